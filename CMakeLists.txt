@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(hwtally VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HWTALLY_TESTS "Offer the target hwtally-tests" OFF)
+option(HWTALLY_WERROR "Treat compiler warnings as errors" OFF)
+set(HWTALLY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Layout.cmake)
+include(cmake/Toolchain.cmake)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(common)
+add_subdirectory(client)
+
+if(HWTALLY_TESTS)
+    add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

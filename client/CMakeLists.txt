@@ -1,0 +1,4 @@
+add_subdirectory(lib)
+add_subdirectory(cli)
+
+install(DIRECTORY include/ DESTINATION include)

@@ -1,0 +1,17 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(hwtally_cli STATIC ${sources})
+target_link_libraries(hwtally_cli PUBLIC hwtally hwtally_common nlohmann_json::nlohmann_json
+                                  PRIVATE CLI11::CLI11)
+
+add_executable(hwtally_program main.cpp)
+set_target_properties(hwtally_program PROPERTIES OUTPUT_NAME hwtally)
+target_link_libraries(hwtally_program PRIVATE hwtally_cli)
+if(NOT HWTALLY_SANITIZE)
+    # Loading libstdc++.so takes longer than all the rest of a short command.
+    target_link_options(hwtally_program PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+install(TARGETS hwtally_program DESTINATION bin)

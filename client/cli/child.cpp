@@ -1,0 +1,147 @@
+#include "client/cli/child.hpp"
+
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+
+#include "common/text.hpp"
+
+namespace hwtally::cli {
+namespace {
+
+constexpr std::array passed_on_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+
+Error cannot_start(const char *call) {
+    return {Fault::system, std::string("can't start the program: ") + call + ": " + errno_text(errno),
+            "check the limits on processes and open files (ulimit -a)"};
+}
+
+ssize_t receive(int socket, void *data, std::size_t size) {
+    return TEMP_FAILURE_RETRY(recv(socket, data, size, MSG_WAITALL));
+}
+
+[[noreturn]] void exec_when_released(int gate, char *const *argv) {
+    char go = 0;
+    if (receive(gate, &go, 1) == 1) {
+        execvp(argv[0], argv);
+        const int cause = errno;
+        send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
+    }
+    _exit(125);
+}
+
+}  // namespace
+
+Signals::Signals() {
+    sigset_t taken;
+    sigemptyset(&taken);
+    for (const int number : passed_on_signals) {
+        struct sigaction action {};
+        sigaction(number, nullptr, &action);
+        if (action.sa_handler != SIG_IGN) sigaddset(&taken, number);
+    }
+    sigaddset(&taken, SIGCHLD);
+    descriptor_.reset(signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK));
+    if (!descriptor_) throw cannot_start("signalfd");
+
+    // With SIGCHLD ignored, the kernel would discard the exit status.
+    struct sigaction by_default {};
+    by_default.sa_handler = SIG_DFL;
+    sigaction(SIGCHLD, &by_default, &old_child_action_);
+    // A report to a closed pipe must not end hwtally while the program runs.
+    sigaddset(&taken, SIGPIPE);
+    sigprocmask(SIG_BLOCK, &taken, &old_mask_);
+}
+
+Signals::~Signals() {
+    while (take()) continue;
+    sigset_t broken_pipe;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    const timespec at_once{};
+    sigtimedwait(&broken_pipe, nullptr, &at_once);
+    restore();
+}
+
+std::optional<Signals::Received> Signals::take() {
+    signalfd_siginfo signal{};
+    while (read(descriptor_.get(), &signal, sizeof signal) == sizeof signal) {
+        const int number = static_cast<int>(signal.ssi_signo);
+        // A terminal's hang-up goes to the session's leader alone.
+        const bool for_group = signal.ssi_code == SI_KERNEL && (number != SIGHUP || getsid(0) != getpid());
+        if (number != SIGCHLD) return Received{number, for_group};
+    }
+    return std::nullopt;
+}
+
+void Signals::restore() const {
+    sigaction(SIGCHLD, &old_child_action_, nullptr);
+    sigprocmask(SIG_SETMASK, &old_mask_, nullptr);
+}
+
+ExecFailure exec_failure(const std::string &program, int errno_value) {
+    const std::string cause = "can't run " + in_quotes(program) + ": " + errno_text(errno_value);
+    if (errno_value == ENOENT) {
+        return {Error(Fault::not_found, cause, "check the name; write ./NAME for a program in this folder"),
+                127};
+    }
+    return {Error(Fault::system, cause, "check that it is a program, and that you may execute it"), 126};
+}
+
+Child::Child(const std::vector<std::string> &program, const Signals &signals,
+             const std::function<void()> &prepare)
+    : name_(program.at(0)) {
+    std::vector<char *> argv;
+    argv.reserve(program.size() + 1);
+    for (const auto &word : program) argv.push_back(const_cast<char *>(word.c_str()));
+    argv.push_back(nullptr);
+
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        throw cannot_start("socketpair");
+    gate_.reset(ends[0]);
+    const Descriptor far_end(ends[1]);
+    pid_ = fork();
+    if (pid_ < 0) throw cannot_start("fork");
+    if (pid_ == 0) {
+        gate_.reset();
+        signals.restore();
+        if (prepare) prepare();
+        exec_when_released(far_end.get(), argv.data());
+    }
+}
+
+Child::~Child() {
+    if (!gate_ || ending_) return;
+    kill(pid_, SIGKILL);
+    waitpid(pid_, nullptr, 0);
+}
+
+std::optional<ExecFailure> Child::release() {
+    const Descriptor gate = std::move(gate_);
+    send(gate.get(), "", 1, MSG_NOSIGNAL);
+    int cause = 0;
+    if (receive(gate.get(), &cause, sizeof cause) != sizeof cause) return std::nullopt;
+    waitpid(pid_, nullptr, 0);
+    ExecFailure failure = exec_failure(name_, cause);
+    ending_ = Ending{failure.status, {}};
+    return failure;
+}
+
+void Child::forward(const Signals::Received &signal) const {
+    if (!ending_ && !signal.from_terminal) kill(pid_, signal.number);
+}
+
+std::optional<Ending> Child::reap() {
+    int status = 0;
+    rusage usage{};
+    if (!ending_ && wait4(pid_, &status, WNOHANG, &usage) == pid_) {
+        ending_ = Ending{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), usage};
+    }
+    return ending_;
+}
+
+}  // namespace hwtally::cli

@@ -1,0 +1,78 @@
+// Runs the user's program as if the shell had: same arguments, streams, signals and exit status.
+#pragma once
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/descriptor.hpp"
+#include "common/error.hpp"
+
+namespace hwtally::cli {
+
+// While it exists, signals that would end hwtally arrive on a descriptor instead, and so does SIGCHLD.
+class Signals {
+  public:
+    struct Received {
+        int number;
+        bool from_terminal;  // then the program has had it too
+    };
+
+    Signals();
+    Signals(const Signals &) = delete;
+    ~Signals();
+
+    int descriptor() const { return descriptor_.get(); }
+    // The next pending signal other than SIGCHLD.
+    std::optional<Received> take();
+    // Puts mask and dispositions back as they were.
+    void restore() const;
+
+  private:
+    sigset_t old_mask_{};
+    struct sigaction old_child_action_ {};
+    Descriptor descriptor_;
+};
+
+// exec failed. status is 127 or 126, as the shell has them.
+struct ExecFailure {
+    Error error;
+    int status;
+};
+ExecFailure exec_failure(const std::string &program, int errno_value);
+
+struct Ending {
+    int status;  // the exit status, or 128+N after signal N
+    rusage usage;
+};
+
+// A forked process, held just before exec.
+class Child {
+  public:
+    // prepare runs in the new process before it is held, and must not throw.
+    Child(const std::vector<std::string> &program, const Signals &signals,
+          const std::function<void()> &prepare = {});
+    Child(const Child &) = delete;
+    // A child that is still held ends without running the program. A released one is left to run.
+    ~Child();
+
+    pid_t pid() const { return pid_; }
+    // Lets it exec, and returns once it has.
+    std::optional<ExecFailure> release();
+    // Passes a signal on, unless the program got it already.
+    void forward(const Signals::Received &signal) const;
+    // Collects it if it has ended; does not wait.
+    std::optional<Ending> reap();
+
+  private:
+    std::string name_;
+    pid_t pid_ = -1;
+    Descriptor gate_;
+    std::optional<Ending> ending_;
+};
+
+}  // namespace hwtally::cli

@@ -1,0 +1,24 @@
+// The subcommands. Each returns the exit status, or throws Error.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hwtally::cli {
+
+// What follows the subcommand's name.
+using Arguments = std::vector<std::string>;
+
+struct Command {
+    std::string_view name;
+    std::string_view summary;
+    int (*run)(const Arguments &);
+    // Such a command fails with 125, which can be told from the statuses of the program that it runs.
+    bool wraps_program = false;
+};
+
+std::span<const Command> all_commands();
+
+}  // namespace hwtally::cli

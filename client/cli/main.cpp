@@ -1,0 +1,76 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "client/cli/command_line.hpp"
+#include "client/cli/commands.hpp"
+#include "client/cli/messages.hpp"
+#include "common/error.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::cli {
+namespace {
+
+// Keeps our own files off closed standard streams. A wrapped program still finds them closed.
+void reserve_standard_descriptors() {
+    for (int number = STDIN_FILENO; number <= STDERR_FILENO; ++number) {
+        if (fcntl(number, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0) return;
+    }
+}
+
+std::string overview() {
+    std::string text =
+        "hwtally tells what a program does to a Linux node.\n\nUsage: hwtally COMMAND [OPTIONS]\n\n";
+    for (const auto &command : all_commands())
+        text += formatted("  {:<10}{}\n", command.name, command.summary);
+    return text + "\n'hwtally COMMAND --help' gives options and examples.\n";
+}
+
+const Command &find_command(std::string_view name) {
+    std::vector<std::string> names;
+    for (const auto &command : all_commands()) {
+        if (command.name == name) return command;
+        names.emplace_back(command.name);
+    }
+    const auto nearest = nearest_names(name, names);
+    throw Error(
+        Fault::usage, "unknown command " + in_quotes(name),
+        nearest.empty() ? "use one of " + joined(names, ", ") : "did you mean " + nearest.front() + "?");
+}
+
+int run(Arguments arguments) {
+    if (arguments.empty()) {
+        std::fputs(overview().c_str(), stderr);
+        return 2;
+    }
+    if (arguments.size() == 2 && arguments[0] == "help") arguments = {arguments[1], "--help"};
+    const std::string &name = arguments.front();
+    if (name == "-h" || name == "--help" || name == "help") return std::fputs(overview().c_str(), stdout) < 0;
+    if (name == "--version") return std::puts("hwtally " HWTALLY_VERSION) < 0;
+
+    bool wraps_program = false;
+    try {
+        const Command &command = find_command(name);
+        wraps_program = command.wraps_program;
+        return command.run({arguments.begin() + 1, arguments.end()});
+    } catch (const HelpShown &) {
+        return 0;
+    } catch (const Error &error) {
+        print_error(error);
+        return wraps_program ? 125 : error.fault() == Fault::usage ? 2 : 1;
+    } catch (const std::exception &error) {
+        print_error(Error(Fault::system, error.what(), "this is a fault in hwtally; please report it"));
+        return wraps_program ? 125 : 1;
+    }
+}
+
+}  // namespace
+}  // namespace hwtally::cli
+
+int main(int argc, char **argv) {
+    hwtally::cli::reserve_standard_descriptors();
+    return hwtally::cli::run({argv + std::min(argc, 1), argv + argc});
+}

@@ -1,0 +1,152 @@
+#include "client/cli/report/output.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "client/cli/launch.hpp"
+#include "common/error.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::cli {
+namespace {
+
+std::optional<Format> format_of_suffix(std::string_view name) {
+    constexpr std::array<std::pair<std::string_view, Format>, 5> suffixes{{{".json", Format::json},
+                                                                           {".csv", Format::csv},
+                                                                           {".xml", Format::xml},
+                                                                           {".html", Format::html},
+                                                                           {".svg", Format::svg}}};
+    for (const auto &[suffix, format] : suffixes) {
+        if (lowercase(name).ends_with(suffix)) return format;
+    }
+    return std::nullopt;
+}
+
+std::string placeholder_value(char letter, const Launch &launch) {
+    if (letter == '%') return "%";
+    if (letter == 'h') return launch.host;
+    if (letter == 'p') return std::to_string(getpid());
+    if (letter == 'r') return launch.rank ? std::to_string(*launch.rank) : "X";
+    if (letter == 'j') {
+        std::string job = launch.job.value_or("X");
+        std::replace(job.begin(), job.end(), '/', '_');
+        return job;
+    }
+    throw Error(Fault::usage, "-o has an unknown placeholder after '%'",
+                "use %h (host), %j (job), %r (rank), %p (pid), or %% for a percent sign");
+}
+
+std::string expand_file_name(const std::string &pattern) {
+    const Launch launch = current_launch();
+    std::string name;
+    std::string used;
+    for (std::size_t i = 0; i < pattern.size(); ++i) {
+        if (pattern[i] != '%') {
+            name += pattern[i];
+            continue;
+        }
+        used += pattern[++i];
+        name += placeholder_value(used.back(), launch);
+    }
+    const bool distinct_on_host = contains(used, "p") || launch.ranks_on_host == 1;
+    const bool distinct_across_hosts = contains(used, "h") || launch.ranks_on_host == launch.ranks;
+    const bool distinct = (contains(used, "r") && launch.rank) || (distinct_on_host && distinct_across_hosts);
+    struct stat status {};
+    const bool is_device = stat(name.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+    if (launch.ranks > 1 && !distinct && !is_device) {
+        throw Error(Fault::usage,
+                    formatted("{} ranks would write to the same file {}", launch.ranks, in_quotes(name)),
+                    "put %r (the rank) in the name, as in -o result-%r.json");
+    }
+    return name;
+}
+
+}  // namespace
+
+void OutputOptions::add_to(CommandLine &line) {
+    line.flag("--json", json, "Report as JSON");
+    line.flag("--csv", csv, "Report as CSV");
+    line.flag("--xml", xml, "Report as XML");
+    line.option("-o,--output", "FILE", file,
+                "Report to FILE, in the format of its suffix; %h host, %j job, %r rank, %p pid");
+}
+
+Format OutputOptions::format() const {
+    std::optional<Format> chosen = file ? format_of_suffix(*file) : std::nullopt;
+    for (const auto &[asked, format] :
+         {std::pair{json, Format::json}, {csv, Format::csv}, {xml, Format::xml}}) {
+        if (!asked) continue;
+        if (chosen && chosen != format) {
+            throw Error(Fault::usage, "the options ask for two different formats",
+                        "give one of --json, --csv and --xml, or a file whose suffix agrees with it");
+        }
+        chosen = format;
+    }
+    return chosen.value_or(Format::text);
+}
+
+Output::Output(const OutputOptions &options, int standard_stream, bool can_draw)
+    : format_(options.format()),
+      stream_(standard_stream),
+      name_(standard_stream == STDERR_FILENO ? "standard error" : "standard output") {
+    if (format_ == Format::svg && !can_draw) {
+        throw Error(Fault::usage, "this command has no drawing to write as SVG",
+                    "name a .txt, .json, .csv, .xml or .html file");
+    }
+    if (!options.file) return;
+    // Opened anew, a standard stream that is a file would be emptied and overwritten.
+    if (*options.file == "-" || *options.file == "/dev/stdout" || *options.file == "/dev/stderr") {
+        stream_ = *options.file == "/dev/stderr" ? STDERR_FILENO : STDOUT_FILENO;
+        name_ = *options.file;
+        return;
+    }
+    name_ = expand_file_name(*options.file);
+    constexpr int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
+    file_.reset(open(name_.c_str(), flags | O_EXCL, 0666));
+    created_ = is_file();
+    if (!file_ && errno == EEXIST) file_.reset(open(name_.c_str(), flags, 0666));
+    if (!file_) {
+        throw Error(Fault::system, formatted("can't write to {}: {}", in_quotes(name_), errno_text(errno)),
+                    "give -o a file in a folder that exists and that you may write to");
+    }
+    stream_ = file_.get();
+}
+
+Output::~Output() {
+    if (created_ && !written_) unlink(name_.c_str());
+}
+
+void Output::write(std::string_view text) {
+    buffer_ += text;
+    if (buffer_.size() >= 1 << 16) flush();
+}
+
+void Output::flush() {
+    const auto failure = [this] {
+        return Error(Fault::system, formatted("can't write the report to {}: {}", name_, errno_text(errno)),
+                     "make room there, or name another file with -o");
+    };
+    const std::string pending = std::exchange(buffer_, {});
+    // Devices and pipes answer EINVAL.
+    if (file_ && !written_ && ftruncate(stream_, 0) != 0 && errno != EINVAL) throw failure();
+    written_ = true;
+    for (std::string_view rest = pending; !rest.empty();) {
+        const ssize_t size = ::write(stream_, rest.data(), rest.size());
+        if (size >= 0) {
+            rest.remove_prefix(static_cast<std::size_t>(size));
+        } else if (errno == EAGAIN) {
+            pollfd writable{stream_, POLLOUT, 0};
+            poll(&writable, 1, -1);
+        } else if (errno != EINTR) {
+            throw failure();
+        }
+    }
+}
+
+}  // namespace hwtally::cli

@@ -1,0 +1,55 @@
+#include "client/cli/report/table.hpp"
+
+#include <algorithm>
+
+#include "common/text.hpp"
+
+namespace hwtally::cli {
+namespace {
+
+std::size_t display_width(std::string_view text) {
+    return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+std::string csv_cell(const std::string &cell) {
+    std::string text = valid_utf8(cell);
+    if (!text.empty() && contains("=+-@\t\r", text.substr(0, 1)) && !parse_real(text)) text.insert(0, "'");
+    if (text.find_first_of(",\"\r\n") == std::string::npos && trimmed(text) == text) return text;
+    std::string escaped = "\"";
+    for (const char letter : text) escaped.append(letter == '"' ? 2 : 1, letter);
+    return escaped + '"';
+}
+
+}  // namespace
+
+std::string aligned(const Table &table, std::string_view alignment, std::string_view indent) {
+    std::vector<std::size_t> widths;
+    for (const auto &row : table) {
+        widths.resize(std::max(widths.size(), row.size()));
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            widths[i] = std::max(widths[i], display_width(printable(row[i])));
+        }
+    }
+    std::string text;
+    for (const auto &row : table) {
+        std::string line(indent);
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            if (widths[i] == 0) continue;
+            const std::string cell = printable(row[i]);
+            const std::string padding(widths[i] - display_width(cell), ' ');
+            line += alignment[std::min(i, alignment.size() - 1)] == 'r' ? padding + cell : cell + padding;
+            line += "  ";
+        }
+        line.erase(line.find_last_not_of(' ') + 1);
+        text += line + '\n';
+    }
+    return text;
+}
+
+std::string csv_line(const Cells &cells) {
+    Cells escaped(cells.size());
+    std::transform(cells.begin(), cells.end(), escaped.begin(), csv_cell);
+    return joined(escaped, ",") + '\n';
+}
+
+}  // namespace hwtally::cli

@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(hwtally SHARED ${sources})
+target_include_directories(hwtally PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>
+                                          $<INSTALL_INTERFACE:include>)
+target_link_options(hwtally PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libhwtally.map
+                                    LINKER:--no-undefined)
+set_target_properties(hwtally PROPERTIES VERSION 1.0.0 SOVERSION 1)
+
+install(TARGETS hwtally EXPORT hwtally DESTINATION lib)
+hwtally_pkg_config(hwtally)

@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# Set-up shared by run, tests/run and the other scripts. They set $root to the checkout, then source this.
+# Everything is printed on standard error, which leaves standard output to hwtally.
+: "${root:?}"
+
+# install_packages LIST... installs what is missing of scripts/packages/LIST*.txt.
+install_packages() {
+    local list wanted=() missing=() installed package
+    for list in "$@"; do
+        mapfile -t -O "${#wanted[@]}" wanted < <(grep -hv '^#' "$root/scripts/packages/$list"*.txt)
+    done
+    if ! command -v dpkg-query >/dev/null; then
+        [[ -e $root/build/bin/hwtally ]] ||
+            echo "This is not Debian. The build needs the equivalents of: ${wanted[*]}" >&2
+        return
+    fi
+    installed=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "${wanted[@]}" 2>/dev/null || true)
+    for package in "${wanted[@]}"; do
+        [[ $'\n'$installed == *$'\n'"$package installed"* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    local as_root=()
+    if ((EUID != 0)); then
+        as_root=(sudo)
+        if ! command -v sudo >/dev/null || ! sudo true; then
+            echo "Packages are missing. Ask an admin to run: apt-get install ${missing[*]}" >&2
+            return 1
+        fi
+    fi
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq >&2 </dev/null &&
+        "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# quietly COMMAND... shows the command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1 </dev/null) || {
+        echo "$output" >&2
+        return 1
+    }
+}
+
+# build PRESET FOLDER brings a build up to date. Several runs at once take turns.
+build() {
+    local preset=$1 folder=$root/$2
+    mkdir -p "$folder" && (
+        cd "$root" && flock 9 || exit
+        if [[ ! -e $folder/build.ninja ]] ||
+            { [[ $preset != release ]] && ! grep -qx 'HWTALLY_TESTS:BOOL=ON' "$folder/CMakeCache.txt"; }; then
+            quietly cmake --preset "$preset" || exit
+        fi
+        # Ninja talks even when it has nothing to do, so only its steps that compile are passed on.
+        set -o pipefail
+        cmake --build --preset "$preset" </dev/null 2>&1 |
+            sed -u -e '/Re-checking globbed directories/d' -e '/^ninja: no work to do/d' >&2
+    ) 9>"$folder/.lock"
+}

@@ -1,0 +1,11 @@
+# The target hwtally-tests builds every executable that is defined below this folder.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_custom_target(hwtally-tests)
+
+function(hwtally_test_executable name)
+    add_executable(${name} ${ARGN})
+    add_dependencies(hwtally-tests ${name})
+endfunction()
+
+add_subdirectory(unit)
+add_subdirectory(programs)

@@ -1,0 +1,39 @@
+"""Times whole commands beside a peer. Runs are interleaved, so that noise hits all alike."""
+
+import os
+import statistics
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+BUILD = Path(os.environ.get("HWTALLY_BUILD", Path(__file__).resolve().parents[2] / "build"))
+HWTALLY = str(BUILD / "bin" / "hwtally")
+
+Command = tuple[Sequence[str], Mapping[str, str]]
+"""The arguments, and variables to add to the environment."""
+
+
+def run_seconds(command: Command) -> float:
+    arguments, variables = command
+    environment = {**os.environ, **variables}
+    silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+    start = time.perf_counter()
+    _, status = os.waitpid(
+        os.posix_spawnp(arguments[0], list(arguments), environment, file_actions=silence), 0
+    )
+    seconds = time.perf_counter() - start
+    if status != 0:
+        raise SystemExit(f"{' '.join(arguments)} failed; run it alone to see why")
+    return seconds
+
+
+def median_seconds(commands: Sequence[Command], rounds: int) -> list[float]:
+    times = [[run_seconds(command) for command in commands] for _ in range(rounds + 1)]
+    return [statistics.median(column) for column in zip(*times[1:], strict=True)]
+
+
+def print_ratio(label: str, ours: float, peer: float, target: float, unit: str = "ms") -> None:
+    verdict = "met" if ours / peer <= target else "MISSED"
+    print(
+        f"{label:<58}{ours:9.2f} /{peer:9.2f} {unit} = {ours / peer:6.3f}  (at most {target:.3g}: {verdict})"
+    )

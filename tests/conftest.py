@@ -1,0 +1,40 @@
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.paths import BUILD
+from support.tree import Tree
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root") and os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+@pytest.fixture(scope="session")
+def tree():
+    """The build, installed and then moved to a folder that every user can read."""
+    with tempfile.TemporaryDirectory(prefix="hwtally-tests-") as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        install = ["cmake", "--install", BUILD, "--prefix", folder / "installed"]
+        subprocess.run(install, check=True, stdout=subprocess.DEVNULL, umask=0o022)
+        prefix = (folder / "installed").rename(folder / "moved")
+        (prefix / "tests").mkdir()
+        for program in (BUILD / "tests").iterdir():
+            if program.is_file() and os.access(program, os.X_OK) and program.name != "unit-tests":
+                shutil.copy(program, prefix / "tests")
+        subprocess.run(["chmod", "-R", "a+rX", prefix], check=True)
+        yield Tree(prefix)
+
+
+@pytest.fixture
+def scratch():
+    """A folder with a short name, which every user can write to."""
+    with tempfile.TemporaryDirectory(prefix="hwtally-") as name:
+        os.chmod(name, 0o1777)
+        yield Path(name)

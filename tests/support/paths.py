@@ -1,0 +1,18 @@
+"""Where the tests find the source, the build and the shared data."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("HWTALLY_BUILD", SOURCE / "build"))
+SANITIZED = "HWTALLY_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+
+
+def shared_data(name):
+    """A file of the independent data beside the checkout; skips the test where it is absent."""
+    path = SOURCE.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"needs ../shared/data/{name}")
+    return path

@@ -1,0 +1,81 @@
+"""Runs the programs of an installed tree."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+TIMEOUT_S = 120
+_OUTSIDE_SETTINGS = ("HWTALLY_", "XDG_", "OMP_", "KMP_", "GOMP_", "SLURM_", "OMPI_", "PMI", "OPENBLAS_NUM")
+
+
+@dataclass(frozen=True)
+class Tree:
+    """An installation, as one user with one environment sees it."""
+
+    prefix: Path
+    uid: int | None = None
+    groups: tuple = ()
+    variables: dict = field(default_factory=dict)
+    wrapper: tuple = ()
+
+    @property
+    def hwtally(self):
+        return self.prefix / "bin" / "hwtally"
+
+    def program(self, name):
+        """A program from tests/programs."""
+        return self.prefix / "tests" / name
+
+    def as_user(self, uid, groups=()):
+        return replace(self, uid=uid, groups=tuple(groups))
+
+    def with_variables(self, **variables):
+        return replace(self, variables=self.variables | {name: str(v) for name, v in variables.items()})
+
+    def under(self, *wrapper):
+        """Commands are run by this one, such as taskset."""
+        return replace(self, wrapper=self.wrapper + wrapper)
+
+    def spawn(self, *command, **options):
+        """Starts any command."""
+        inherited = {name: v for name, v in os.environ.items() if not name.startswith(_OUTSIDE_SETTINGS)}
+        settings = {
+            "env": inherited | {"HOME": "/nonexistent"} | self.variables,
+            "cwd": "/",
+            "text": True,
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
+        if self.uid is not None:
+            settings |= {"user": self.uid, "group": self.uid, "extra_groups": list(self.groups)}
+        return subprocess.Popen([str(word) for word in self.wrapper + command], **settings | options)
+
+    def execute(self, *command, status=0, **options):
+        """Runs any command to its end, and checks its exit status unless that is None."""
+        with self.spawn(*command, **options) as process:
+            try:
+                stdout, stderr = process.communicate(timeout=TIMEOUT_S)
+            finally:
+                process.kill()
+        assert status in (None, process.returncode), f"exit status {process.returncode}:\n{stdout}{stderr}"
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+    def run(self, *arguments, **options):
+        """Runs hwtally."""
+        return self.execute(self.hwtally, *arguments, **options)
+
+    def json(self, *arguments, **options):
+        """Runs an hwtally command that reports on standard output."""
+        return strict_json(self.run(*arguments, "--json", **options).stdout)
+
+
+def strict_json(text):
+    def refuse(word):
+        raise AssertionError(f"{word} is not JSON")
+
+    document = json.loads(text, parse_constant=refuse)
+    assert document["schema"] == 1
+    return document
