@@ -4,3 +4,5 @@ get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORI
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(hwtally_common STATIC ${sources})
 target_include_directories(hwtally_common SYSTEM PUBLIC ${fmt_headers})
+
+add_subdirectory(topology)

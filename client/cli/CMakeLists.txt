@@ -5,7 +5,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(hwtally_cli STATIC ${sources})
 target_link_libraries(hwtally_cli PUBLIC hwtally hwtally_common nlohmann_json::nlohmann_json
-                                  PRIVATE CLI11::CLI11)
+                                  PRIVATE CLI11::CLI11 hwtally_pin_protocol)
 
 add_executable(hwtally_program main.cpp)
 set_target_properties(hwtally_program PROPERTIES OUTPUT_NAME hwtally)

@@ -21,4 +21,7 @@ struct Command {
 
 std::span<const Command> all_commands();
 
+int run_pin(const Arguments &arguments);
+int run_topology(const Arguments &arguments);
+
 }  // namespace hwtally::cli

@@ -1,0 +1,21 @@
+// From a CPU expression to CPUs, for every command.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/cli/topology/topology.hpp"
+
+namespace hwtally::cli {
+
+// Allowed CPUs, in the expression's order and with its repeats. A plain list does not load the topology.
+// An error names the allowed CPUs, and the launcher's binding if that is what narrowed them.
+std::vector<int> resolve_cpus(const std::string &expression, const TopologyOptions &machine = {});
+
+// The CPUs that a thread may run on; none if it has gone. Thread 0 is the caller.
+std::vector<int> affinity_of(int thread);
+
+// "0,1,2": no ranges, so that order and repeats show.
+std::string comma_list(const std::vector<int> &cpus);
+
+}  // namespace hwtally::cli

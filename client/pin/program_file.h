@@ -1,0 +1,31 @@
+/* What a program's file tells about how its threads can be placed. Safe after vfork() and in handlers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum openmp_runtime { OPENMP_NONE, OPENMP_GNU, OPENMP_LLVM };
+
+/* Finds a runtime that was linked in, stripped or not, by the names of its settings. */
+enum openmp_runtime openmp_runtime_in(const void *data, size_t size);
+
+struct program_file {
+    /* Why no library can be preloaded into it, like "is statically linked"; NULL if one can. */
+    const char *obstacle;
+    /* With an obstacle: whether it has an OpenMP runtime, which places its team by itself. */
+    bool has_openmp;
+};
+
+/* search: look for a name without a slash in PATH. A script or an unreadable file has no obstacle. */
+struct program_file inspect_program(const char *name, bool search);
+
+/* Completes a warning that starts with the program's name and the obstacle. */
+extern const char obstacle_consequence[];
+
+#ifdef __cplusplus
+}
+#endif

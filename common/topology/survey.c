@@ -1,0 +1,68 @@
+#include "common/topology/survey.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct allocation {
+    struct allocation *next;
+    max_align_t data[];
+};
+
+void *survey_allocate(struct survey *survey, size_t count, size_t size) {
+    struct allocation *allocation = calloc(1, sizeof *allocation + count * size);
+    if (allocation == NULL) return NULL;
+    allocation->next = survey->topology->allocations;
+    survey->topology->allocations = allocation;
+    return allocation->data;
+}
+
+void topology_free(struct hwtally_topology *topology) {
+    while (topology != NULL && topology->allocations != NULL) {
+        struct allocation *allocation = topology->allocations;
+        topology->allocations = allocation->next;
+        free(allocation);
+    }
+    free(topology);
+}
+
+const char *survey_copy(struct survey *survey, const char *text) {
+    const size_t size = strlen(text) + 1;
+    char *copy = survey_allocate(survey, size, 1);
+    return copy == NULL ? NULL : memcpy(copy, text, size);
+}
+
+bool survey_select(struct survey *survey, cpu_test *test, const void *argument, hwtally_cpu_list *list) {
+    const hwtally_cpu *first = survey->topology->cpus;
+    const hwtally_cpu *end = first + survey->topology->machine.threads;
+    size_t count = 0;
+    for (const hwtally_cpu *cpu = first; cpu < end; ++cpu) count += test(cpu, argument);
+    int *numbers = survey_allocate(survey, count, sizeof *numbers);
+    if (numbers == NULL) return false;
+    *list = (hwtally_cpu_list){numbers, count};
+    for (const hwtally_cpu *cpu = first; cpu < end; ++cpu) {
+        if (test(cpu, argument)) *numbers++ = cpu->number;
+    }
+    return true;
+}
+
+bool is_in_bitmap(const hwtally_cpu *cpu, const void *argument) {
+    return hwloc.bitmap_isset(argument, (unsigned)cpu->number);
+}
+
+hwloc_obj_t first_object(const struct survey *survey, hwloc_obj_type_t type) {
+    return hwloc.get_obj_by_depth(survey->tree, hwloc.get_type_depth(survey->tree, type), 0);
+}
+
+size_t count_objects(const struct survey *survey, hwloc_obj_type_t type) {
+    size_t count = 0;
+    for (hwloc_obj_t object = first_object(survey, type); object != NULL; object = object->next_cousin)
+        ++count;
+    return count;
+}
+
+const char *find_info(const struct hwloc_info_s *infos, unsigned count, const char *name) {
+    for (unsigned i = 0; i < count; ++i) {
+        if (strcmp(infos[i].name, name) == 0) return infos[i].value;
+    }
+    return NULL;
+}
