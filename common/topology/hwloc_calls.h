@@ -10,7 +10,7 @@
 
 // clang-format off
 #define HWLOC_CALLS(X) \
-    X(topology_init) X(topology_load) X(topology_destroy) X(topology_set_flags) X(topology_set_xml) \
+    X(topology_init) X(topology_load) X(topology_destroy) X(topology_set_flags) X(topology_set_xmlbuffer) \
     X(topology_set_synthetic) X(topology_set_type_filter) X(topology_set_icache_types_filter) \
     X(topology_is_thissystem) X(topology_get_allowed_cpuset) X(topology_get_allowed_nodeset) \
     X(get_type_depth) X(get_obj_by_depth) X(bitmap_isset) X(bitmap_next) X(bitmap_weight) \

@@ -1,8 +1,7 @@
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/topology/survey.h"
 
@@ -28,11 +27,33 @@ static int unreadable_xml(const char *path, struct problem *problem) {
     return problem_set(problem, -EINVAL, source_remedy, "'%.200s' is not a topology in hwloc's XML", path);
 }
 
+/* hwloc's own reader takes only what hwloc writes: no byte order mark, and no carriage returns. */
+static int choose_xml(hwloc_topology_t tree, FILE *file, const char *path, struct problem *problem) {
+    enum { MOST_BYTES = 1 << 28 };
+    char *text = NULL;
+    size_t size = 0;
+    FILE *copy = open_memstream(&text, &size);
+    if (copy == NULL) return problem_out_of_memory(problem);
+    bool has_begun = false;
+    for (int count = 0, byte; count < MOST_BYTES && (byte = getc_unlocked(file)) > 0; ++count) {
+        has_begun = has_begun || byte == '<';
+        if (has_begun && byte != '\r') putc_unlocked(byte, copy);
+    }
+    fputc('\n', copy);
+    int status = fclose(copy) == 0 ? 0 : problem_out_of_memory(problem);
+    if (status == 0 && (!has_begun || hwloc.topology_set_xmlbuffer(tree, text, (int)size + 1) != 0)) {
+        status = unreadable_xml(path, problem);
+    }
+    free(text);
+    return status;
+}
+
 static int choose_source(hwloc_topology_t tree, const char *source, struct problem *problem) {
-    struct stat file;
-    if (access(source, R_OK) == 0 && stat(source, &file) == 0) {
-        const bool may_be_xml = S_ISREG(file.st_mode) || S_ISFIFO(file.st_mode);
-        return may_be_xml && hwloc.topology_set_xml(tree, source) == 0 ? 0 : unreadable_xml(source, problem);
+    FILE *file = fopen(source, "re");
+    if (file != NULL) {
+        const int status = choose_xml(tree, file, source, problem);
+        fclose(file);
+        return status;
     }
     if (errno == EACCES || strchr(source, '/') != NULL || strstr(source, ".xml") != NULL) {
         return problem_set(problem, -ENOENT, source_remedy, "can't read the topology '%.200s': %m", source);

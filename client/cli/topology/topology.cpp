@@ -29,14 +29,8 @@ Topology::Topology(const TopologyOptions &options, std::uint64_t flags) {
     const hwtally_topology_options request{sizeof request, options.source ? options.source->c_str() : nullptr,
                                            options.allowed ? options.allowed->c_str() : nullptr, flags};
     hwtally_topology *loaded = nullptr;
-    int status = 0;
-    {
-        const WithoutHwlocPlugins quick;
-        status = hwtally_topology_load(&request, &loaded);
-    }
-    // hwloc's own XML reader takes only what hwloc writes; its plugin also takes a file that was edited.
-    if (status < 0 && options.source) status = hwtally_topology_load(&request, &loaded);
-    check(status);
+    const WithoutHwlocPlugins quick;
+    check(hwtally_topology_load(&request, &loaded));
     handle_.reset(loaded);
 }
 
