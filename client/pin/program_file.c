@@ -15,8 +15,18 @@ const char obstacle_consequence[] =
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
-static bool holds(const void *data, size_t size, const char *text) {
-    return memmem(data, size, text, strlen(text)) != NULL;
+/* Horspool's search. A sanitized program's memmem() would abort at the red zones between its constants. */
+static bool holds(const unsigned char *data, size_t size, const char *text) {
+    const size_t length = strlen(text);
+    unsigned char steps[UCHAR_MAX + 1];
+    memset(steps, (int)length, sizeof steps);
+    for (size_t i = 0; i + 1 < length; ++i) steps[(unsigned char)text[i]] = (unsigned char)(length - 1 - i);
+    for (size_t start = 0; start + length <= size; start += steps[data[start + length - 1]]) {
+        size_t same = 0;
+        while (same < length && data[start + same] == (unsigned char)text[same]) ++same;
+        if (same == length) return true;
+    }
+    return false;
 }
 
 enum openmp_runtime openmp_runtime_in(const void *data, size_t size) {
@@ -71,9 +81,10 @@ static bool is_dynamic_loader(const char *name) {
 }
 
 struct program_file inspect_program(const char *name, bool search) {
-    struct program_file program = {NULL, false};
+    struct program_file program = {0};
     const int file = is_dynamic_loader(name) ? -1 : open_program(name, search);
     if (file < 0) return program;
+    program.found = true;
     struct stat status;
     if (fstat(file, &status) == 0 && S_ISREG(status.st_mode)) program.obstacle = obstacle_in(file, &status);
     if (program.obstacle != NULL) {

@@ -14,6 +14,7 @@ enum openmp_runtime { OPENMP_NONE, OPENMP_GNU, OPENMP_LLVM };
 enum openmp_runtime openmp_runtime_in(const void *data, size_t size);
 
 struct program_file {
+    bool found;
     /* Why no library can be preloaded into it, like "is statically linked"; NULL if one can. */
     const char *obstacle;
     /* With an obstacle: whether it has an OpenMP runtime, which places its team by itself. */

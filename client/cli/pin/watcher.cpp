@@ -1,0 +1,184 @@
+#include "client/cli/pin/watcher.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <ctime>
+
+#include "client/cli/pin/cpus.hpp"
+#include "common/files.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::cli {
+namespace {
+
+std::uint64_t number_at(const std::vector<std::string_view> &fields, std::size_t index) {
+    return index < fields.size() ? parse_unsigned(fields[index]).value_or(0) : 0;
+}
+
+std::chrono::nanoseconds own_cpu_time() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+}  // namespace
+
+PlacementWatcher::PlacementWatcher(const Placement &placement, pid_t process, std::string cpu_option)
+    : placement_(placement),
+      cpu_option_(std::move(cpu_option)),
+      listed_(distinct(placement.cpus())),
+      processes_{process} {}
+
+void PlacementWatcher::Tracked::advance(std::uint64_t cpu_ns, std::uint64_t total_waiting_ns) {
+    new_cpu_ns += cpu_ns - std::min(cpu_ns, thread.cpu_ns);
+    new_waiting_ns += total_waiting_ns - std::min(total_waiting_ns, waiting_ns);
+    thread.cpu_ns = std::max(thread.cpu_ns, cpu_ns);
+    waiting_ns = std::max(waiting_ns, total_waiting_ns);
+}
+
+PlacementWatcher::Tracked &PlacementWatcher::track(pid_t process, pid_t thread) {
+    Tracked &tracked = running_[thread];
+    tracked.thread.process = process;
+    tracked.thread.id = thread;
+    tracked.last_sample = samples_;
+    return tracked;
+}
+
+void PlacementWatcher::look_at(pid_t process, pid_t thread, std::vector<pid_t> &children) {
+    const std::string folder = formatted("/proc/{}/task/{}/", process, thread);
+    const std::string schedule = read_setting(folder + "schedstat");
+    const auto times = words(schedule);
+    Tracked &tracked = track(process, thread);
+    // A thread that has not run has not changed anything, so one read is all that it costs.
+    if (number_at(times, 0) == tracked.thread.cpu_ns && tracked.thread.cpu_ns > 0) return;
+
+    const std::string status = read_setting(folder + "stat");
+    const std::size_t name_start = status.find('(') + 1, name_end = status.rfind(')');
+    if (name_end == std::string::npos) return;
+    tracked.thread.name = status.substr(name_start, name_end - name_start);
+    // Counted from the state, which proc(5) calls field 3.
+    constexpr std::size_t user_time = 11, system_time = 12, processor = 36;
+    const auto fields = words(std::string_view(status).substr(name_end + 1));
+    tracked.last_cpu = static_cast<int>(number_at(fields, processor));
+    if (auto cpus = affinity_of(thread); !cpus.empty()) tracked.thread.cpus = std::move(cpus);
+    if (!fields.empty() && fields[0] == "Z") tracked.thread.is_final = true;
+
+    // Without schedstat, time comes in ticks, and a thread is taken to have waited as long as it ran.
+    const std::uint64_t ticks_ns = (number_at(fields, user_time) + number_at(fields, system_time)) *
+                                   (1'000'000'000 / sysconf(_SC_CLK_TCK));
+    const bool has_times = number_at(times, 0) > 0;
+    tracked.advance(has_times ? number_at(times, 0) : ticks_ns, has_times ? number_at(times, 1) : ticks_ns);
+
+    const std::string forked = read_setting(folder + "children");
+    for (const auto child : words(forked))
+        children.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));
+}
+
+void PlacementWatcher::read_reports() {
+    const ledger *shared = placement_.shared_ledger();
+    if (shared == nullptr) return;
+    const auto written = [shared] { return __atomic_load_n(&shared->report_count, __ATOMIC_ACQUIRE); };
+    for (const std::uint64_t end = written(); reports_read_ < end; ++reports_read_) {
+        const thread_report report = shared->reports[reports_read_ % LEDGER_REPORTS];
+        if (written() - reports_read_ >= LEDGER_REPORTS) {
+            ++reports_lost_;
+            continue;
+        }
+        Tracked &tracked = track(report.process, report.thread);
+        ObservedThread &thread = tracked.thread;
+        thread.is_final = report.ended;
+        if (!report.ended) {
+            processes_.insert(report.process);
+            thread.role = report.role;
+            thread.ordinal = report.ordinal;
+            continue;
+        }
+        thread.name.assign(report.name, strnlen(report.name, sizeof report.name));
+        if (report.has_whole_list) thread.cpus = listed_;
+        if (report.only_cpu >= 0) thread.cpus = {report.only_cpu};
+        tracked.advance(report.cpu_ns, report.waiting_ns);
+    }
+}
+
+void PlacementWatcher::account() {
+    std::map<int, std::uint64_t> pinned_ns;
+    for (const auto &[id, tracked] : running_) {
+        if (tracked.thread.cpus.size() == 1) pinned_ns[tracked.thread.cpus[0]] += tracked.new_cpu_ns;
+    }
+    for (auto &[id, tracked] : running_) {
+        ObservedThread &thread = tracked.thread;
+        const std::uint64_t ran_ns = std::exchange(tracked.new_cpu_ns, 0);
+        const std::uint64_t waited_ns = std::exchange(tracked.new_waiting_ns, 0);
+        if (thread.cpus.size() != 1) {
+            thread.unpinned_ns += ran_ns;
+            if (tracked.last_cpu >= 0) ended_.used_ns[tracked.last_cpu] += ran_ns;
+            continue;
+        }
+        const int cpu = thread.cpus[0];
+        ended_.used_ns[cpu] += ran_ns;
+        if (!std::binary_search(listed_.begin(), listed_.end(), cpu)) thread.outside_ns += ran_ns;
+        // Threads that take turns don't wait, and waiting for other people's programs is no fault of the
+        // list.
+        thread.displaced_ns[cpu] += std::min(waited_ns, pinned_ns[cpu] - ran_ns);
+    }
+}
+
+void PlacementWatcher::retire_ended_threads() {
+    // A thread's last report may come a sample after it has left /proc.
+    std::erase_if(running_, [this](const auto &entry) {
+        if (entry.second.last_sample + 1 >= samples_) return false;
+        ended_.threads.push_back(entry.second.thread);
+        return true;
+    });
+    constexpr std::size_t kept = 2048;
+    auto &threads = ended_.threads;
+    if (threads.size() <= 2 * kept) return;
+    std::nth_element(threads.begin(), threads.begin() + kept, threads.end(),
+                     [](const auto &left, const auto &right) { return left.cpu_ns > right.cpu_ns; });
+    for (; threads.size() > kept; threads.pop_back()) {
+        ++ended_.omitted_threads;
+        ended_.omitted_ns += threads.back().cpu_ns;
+    }
+}
+
+void PlacementWatcher::sample() {
+    using std::chrono::milliseconds;
+    const auto start = own_cpu_time();
+    ++samples_;
+    std::vector<pid_t> pending(processes_.begin(), processes_.end());
+    processes_.clear();
+    while (!pending.empty()) {
+        const pid_t process = pending.back();
+        pending.pop_back();
+        if (processes_.contains(process)) continue;
+        for (const auto &name :
+             list_folder(formatted("/proc/{}/task", process)).value_or(std::vector<std::string>())) {
+            processes_.insert(process);
+            look_at(process, static_cast<pid_t>(parse_unsigned(name).value_or(0)), pending);
+        }
+    }
+    read_reports();
+    account();
+    retire_ended_threads();
+    const auto cost = own_cpu_time() - start;
+    period_ = std::max(milliseconds(std::min<std::uint64_t>(10 * (samples_ + 1), 200)),
+                       std::chrono::ceil<milliseconds>(100 * cost));
+}
+
+Observation PlacementWatcher::observation() const {
+    Observation seen = ended_;
+    for (const auto &[id, tracked] : running_) seen.threads.push_back(tracked.thread);
+    std::stable_sort(seen.threads.begin(), seen.threads.end(), [](const auto &left, const auto &right) {
+        return std::tie(left.process, left.id) < std::tie(right.process, right.id);
+    });
+    return seen;
+}
+
+std::vector<std::string> PlacementWatcher::warnings() const {
+    return placement_faults(observation(), placement_.cpus(), placement_.skip_mask(), cpu_option_);
+}
+
+}  // namespace hwtally::cli

@@ -1,0 +1,73 @@
+#include "client/pin/reports.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "client/pin/next.h"
+#include "client/pin/plan.h"
+#include "client/pin/slots.h"
+
+static void send_report(const struct thread_report *report) {
+    if (!ledger_lock(ledger)) return;
+    ledger->reports[ledger->report_count % LEDGER_REPORTS] = *report;
+    __atomic_store_n(&ledger->report_count, ledger->report_count + 1, __ATOMIC_RELEASE);
+    ledger_unlock(ledger);
+}
+
+void report_start(enum thread_role role, int ordinal) {
+    if (ledger->watched) send_report(&(struct thread_report){getpid(), gettid(), role, ordinal});
+}
+
+static void read_line(pid_t thread, const char *name, char *text, size_t size) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/%s", thread, name);
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    const ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
+    text[length > 0 ? length : 0] = '\0';
+    text[strcspn(text, "\n")] = '\0';
+    if (file >= 0) close(file);
+}
+
+/* What pthread_getcpuclockid() gives, for a thread that is known only by its id. */
+static clockid_t cpu_clock_of(pid_t thread) {
+    enum { PER_THREAD = 4, SCHEDULED_TIME = 2 };
+    return (clockid_t)(~(unsigned)thread << 3 | PER_THREAD | SCHEDULED_TIME);
+}
+
+static void report_end_of(pid_t thread) {
+    struct thread_report report = {getpid(), thread, .ended = true};
+    struct timespec used;
+    DECLARE_MASK(mask);
+    if (clock_gettime(cpu_clock_of(thread), &used) != 0) return;
+    if (NEXT(sched_getaffinity)(thread, plan.mask_size, mask) != 0) return;
+    report.cpu_ns = (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+    report.only_cpu = only_cpu_of(plan.mask_size, mask);
+    report.has_whole_list = is_mask_of(WHOLE_LIST, plan.mask_size, mask);
+    read_line(thread, "comm", report.name, sizeof report.name);
+    char times[80];
+    read_line(thread, "schedstat", times, sizeof times);
+    report.waiting_ns = strtoull(times + strcspn(times, " "), NULL, 10);
+    send_report(&report);
+}
+
+void report_end(void) {
+    if (ledger->watched) report_end_of(gettid());
+}
+
+void report_exit(void) {
+    const int folder = ledger->watched ? open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (folder < 0) return;
+    _Alignas(struct dirent64) char entries[1024];
+    for (ssize_t size; (size = getdents64(folder, entries, sizeof entries)) > 0;) {
+        for (const char *next = entries; next < entries + size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)next;
+            if (entry->d_name[0] != '.') report_end_of((pid_t)strtol(entry->d_name, NULL, 10));
+            next += entry->d_reclen;
+        }
+    }
+    close(folder);
+}

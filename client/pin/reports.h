@@ -1,0 +1,10 @@
+/* Tells the watcher, if there is one, of threads that start and end. Safe in a signal handler. */
+#pragma once
+
+#include "client/pin/ledger.h"
+
+/* Of the calling thread. */
+void report_start(enum thread_role role, int ordinal);
+void report_end(void);
+/* Of every thread of this process. */
+void report_exit(void);

@@ -1,0 +1,252 @@
+"""`hwtally pin`, with programs that print their own affinity."""
+
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from support.pinning import BOTH, FIRST, LIST, SECOND, affinities, needs_two_cpus, pinned, program
+
+pytestmark = needs_two_cpus
+
+DYNAMIC_OPENMP = ["pin-gomp", "pin-gomp-stripped", "pin-gomp-embedded", "pin-omp", "pin-omp-stripped"]
+TEAM = {"omp0": FIRST, "omp1": SECOND}
+PAIR = {"t0": FIRST, "t1": SECOND}
+
+
+@pytest.mark.parametrize(
+    ("letters", "options", "expected"),
+    [
+        ("iii", [], [SECOND, FIRST, SECOND]),
+        ("eecc", [], [SECOND] * 4),
+        ("ieei", [], [SECOND, FIRST, FIRST, FIRST]),
+        ("ai", [], [FIRST, SECOND]),
+        ("iiii", ["-s", "0x5"], [BOTH, SECOND, BOTH, FIRST]),
+        ("i" * 72, ["-s", "BF" + "F" * 16], [BOTH] * 70 + [SECOND, BOTH]),
+        ("ii", ["-t", "openmp"], [BOTH, BOTH]),
+        ("ii", ["-t", "intel"], [SECOND, FIRST]),
+    ],
+)
+def test_threads_take_slots(tree, letters, options, expected):
+    assert list(pinned(tree, *options, tree.program("pin-threads"), letters).values()) == [FIRST, *expected]
+
+
+def test_std_thread(tree):
+    assert pinned(tree, tree.program("pin-std-thread")) == PAIR
+
+
+@pytest.mark.parametrize("name", ["pin-std-thread-static", "pin-threads-static"])
+@pytest.mark.parametrize("starter", [[], ["sh", "-c", '"$@"; true', "sh"]])
+def test_static_threads_get_the_list_and_one_warning(tree, name, starter):
+    command = [*starter, tree.program(name), "i"]
+    done = tree.run("pin", "-c", LIST, *command)
+    assert affinities(done.stdout) == {"t0": BOTH, "t1": BOTH}
+    assert done.stderr.count("is statically linked") == 1
+    assert tree.run("pin", "-q", "-c", LIST, *command).stderr == ""
+    alone = tree.run("pin", "-c", FIRST, *command)
+    assert (affinities(alone.stdout), alone.stderr) == ({"t0": FIRST, "t1": FIRST}, "")
+
+
+@pytest.mark.parametrize("name", DYNAMIC_OPENMP)
+@pytest.mark.parametrize("helpers", [0, 1, 3])
+def test_only_the_team_takes_slots(tree, name, helpers):
+    expected = TEAM | {f"helper{number}": BOTH for number in range(helpers)}
+    assert pinned(tree, program(tree, name), helpers) == expected
+
+
+def test_static_team(tree):
+    assert pinned(tree, tree.program("pin-gomp-static"), 3).items() >= TEAM.items()
+
+
+@pytest.mark.parametrize("name", ["pin-gomp", "pin-omp", "pin-gomp-embedded"])
+def test_skip_mask_with_openmp(tree, name):
+    assert pinned(tree, "-s", "7", program(tree, name), 3).items() >= TEAM.items()
+    three = tree.with_variables(OMP_NUM_THREADS=3)
+    assert pinned(three, "-s", "1", tree.program(name)) == {"omp0": FIRST, "omp1": BOTH, "omp2": SECOND}
+    everyone = pinned(tree, "-t", "pthreads", tree.program(name), 1)
+    assert everyone == {"omp0": FIRST, "helper0": SECOND, "omp1": FIRST}
+
+
+@pytest.mark.parametrize("name", ["pin-gomp", "pin-omp", "pin-gomp-static"])
+def test_the_users_openmp_settings(tree, name):
+    path = program(tree, name)
+    assert pinned(tree.with_variables(OMP_NUM_THREADS=1), path) == {"omp0": FIRST}
+    assert pinned(tree.with_variables(OMP_NUM_THREADS="2,1"), path) == TEAM
+    rivals = {"KMP_AFFINITY": "disabled", "OMP_PLACES": "cores", "OMP_PROC_BIND": "false"}
+    done = tree.with_variables(**rivals).run("pin", "-c", LIST, path)
+    assert affinities(done.stdout) == TEAM
+    assert all(f"{name}={value} is overridden" in done.stderr for name, value in rivals.items())
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+@pytest.mark.parametrize(
+    "line", ['"$@"', 'exec "$@"', 'd=$(dirname "$1"); /bin/true; "$@" | cat', 'timeout 60 env A=1 "$@"; true']
+)
+def test_through_scripts(tree, scratch, shell, line):
+    script = scratch / "start"
+    script.write_text(f"#!/bin/{shell}\n{line}\n")
+    script.chmod(0o755)
+    assert pinned(tree, script, tree.program("pin-std-thread")) == PAIR
+    for name in ("pin-gomp", "pin-gomp-static", "pin-omp"):
+        assert pinned(tree, script, program(tree, name)) == TEAM
+
+
+def python(tree, scratch, source, *arguments):
+    (scratch / "main.py").write_text(source)
+    return pinned(tree, sys.executable, scratch / "main.py", *arguments)
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_multiprocessing_has_a_worker_on_each_cpu(tree, scratch, method):
+    source = """
+import multiprocessing, os, sys
+
+def report(barrier):
+    barrier.wait()
+    os.write(1, f"w{os.getpid()} {','.join(map(str, os.sched_getaffinity(0)))}\\n".encode())
+    barrier.wait()
+
+if __name__ == "__main__":
+    context = multiprocessing.get_context(sys.argv[1])
+    barrier = context.Barrier(2)
+    with context.Pool(2, report, (barrier,)) as pool:
+        pool.map(abs, [0])
+"""
+    assert sorted(python(tree, scratch, source, method).values()) == sorted(BOTH)
+
+
+LIST_THREADS = """
+for number, thread in enumerate(sorted(map(int, os.listdir("/proc/self/task")))):
+    print(f"t{number}", ",".join(map(str, sorted(os.sched_getaffinity(thread)))))
+"""
+
+
+def test_openblas_has_a_worker_on_each_cpu(tree, scratch):
+    pytest.importorskip("numpy")
+    source = "import os, numpy\nnumpy.ones((300, 300)) @ numpy.ones((300, 300))\n" + LIST_THREADS
+    assert python(tree, scratch, source) == PAIR
+
+
+@pytest.mark.parametrize("library", ["libgomp.so.1", "libomp.so.5"])
+def test_a_runtime_that_is_loaded_late(tree, scratch, library):
+    program(tree, "pin-omp")
+    source = """
+import ctypes, os, sys, threading
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+region = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+ctypes.CDLL(sys.argv[1]).GOMP_parallel(region, None, 0, 0)
+"""
+    assert python(tree, scratch, source + LIST_THREADS, library) == {"t0": FIRST, "t1": BOTH, "t2": SECOND}
+
+
+@pytest.mark.parametrize("name", ["pin-gomp", "pin-omp"])
+def test_a_team_beside_another_program_starts_at_its_own_slot(tree, scratch, name):
+    source = """
+import subprocess, sys
+waiting = [sys.executable, "-c", "print(flush=True); input()"]
+with subprocess.Popen(waiting, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+    other.stdout.readline()
+    subprocess.run(sys.argv[1])
+    other.communicate(b"\\n")
+"""
+    assert python(tree, scratch, source, program(tree, name)) == {"omp0": SECOND, "omp1": FIRST}
+
+
+def test_a_killed_program_frees_its_slot(tree):
+    line = f'{sys.executable} -c "import os; os.kill(os.getpid(), 9)"; "$0"'
+    done = tree.run("pin", "-c", LIST, "sh", "-c", line, tree.program("pin-std-thread"))
+    assert affinities(done.stdout) == PAIR
+
+
+def test_an_inner_choice_of_cpus_stands(tree):
+    threads, team = tree.program("pin-std-thread"), tree.program("pin-gomp")
+    assert pinned(tree, "taskset", "-c", FIRST, threads) == {"t0": FIRST, "t1": FIRST}
+    assert pinned(tree, "taskset", "-c", SECOND, team) == {"omp0": SECOND}
+    assert pinned(tree, tree.hwtally, "pin", "-c", SECOND, team) == {"omp0": SECOND}
+    assert pinned(tree, tree.hwtally, "pin", "-c", f"{SECOND},{FIRST}", threads) == {
+        "t0": SECOND,
+        "t1": FIRST,
+    }
+
+
+def test_losing_the_library_is_said(tree):
+    done = tree.run("pin", "-c", LIST, "env", "LD_PRELOAD=", tree.program("pin-std-thread"))
+    assert affinities(done.stdout) == {"t0": BOTH, "t1": BOTH}
+    assert done.stderr.count("lacks the pinning library") == 1
+
+
+def test_other_preloads_and_sanitized_programs_work(tree, scratch):
+    shown = tree.with_variables(LD_PRELOAD="libm.so.6", ASAN_OPTIONS="verify_asan_link_order=0")
+    assert shown.run("pin", "-c", LIST, "printenv", "LD_PRELOAD").stdout.endswith("-pin.so:libm.so.6\n")
+    source = __file__.replace("e2e/test_pin.py", "programs/pin/threads.c")
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-fsanitize=address", source, "-o", scratch / "a"], check=True)
+    assert pinned(tree, scratch / "a", "e") == PAIR
+
+
+def mpirun(tree, *options):
+    if not shutil.which("mpirun"):
+        pytest.skip("needs Open MPI")
+    local = ["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
+    return tree.under("mpirun", "--allow-run-as-root", *local, *options)
+
+
+def test_mpi_threads_take_no_slots(tree):
+    launched = mpirun(tree, "-np", 1, "--bind-to", "none")
+    assert pinned(launched, program(tree, "pin-mpi-gomp")) == TEAM
+    assert pinned(launched, tree.program("pin-mpi-threads"), "ii") == PAIR | {"t2": FIRST}
+    done = launched.run("pin", "-c", LIST, "--check", tree.program("pin-mpi-threads"))
+    assert " runtime " in done.stderr
+
+
+def test_mpis_binding_is_named(tree):
+    done = mpirun(tree, "-np", 1, "--bind-to", "hwthread").run("pin", "-c", LIST, "true", status=125)
+    assert "binding that the MPI launcher gave rank 0" in done.stderr and "--bind-to none" in done.stderr
+
+
+@pytest.mark.parametrize("quiet", [[], ["-q"]])
+@pytest.mark.parametrize("expression", [FIRST, f"{SECOND},99999", "N:99"])
+def test_forbidden_cpus_are_refused(tree, quiet, expression):
+    done = tree.under("taskset", "-c", SECOND).run("pin", *quiet, "-c", expression, "echo", "ran", status=125)
+    assert done.stdout == "" and f"the allowed CPUs are {SECOND}\n" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ([], 125, "no program"),
+        (["-s", "0xg", "true"], 125, "not a hexadecimal"),
+        (["-t", "fibers", "true"], 125, "use pthreads"),
+        (["-i", "-m", "true"], 125, "two different"),
+        (["--json", "true"], 125, "--check"),
+        (["--topology", "pu:2", "true"], 125, "add -p"),
+        (["-p", "true"], 2, "runs no program"),
+        (["no-such-program"], 127, "No such file"),
+        (["--check", "no-such-program"], 127, "No such file"),
+        (["/etc/passwd"], 126, "Permission denied"),
+    ],
+)
+def test_wrong_use(tree, arguments, status, message):
+    assert message in tree.run("pin", "-c", LIST, *arguments, status=status).stderr
+
+
+def test_the_program_is_undisturbed(tree):
+    line = 'echo $$ $OMP_NUM_THREADS "$@" ${HWLOC_PLUGINS_PATH-unset}; ls /proc/$$/fd; kill $$'
+    with tree.spawn(tree.hwtally, "pin", "-c", "N:1,0", "sh", "-c", line, "sh", "-c", "--", "a b") as process:
+        assert process.stdout.read() == f"{process.pid} 2 -c -- a b unset\n0\n1\n2\n"
+    assert process.returncode == -signal.SIGTERM
+
+
+@pytest.mark.parametrize(("option", "policy"), [("-i", "interleave"), ("-m", "bind")])
+def test_memory_policy(tree, option, policy):
+    node = next(cpu["numa_node"] for cpu in tree.json("topology")["cpus"] if cpu["cpu"] == FIRST)
+    done = tree.run("pin", "-c", FIRST, option, "cat", "/proc/self/numa_maps", status=None)
+    if "needs a kernel with NUMA" in done.stderr:
+        pytest.skip("needs set_mempolicy")
+    assert {line.split()[1] for line in done.stdout.splitlines()} == {f"{policy}:{node}"}
+
+
+@pytest.mark.root
+def test_as_an_ordinary_user(tree):
+    assert pinned(tree.as_user(61234), "sh", "-c", '"$0"; true', tree.program("pin-std-thread")) == PAIR
