@@ -12,6 +12,9 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(common)
+add_subdirectory(proto)
+add_subdirectory(groups)
+add_subdirectory(daemon)
 add_subdirectory(client)
 
 if(HWTALLY_TESTS)

@@ -25,6 +25,7 @@ Fault fault_of(int status) {
             return Fault::exhausted;
         case EALREADY:
             return Fault::wrong_state;
+        case EAGAIN:
         case ECONNREFUSED:
         case ECONNRESET:
         case ETIMEDOUT:

@@ -1,9 +1,11 @@
+pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
+
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(hwtally SHARED ${sources})
 target_include_directories(hwtally PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>
                                           $<INSTALL_INTERFACE:include>)
 target_include_directories(hwtally PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/common/topology/include>)
-target_link_libraries(hwtally PRIVATE hwtally_topology)
+target_link_libraries(hwtally PRIVATE hwtally_topology hwtally_proto_c PkgConfig::NGHTTP2)
 target_link_options(hwtally PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libhwtally.map
                                     LINKER:--no-undefined)
 set_target_properties(hwtally PROPERTIES VERSION 1.0.0 SOVERSION 1)

@@ -20,7 +20,8 @@ typedef struct hwtally_error {
      *   -ENOTSUP     this machine can't do it     -EDQUOT        a quota or limit is reached
      *   -EALREADY    wrong state of the session   -ECONNREFUSED  no daemon to connect to
      *   -ECONNRESET  the daemon went away         -ETIMEDOUT     the deadline passed
-     *   -ECANCELED   the call was cancelled       -ENOMEM, -EIO  anything else */
+     *   -ECANCELED   the call was cancelled       -EAGAIN        a retry may succeed
+     *   -ENOMEM, -EIO  anything else */
     int code;
     const char *cause;
     const char *remedy;

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "client/lib/arena.h"
+#include "client/lib/transport.h"
+#include "hwtally/session.h"
+#include "hwtally/v1/groups.pb-c.h"
+
+struct hwtally_client {
+    transport link;
+    int timeout_ms;
+    hwtally_session *sessions; /* a linked list */
+};
+
+/* Fills a record from a message, allocating in the arena. */
+typedef void record_filler(arena *memory, const void *message, void *record);
+
+/* A call of the API, and the record that its answer becomes. */
+typedef struct method {
+    const char *path;
+    const ProtobufCMessageDescriptor *response;
+    size_t record_size;
+    record_filler *fill; /* NULL if the answer is empty */
+} method;
+
+/* result is the address of a pointer to the method's record, or NULL if the answer is empty. */
+int client_call(hwtally_client *client, const method *called, const ProtobufCMessage *request, void *result);
+/* The same for the next message of a call in progress. */
+int client_take_answer(grpc_call *call, const method *called, void *result);
+
+/* Frees a session without telling the daemon. */
+void session_forget(hwtally_session *session);

@@ -1,0 +1,128 @@
+/* The calls of the service Counters. */
+#include <string.h>
+
+#include "client/lib/fail.h"
+#include "client/lib/records.h"
+#include "client/lib/request.h"
+
+/* The root of the arena of OpenSession's answer. */
+struct hwtally_session {
+    hwtally_client *client;
+    hwtally_session *next;
+    uint64_t id;
+    hwtally_groups groups;
+    hwtally_names notes;
+    grpc_call stream;
+};
+
+static void fill_session(arena *memory, const void *message, void *record) {
+    const Hwtally__V1__OpenSessionResponse *from = message;
+    *(hwtally_session *)record = (hwtally_session){.id = from->session_id,
+                                                   .groups = groups_of(memory, from->n_groups, from->groups),
+                                                   .notes = names_of(from->n_notes, from->notes)};
+}
+
+int hwtally_session_open(hwtally_client *client, const hwtally_request *request, hwtally_session **session) {
+    static const method called = {"/hwtally.v1.Counters/OpenSession", &hwtally__v1__open_session_response__descriptor,
+                                  sizeof(hwtally_session), fill_session};
+    if (client == NULL || request == NULL || session == NULL) return fail_null_argument(__func__);
+    const int status = client_call(client, &called, &request->message.base, session);
+    if (status != 0) return status;
+    (*session)->client = client;
+    (*session)->next = client->sessions;
+    client->sessions = *session;
+    return 0;
+}
+
+void session_forget(hwtally_session *session) {
+    hwtally_session **link = &session->client->sessions;
+    while (*link != session) link = &(*link)->next;
+    *link = session->next;
+    transport_finish(&session->client->link, &session->stream);
+    hwtally_result_free(session);
+}
+
+int hwtally_session_close(hwtally_session *session) {
+    static const method called = {"/hwtally.v1.Counters/CloseSession"};
+    if (session == NULL) return 0;
+    Hwtally__V1__CloseSessionRequest request = HWTALLY__V1__CLOSE_SESSION_REQUEST__INIT;
+    request.session_id = session->id;
+    hwtally_client *client = session->client;
+    session_forget(session);
+    return client_call(client, &called, &request.base, NULL);
+}
+
+const hwtally_groups *hwtally_session_groups(const hwtally_session *session) {
+    return session == NULL ? NULL : &session->groups;
+}
+
+const hwtally_names *hwtally_session_notes(const hwtally_session *session) {
+    return session == NULL ? NULL : &session->notes;
+}
+
+int hwtally_session_start(hwtally_session *session) {
+    static const method called = {"/hwtally.v1.Counters/StartSession"};
+    if (session == NULL) return fail_null_argument(__func__);
+    Hwtally__V1__StartSessionRequest request = HWTALLY__V1__START_SESSION_REQUEST__INIT;
+    request.session_id = session->id;
+    return client_call(session->client, &called, &request.base, NULL);
+}
+
+static void fill_read(arena *memory, const void *message, void *record) {
+    fill_reading(memory, ((const Hwtally__V1__ReadSessionResponse *)message)->reading, record);
+}
+
+int hwtally_session_read(hwtally_session *session, const hwtally_reading **reading) {
+    static const method called = {"/hwtally.v1.Counters/ReadSession", &hwtally__v1__read_session_response__descriptor,
+                                  sizeof(hwtally_reading), fill_read};
+    if (session == NULL) return fail_null_argument(__func__);
+    Hwtally__V1__ReadSessionRequest request = HWTALLY__V1__READ_SESSION_REQUEST__INIT;
+    request.session_id = session->id;
+    return client_call(session->client, &called, &request.base, reading);
+}
+
+static void fill_final(arena *memory, const void *message, void *record) {
+    fill_reading(memory, ((const Hwtally__V1__StopSessionResponse *)message)->reading, record);
+}
+
+int hwtally_session_stop(hwtally_session *session, uint64_t command_time_ns, const hwtally_reading **reading) {
+    static const method called = {"/hwtally.v1.Counters/StopSession", &hwtally__v1__stop_session_response__descriptor,
+                                  sizeof(hwtally_reading), fill_final};
+    if (session == NULL) return fail_null_argument(__func__);
+    Hwtally__V1__StopSessionRequest request = HWTALLY__V1__STOP_SESSION_REQUEST__INIT;
+    request.session_id = session->id;
+    request.command_time_ns = command_time_ns;
+    return client_call(session->client, &called, &request.base, reading);
+}
+
+static void fill_sample(arena *memory, const void *message, void *record) {
+    fill_reading(memory, ((const Hwtally__V1__StreamSessionResponse *)message)->sample, record);
+}
+
+int hwtally_session_next_sample(hwtally_session *session, int timeout_ms, const hwtally_reading **sample) {
+    static const method called = {"/hwtally.v1.Counters/StreamSession", &hwtally__v1__stream_session_response__descriptor,
+                                  sizeof(hwtally_reading), fill_sample};
+    if (session == NULL || sample == NULL) return fail_null_argument(__func__);
+    *sample = NULL;
+    transport *link = &session->client->link;
+    grpc_call *stream = &session->stream;
+    int status = 0;
+    if (stream->stream_id == 0) {
+        Hwtally__V1__StreamSessionRequest request = HWTALLY__V1__STREAM_SESSION_REQUEST__INIT;
+        request.session_id = session->id;
+        status = transport_begin(link, stream, called.path, &request.base, -1);
+        if (status != 0) transport_finish(link, stream);
+    }
+    if (status == 0) status = transport_wait(link, stream, true, timeout_ms);
+    if (status != 0) return status;
+    return grpc_call_has_message(stream) ? client_take_answer(stream, &called, sample) : grpc_call_outcome(stream);
+}
+
+const hwtally_value *hwtally_row_find(const hwtally_row *row, const char *name) {
+    if (row == NULL || name == NULL) return NULL;
+    for (size_t i = 0; i < row->event_count + row->metric_count; ++i) {
+        const hwtally_value *value = i < row->event_count ? row->events[i] : row->metrics[i - row->event_count];
+        if (strcmp(value->name, name) == 0) return value;
+    }
+    return NULL;
+}

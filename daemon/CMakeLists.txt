@@ -1,0 +1,19 @@
+find_library(LIBPFM pfm REQUIRED)
+pkg_check_modules(TOMLPLUSPLUS REQUIRED IMPORTED_TARGET tomlplusplus)
+
+# Everything but the RPC layer, which alone sees gRPC's headers.
+file(GLOB sources CONFIGURE_DEPENDS counters/*.cpp policy/*.cpp)
+add_library(hwtally_engine STATIC ${sources})
+target_link_libraries(hwtally_engine PUBLIC hwtally_groups Threads::Threads
+                                     PRIVATE ${LIBPFM} PkgConfig::TOMLPLUSPLUS)
+
+file(GLOB sources CONFIGURE_DEPENDS rpc/*.cpp)
+add_library(hwtally_daemon STATIC ${sources} program.cpp)
+target_link_libraries(hwtally_daemon PUBLIC hwtally_engine PRIVATE hwtally_proto)
+
+add_executable(hwtally-accessd main.cpp)
+set_target_properties(hwtally-accessd PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sbin)
+target_link_libraries(hwtally-accessd PRIVATE hwtally_daemon)
+
+install(TARGETS hwtally-accessd DESTINATION sbin)
+install(FILES accessd.toml DESTINATION share/hwtally)

@@ -1,0 +1,42 @@
+// The groups and events that the daemon offers a caller by name.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "daemon/counters/planner.hpp"
+#include "groups/search_path.hpp"
+
+namespace hwtally::daemon {
+
+struct Ability {
+    std::string name;
+    std::optional<Error> obstacle;
+};
+
+class Catalog {
+  public:
+    Catalog(const Node &node, const Planner &planner, SearchPath path)
+        : node_(node), planner_(planner), path_(std::move(path)) {}
+
+    // name is a group's, or a list of events.
+    GroupPlan find(const std::string &name, const Caller &caller) const;
+    // The fullest first look that can be counted.
+    GroupPlan overview(const Caller &caller) const;
+    // Throws if nothing of the group can be counted, and names the groups that can.
+    void require_countable(const GroupPlan &plan, const Caller &caller) const;
+
+    std::vector<GroupPlan> groups(const Caller &caller) const;
+    std::vector<Event> events(const std::string &pattern, const Caller &caller) const;
+    std::vector<Ability> abilities(const Caller &caller) const;
+
+  private:
+    GroupPlan load(const std::string &path, const Caller &caller) const;
+    std::string working_groups(const Caller &caller) const;
+
+    const Node &node_;
+    const Planner &planner_;
+    SearchPath path_;
+};
+
+}  // namespace hwtally::daemon

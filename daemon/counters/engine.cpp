@@ -1,0 +1,108 @@
+#include "daemon/counters/engine.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "common/format.hpp"
+#include "common/text.hpp"
+#include "daemon/counters/refusals.hpp"
+#include "daemon/policy/ownership.hpp"
+#include "groups/group_file.hpp"
+
+namespace hwtally::daemon {
+
+using namespace std::chrono_literals;
+
+Engine::Engine(PerfEvent &perf, const Node &node, const Configuration &configuration, Quotas &quotas)
+    : perf_(perf),
+      node_(node),
+      configuration_(configuration),
+      quotas_(quotas),
+      probe_(perf),
+      planner_(node, configuration.policy, probe_),
+      catalog_(node, planner_, SearchPath::of_node(configuration.site_groups)) {}
+
+GroupPlan Engine::examine(const GroupRequest &request, const Caller &caller) const {
+    if (!request.text) return catalog_.find(request.name, caller);
+    return planner_.examine_group(parse_group_file(request.name, *request.text), caller);
+}
+
+Scope Engine::checked_scope(Scope scope) const {
+    if (scope.cpus.empty() && scope.kind != TargetKind::cpus) return scope;
+    const auto online = node_.online_cpus();
+    if (scope.cpus.empty()) scope.cpus = online;
+    std::set<int> seen;
+    for (const int cpu : scope.cpus) {
+        if (!std::ranges::binary_search(online, cpu)) {
+            throw Error(Fault::invalid, formatted("CPU {} is offline or does not exist", static_cast<unsigned>(cpu)),
+                        "choose among " + range_list(online));
+        }
+        if (!seen.insert(cpu).second) {
+            throw Error(Fault::invalid, formatted("CPU {} is listed twice", cpu), "list each CPU once");
+        }
+    }
+    return scope;
+}
+
+Periods Engine::checked_periods(Periods periods) const {
+    const auto by_default = std::max<std::chrono::nanoseconds>(100ms, configuration_.shortest_period);
+    if (periods.rotation == 0ns) periods.rotation = periods.sample != 0ns ? periods.sample : by_default;
+    for (const auto period : {periods.rotation, periods.sample}) {
+        if (period != 0ns && (period < configuration_.shortest_period || period > 24h)) {
+            throw Error(Fault::invalid, "the period is out of the daemon's range",
+                        formatted("give one from {}us to 24h", configuration_.shortest_period.count()));
+        }
+    }
+    return periods;
+}
+
+std::vector<GroupPlan> Engine::plan_groups(const std::vector<GroupRequest> &groups, const Caller &caller) const {
+    if (groups.size() > most_groups) {
+        throw Error(Fault::invalid, formatted("a session has more than {} groups", most_groups), "count in several runs");
+    }
+    std::vector<GroupPlan> plans;
+    plans.reserve(groups.size());
+    for (const GroupRequest &group : groups) plans.push_back(examine(group, caller));
+    if (plans.empty()) plans.push_back(catalog_.overview(caller));
+    for (const GroupPlan &plan : plans) catalog_.require_countable(plan, caller);
+    for (GroupPlan &plan : plans) planner_.pack(plan);
+    return plans;
+}
+
+std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, const Caller &caller) const {
+    const bool whole_cpus = request.scope.kind == TargetKind::cpus;
+    const auto refusal = whole_cpus ? planner_.obstacle_to_whole_cpus(caller)
+                                    : configuration_.policy.refusal(caller, Right::count_own, "counting a process");
+    if (refusal) throw Error(*refusal);
+    const Periods periods = checked_periods(request.periods);
+    Scope scope = checked_scope(request.scope);
+    Session::Facts facts{.grants = {quotas_.take(caller.uid, Resource::sessions, 1)}};
+
+    std::optional<Process> process;
+    if (!whole_cpus) {
+        process = find_target(caller, request.pid);
+        check_own(caller, *process);
+        facts.target_pid = process->pid();
+    }
+    CounterSet counters(perf_, plan_groups(request.groups, caller), std::move(scope));
+    try {
+        if (process) {
+            Attachment attachment = attach(counters, *process, caller, quotas_);
+            facts.grants.push_back(attachment.descriptors);
+            facts.notes = attachment.notes;
+        } else {
+            facts.grants.push_back(quotas_.take(caller.uid, Resource::descriptors, counters.descriptors_per_target()));
+            counters.add_target(-1);
+        }
+    } catch (const OpenFailure &failure) {
+        if (failure.errno_value == EACCES && process) {
+            // The same events opened on the daemon's own thread, so it is the target that is out of reach.
+            throw Error(Fault::denied, "the kernel does not let the daemon count this process",
+                        "use a daemon that root runs, or one of the process's own user");
+        }
+        throw explain_refusal(failure.errno_value, whole_cpus ? Reach::whole_cpus : Reach::user_mode, node_);
+    }
+    return std::make_shared<Session>(std::move(counters), periods, std::move(facts));
+}
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "daemon/counters/catalog.hpp"
+#include "daemon/counters/session.hpp"
+#include "daemon/policy/configuration.hpp"
+
+namespace hwtally::daemon {
+
+// A group's name or a list of events; or, with a text, a group file and its label.
+struct GroupRequest {
+    std::string name;
+    std::optional<std::string> text;
+};
+
+struct SessionRequest {
+    Scope scope;
+    pid_t pid = 0;
+    std::vector<GroupRequest> groups;
+    Periods periods;  // 0 for the default
+};
+
+// All of counting on one node, for the RPC layer to call. Thread-safe.
+class Engine {
+  public:
+    static constexpr std::size_t most_groups = 64;
+
+    Engine(PerfEvent &perf, const Node &node, const Configuration &configuration, Quotas &quotas);
+
+    const Catalog &catalog() const { return catalog_; }
+    GroupPlan examine(const GroupRequest &request, const Caller &caller) const;
+    std::shared_ptr<Session> open_session(const SessionRequest &request, const Caller &caller) const;
+
+  private:
+    Scope checked_scope(Scope scope) const;
+    Periods checked_periods(Periods periods) const;
+    std::vector<GroupPlan> plan_groups(const std::vector<GroupRequest> &groups, const Caller &caller) const;
+
+    PerfEvent &perf_;
+    const Node &node_;
+    const Configuration &configuration_;
+    Quotas &quotas_;
+    Probe probe_;
+    Planner planner_;
+    Catalog catalog_;
+};
+
+}  // namespace hwtally::daemon

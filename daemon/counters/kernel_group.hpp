@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "daemon/counters/encoding.hpp"
+#include "daemon/counters/perf_event.hpp"
+
+namespace hwtally::daemon {
+
+// perf_event_open refused one of a group's events.
+struct OpenFailure {
+    int errno_value;
+    std::size_t position;
+};
+
+// Events that the kernel schedules, switches and reads as one.
+class KernelGroup {
+  public:
+    enum class Start { later, on_exec, now };
+    struct Place {
+        pid_t tid = 0;  // 0 is the calling thread, -1 everything on the CPU
+        int cpu = -1;
+        bool inherit = false;
+    };
+    struct Values {
+        std::uint64_t enabled_ns;
+        std::uint64_t running_ns;
+        std::vector<std::uint64_t> counts;
+    };
+
+    // Throws OpenFailure.
+    KernelGroup(PerfEvent &perf, std::span<const Encoding> events, Place place, Start start);
+    KernelGroup(KernelGroup &&) noexcept = default;
+    KernelGroup &operator=(KernelGroup &&) = delete;
+    ~KernelGroup();
+
+    void set_enabled(bool enabled);
+    // Throws Error.
+    Values read() const;
+
+  private:
+    void close_all();
+
+    PerfEvent *perf_;
+    std::vector<int> events_;  // the leader first
+    bool inherit_;
+};
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,76 @@
+#include "daemon/counters/pmu.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::daemon {
+namespace {
+
+std::vector<std::string> names_in(const std::string &folder) {
+    return list_folder(folder).value_or(std::vector<std::string>());
+}
+
+}  // namespace
+
+std::optional<PmuField> PmuField::parse(std::string_view format) {
+    constexpr std::array<std::string_view, 3> word_names{"config", "config1", "config2"};
+    const auto parts = split(format, ':');
+    const auto *word = std::find(word_names.begin(), word_names.end(), parts.front());
+    const auto bits = parse_range_list(parts.back());
+    if (parts.size() != 2 || word == word_names.end() || !bits) return std::nullopt;
+    PmuField field{static_cast<std::size_t>(word - word_names.begin())};
+    for (const int bit : *bits) {
+        if (bit >= 64) return std::nullopt;
+        field.mask |= std::uint64_t{1} << bit;
+    }
+    return field;
+}
+
+bool PmuField::store(std::uint64_t value, ConfigWords &config) const {
+    config.at(word) &= ~mask;
+    for (std::uint64_t rest = mask; rest != 0; rest &= rest - 1, value >>= 1) {
+        if ((value & 1) != 0) config.at(word) |= rest & -rest;
+    }
+    return value == 0;
+}
+
+Pmus::Pmus(const FileRoots &roots) : folder_(roots.sys + "/bus/event_source/devices"), names_(names_in(folder_)) {
+    for (const auto &name : names_) {
+        if (name != "cpu" && access(formatted("{}/{}/cpus", folder_, name).c_str(), F_OK) != 0) continue;
+        if (auto core = find(name)) {
+            core->is_core = true;
+            cores_.push_back(std::move(*core));
+        }
+    }
+}
+
+std::optional<Pmu> Pmus::find(std::string_view name) const {
+    for (const Pmu &core : cores_) {
+        if (core.name == name) return core;
+    }
+    // Only a listed name becomes a path.
+    if (std::find(names_.begin(), names_.end(), name) == names_.end()) return std::nullopt;
+    const std::string folder = formatted("{}/{}", folder_, name);
+    const auto type = parse_unsigned(read_setting(folder + "/type"));
+    if (!type) return std::nullopt;
+
+    Pmu pmu{std::string(name), static_cast<std::uint32_t>(*type)};
+    for (const auto &field : names_in(folder + "/format")) {
+        if (const auto parsed = PmuField::parse(read_setting(formatted("{}/format/{}", folder, field)))) {
+            pmu.fields[field] = *parsed;
+        }
+    }
+    for (const auto &alias : names_in(folder + "/events")) {
+        if (contains(alias, ".")) continue;  // NAME.unit, NAME.scale and the like
+        const std::string path = formatted("{}/events/{}", folder, alias);
+        pmu.aliases[alias] = {read_setting(path), read_setting(path + ".unit"),
+                              parse_real(read_setting(path + ".scale")).value_or(1)};
+    }
+    return pmu;
+}
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,200 @@
+#include "daemon/counters/session.hpp"
+
+#include <algorithm>
+
+namespace hwtally::daemon {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Bounds the memory of a session whose stream nobody reads.
+constexpr std::size_t most_queued_counts = 1 << 15;
+
+std::size_t counts_in(const Reading &reading) {
+    std::size_t counts = 0;
+    for (const auto &group : reading.groups) counts += (group.total.counts.size() + 4) * (group.cpus.size() + 1);
+    return counts;
+}
+
+}  // namespace
+
+Session::Session(CounterSet counters, Periods periods, Facts facts)
+    : facts_(std::move(facts)), counters_(std::move(counters)), periods_(periods), selected_(plans().size()) {}
+
+Session::~Session() {
+    abandon();
+    if (timer_.joinable()) timer_.join();
+}
+
+void Session::abandon() {
+    const std::lock_guard lock(mutex_);
+    abandoned_ = true;
+    timer_wakeup_.notify_all();
+    stream_wakeup_.notify_all();
+}
+
+void Session::start() {
+    const std::lock_guard lock(mutex_);
+    if (state_ != State::open) {
+        throw Error(Fault::wrong_state, "the session has been started before", "open a new one");
+    }
+    if (scope().kind == TargetKind::command) {
+        awaits_exec_ = counters_.awaits_exec();
+        if (!awaits_exec_ && descriptors() > 0) {
+            throw Error(Fault::wrong_state, "the command has called exec before the session was started",
+                        "hold it until the session has started");
+        }
+        turn_began_at_ = Clock::now();
+    } else {
+        counters_.set_clocks_enabled(true);
+        begin_turn(0);
+    }
+    started_at_ = turn_began_at_.value_or(Clock::now());
+    if (plans().size() > 1 || periods_.sample > 0ns) timer_ = std::thread(&Session::keep_time, this);
+    state_ = State::running;
+}
+
+// Each time is taken before the calls, which go over the counters in the same order both ways.
+void Session::begin_turn(std::size_t group) {
+    group_ = group;
+    turn_began_at_ = Clock::now();
+    counters_.set_group_enabled(group_, true);
+}
+
+void Session::end_turn() {
+    if (!turn_began_at_) return;
+    selected_[group_] += Clock::now() - *turn_began_at_;
+    turn_began_at_.reset();
+    counters_.set_group_enabled(group_, false);
+}
+
+Session::Mark Session::mark_now() {
+    const auto now = Clock::now();
+    Mark mark{counters_.read(), now - started_at_, selected_};
+    if (turn_began_at_) mark.selected[group_] += now - *turn_began_at_;
+    return mark;
+}
+
+Reading Session::between(const Mark &before, const Mark &after) const {
+    Reading reading = counters_.between(before.snapshot, after.snapshot);
+    reading.elapsed_ns = after.elapsed.count();
+    for (std::size_t g = 0; g < reading.groups.size(); ++g) {
+        const auto time = after.selected[g] - (before.selected.empty() ? 0ns : before.selected[g]);
+        GroupReading &group = reading.groups[g];
+        if (time == 0ns) {
+            std::ranges::fill(group.total.counts, Count::missing("the group has not had its turn; shorten -T"));
+        }
+        group.total.time_ns = time.count();
+        for (Row &row : group.cpus) {
+            row.time_ns = time.count();
+            if (time == 0ns) row.counts = group.total.counts;
+        }
+    }
+    return reading;
+}
+
+void Session::queue_sample(const Mark &mark) {
+    samples_.push_back(between(sampled_, mark));
+    sampled_ = mark;
+    stream_wakeup_.notify_all();
+}
+
+void Session::tick(bool rotation_is_due, bool sample_is_due) {
+    // Before exec, the kernel has yet to switch the first group on, and would do so out of turn.
+    awaits_exec_ = awaits_exec_ && counters_.awaits_exec();
+    const bool rotates = rotation_is_due && !awaits_exec_;
+    const bool has_room = samples_.size() < 2 || samples_.size() * counts_in(samples_.back()) < most_queued_counts;
+    if (rotates) end_turn();
+    try {
+        if (sample_is_due && has_room) queue_sample(mark_now());
+    } catch (const Error &) {  // NOLINT(bugprone-empty-catch): the next sample covers this one's time too
+    }
+    if (rotates) begin_turn((group_ + 1) % plans().size());
+}
+
+void Session::keep_time() {
+    std::unique_lock lock(mutex_);
+    // On a grid from the start, so that periods neither drift nor bunch up after a delay.
+    const auto next_after = [this](Clock::time_point now, std::chrono::nanoseconds period) {
+        if (period == 0ns) return Clock::time_point::max();
+        return started_at_ + ((now - started_at_) / period + 1) * period;
+    };
+    const auto rotation = plans().size() > 1 ? periods_.rotation : 0ns;
+    for (auto done = started_at_;; done = Clock::now()) {
+        const auto next_rotation = next_after(done, rotation);
+        const auto next_sample = next_after(done, periods_.sample);
+        const auto has_ended = [this] { return abandoned_ || state_ == State::stopped; };
+        if (timer_wakeup_.wait_until(lock, std::min(next_rotation, next_sample), has_ended)) return;
+        const auto now = Clock::now();
+        try {
+            tick(now >= next_rotation, now >= next_sample);
+        } catch (const Error &error) {
+            failure_ = error;
+            return;
+        }
+    }
+}
+
+void Session::require_started() const {
+    if (failure_) throw Error(*failure_);
+    if (state_ == State::open) throw Error(Fault::wrong_state, "the session has not been started", "start it first");
+}
+
+Reading Session::read() {
+    const std::lock_guard lock(mutex_);
+    require_started();
+    return between({}, final_ ? *final_ : mark_now());
+}
+
+Reading Session::stop(std::chrono::nanoseconds command_time) {
+    const std::lock_guard lock(mutex_);
+    require_started();
+    if (final_) return between({}, *final_);
+
+    state_ = State::stopped;
+    timer_wakeup_.notify_all();
+    const auto stopped_at = Clock::now();
+    const auto last_turn = stopped_at - turn_began_at_.value_or(stopped_at);
+    end_turn();
+    counters_.set_clocks_enabled(false);
+    Mark mark = mark_now();
+    mark.elapsed = stopped_at - started_at_;
+    if (plans().size() == 1) mark.selected[0] = mark.elapsed;
+
+    const bool has_samples = !sampled_.selected.empty();
+    if (scope().kind == TargetKind::command && !has_samples && command_time > 0ns && command_time < mark.elapsed) {
+        const auto delay = mark.elapsed - command_time;
+        mark.selected[group_] -= std::min<std::chrono::nanoseconds>({delay, last_turn, mark.selected[group_]});
+        if (plans().size() == 1) mark.selected[0] = command_time;
+        mark.elapsed = command_time;
+    }
+    if (periods_.sample > 0ns) queue_sample(mark);
+    final_ = mark;
+    stream_wakeup_.notify_all();
+    return between({}, mark);
+}
+
+void Session::stream(const std::function<bool(const Reading &)> &deliver, const std::function<bool()> &is_wanted) {
+    std::unique_lock lock(mutex_);
+    if (periods_.sample == 0ns) {
+        throw Error(Fault::wrong_state, "the session takes no samples", "give it a sample period when opening it");
+    }
+    if (std::exchange(has_stream_, true)) {
+        throw Error(Fault::wrong_state, "the session has a stream already", "read that one");
+    }
+    for (bool goes_on = true; goes_on && !abandoned_ && !(final_ && samples_.empty());) {
+        // gRPC can't wake a blocked handler when its call is cancelled.
+        if (samples_.empty()) stream_wakeup_.wait_for(lock, 200ms);
+        std::optional<Reading> sample;
+        if (!samples_.empty()) {
+            sample = std::move(samples_.front());
+            samples_.pop_front();
+        }
+        lock.unlock();
+        goes_on = sample ? deliver(*sample) : is_wanted();
+        lock.lock();
+    }
+    has_stream_ = false;
+}
+
+}  // namespace hwtally::daemon

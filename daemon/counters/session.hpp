@@ -1,0 +1,94 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "daemon/counters/attach.hpp"
+#include "daemon/counters/counter_set.hpp"
+
+namespace hwtally::daemon {
+
+struct Periods {
+    std::chrono::nanoseconds rotation{};
+    std::chrono::nanoseconds sample{};  // 0 for no samples
+};
+
+// Open counters over time: start, rotation, samples, stop. Thread-safe.
+class Session {
+  public:
+    using Clock = std::chrono::steady_clock;
+    enum class State { open, running, stopped };
+
+    // What does not change.
+    struct Facts {
+        pid_t target_pid = 0;
+        std::vector<std::string> notes;
+        std::vector<Quotas::Grant> grants;
+        Clock::time_point opened_at = Clock::now();
+    };
+
+    Session(CounterSet counters, Periods periods, Facts facts);
+    Session(const Session &) = delete;
+    ~Session();
+
+    const Facts &facts() const { return facts_; }
+    const std::vector<GroupPlan> &plans() const { return counters_.plans(); }
+    const Scope &scope() const { return counters_.scope(); }
+    std::size_t descriptors() const { return counters_.descriptors(); }
+    State state() const { return state_; }
+
+    void start();
+    Reading read();
+    // command_time is how long the command ran, if the client knows; else 0.
+    Reading stop(std::chrono::nanoseconds command_time = {});
+    // Passes each sample to deliver, until the session stops or either function says to end.
+    void stream(const std::function<bool(const Reading &)> &deliver, const std::function<bool()> &is_wanted);
+    // Ends the timer and any stream, ahead of the destructor.
+    void abandon();
+
+  private:
+    // The counters and the wall times at one moment.
+    struct Mark {
+        Snapshot snapshot;
+        std::chrono::nanoseconds elapsed{};
+        std::vector<std::chrono::nanoseconds> selected;  // for each group
+    };
+
+    void keep_time();
+    void tick(bool rotation_is_due, bool sample_is_due);
+    void end_turn();
+    void begin_turn(std::size_t group);
+    Mark mark_now();
+    Reading between(const Mark &before, const Mark &after) const;
+    void queue_sample(const Mark &mark);
+    void require_started() const;
+
+    const Facts facts_;  // first, so that its grants outlast the counters
+    CounterSet counters_;
+    const Periods periods_;
+
+    mutable std::mutex mutex_;
+    std::condition_variable timer_wakeup_;
+    std::condition_variable stream_wakeup_;
+    std::atomic<State> state_ = State::open;
+    std::atomic<bool> abandoned_ = false;
+    std::optional<Error> failure_;  // of the timer
+    bool has_stream_ = false;
+    bool awaits_exec_ = false;
+    Clock::time_point started_at_;
+    std::size_t group_ = 0;
+    std::optional<Clock::time_point> turn_began_at_;
+    std::vector<std::chrono::nanoseconds> selected_;  // in turns that have ended
+    Mark sampled_;
+    std::optional<Mark> final_;
+    std::deque<Reading> samples_;
+    std::thread timer_;
+};
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,6 @@
+#include "daemon/program.hpp"
+
+int main(int argc, char **argv) {
+    hwtally::daemon::KernelPerfEvent kernel;
+    return hwtally::daemon::run_daemon(argc, argv, kernel, {});
+}

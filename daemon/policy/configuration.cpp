@@ -1,0 +1,100 @@
+#include "daemon/policy/configuration.hpp"
+
+#include <toml++/toml.h>
+
+#include <functional>
+#include <map>
+
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::daemon {
+namespace {
+
+using Setters = std::map<std::string, std::function<void(const toml::node &)>>;
+
+std::uint64_t positive_number(const toml::node &node) {
+    constexpr std::int64_t largest = 1'000'000'000;
+    const std::int64_t number = node.value_exact<std::int64_t>().value_or(0);
+    if (number < 1 || number > largest) {
+        throw Error(Fault::invalid, "the value is not valid", formatted("give a number from 1 to {}", largest));
+    }
+    return static_cast<std::uint64_t>(number);
+}
+
+std::string text_of(const toml::node &node) {
+    if (const auto text = node.value_exact<std::string>()) return *text;
+    throw Error(Fault::invalid, "the value is not text", "put it in double quotes");
+}
+
+Holders holders_of(const toml::node &node) {
+    const toml::array *entries = node.as_array();
+    if (entries == nullptr) {
+        throw Error(Fault::invalid, "the value is not a list", R"(write it as ["group:hwtally", "user:1000"])");
+    }
+    Holders holders;
+    for (const auto &entry : *entries) holders.add(text_of(entry));
+    return holders;
+}
+
+Setters setters_of(Configuration &target) {
+    Setters setters;
+    for (std::size_t i = 0; i < right_names.size(); ++i) {
+        setters[formatted("rights.{}", right_names[i])] = [&target, i](const toml::node &node) {
+            target.policy.set(static_cast<Right>(i), holders_of(node));
+        };
+    }
+    for (std::size_t i = 0; i < resource_names.size(); ++i) {
+        setters[formatted("quotas.{}", resource_names[i])] = [&target, i](const toml::node &node) {
+            target.quotas.most.at(i) = positive_number(node);
+        };
+    }
+    setters["quotas.requests_per_second"] = [&](const toml::node &node) {
+        target.quotas.requests_per_second = positive_number(node);
+    };
+    setters["sessions.shortest_period_us"] = [&](const toml::node &node) {
+        target.shortest_period = std::chrono::microseconds(positive_number(node));
+    };
+    setters["groups.site_folder"] = [&](const toml::node &node) { target.site_groups = text_of(node); };
+    return setters;
+}
+
+void apply_table(const std::string &path, const std::string &prefix, const toml::table &table,
+                 const Setters &setters, std::set<std::string> &seen) {
+    for (const auto &[key, node] : table) {
+        const std::string name = prefix + lowercase(key.str());
+        const std::string place = formatted("{}:{}: {}", path, key.source().begin.line, printable(name));
+        const auto setter = setters.find(name);
+        if (setter == setters.end() && node.is_table()) {
+            apply_table(path, name + ".", *node.as_table(), setters, seen);
+            continue;
+        }
+        if (setter == setters.end()) {
+            std::vector<std::string> known;
+            for (const auto &entry : setters) known.push_back(entry.first);
+            const auto nearest = nearest_names(name, known);
+            throw Error(Fault::invalid, place + ": no such setting",
+                        "use one of " + joined(nearest.empty() ? known : nearest, ", "));
+        }
+        if (!seen.insert(name).second) throw Error(Fault::invalid, place + ": set twice", "remove one");
+        try {
+            setter->second(node);
+        } catch (const Error &error) {
+            throw error.at(place);
+        }
+    }
+}
+
+}  // namespace
+
+void Configuration::apply(const std::string &path, std::string_view text) {
+    try {
+        std::set<std::string> seen;
+        apply_table(path, "", toml::parse(text), setters_of(*this), seen);
+    } catch (const toml::parse_error &error) {
+        throw Error(Fault::invalid, formatted("{}:{}: {}", path, error.source().begin.line, error.description()),
+                    "the file is TOML, in UTF-8; share/hwtally/accessd.toml is an example");
+    }
+}
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,24 @@
+// The policy file, accessd.toml.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "daemon/policy/quotas.hpp"
+#include "daemon/policy/rights.hpp"
+#include "groups/search_path.hpp"
+
+namespace hwtally::daemon {
+
+struct Configuration {
+    Policy policy;
+    QuotaLimits quotas;
+    std::chrono::microseconds shortest_period{100};
+    std::string site_groups{default_site_group_folder};
+
+    // Changes what the text sets. Anything unknown in it is an error, with path and line.
+    void apply(const std::string &path, std::string_view text);
+};
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,106 @@
+#include "daemon/policy/process.hpp"
+
+#include <linux/nsfs.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::daemon {
+namespace {
+
+// Out of descriptors, a process would look as if it had ended.
+void check_descriptors() {
+    if (errno == EMFILE || errno == ENFILE) {
+        throw Error(Fault::exhausted, "the daemon is out of file descriptors",
+                    "try again later, or raise its limit (ulimit -n)");
+    }
+}
+
+std::vector<pid_t> numbered_entries(const std::string &path, int folder) {
+    std::vector<pid_t> numbers;
+    const auto names = list_folder(path, folder);
+    if (!names) check_descriptors();
+    for (const auto &name : names.value_or(std::vector<std::string>())) {
+        if (const auto number = parse_unsigned(name)) numbers.push_back(static_cast<pid_t>(*number));
+    }
+    std::sort(numbers.begin(), numbers.end());
+    return numbers;
+}
+
+// Its number in each PID namespace, from ours inwards.
+std::vector<std::string> numbers_of(const Process &process) {
+    const std::string status = process.status();
+    const auto numbers = words(proc_field(status, "NSpid"));
+    return {numbers.begin(), numbers.end()};
+}
+
+}  // namespace
+
+std::optional<Process> Process::open(pid_t pid, int parent, const std::string &path) {
+    Descriptor folder(openat(parent, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (folder) return Process(pid, std::move(folder));
+    check_descriptors();
+    return std::nullopt;
+}
+
+std::optional<Process> Process::find(pid_t pid) {
+    return open(pid, AT_FDCWD, "/proc/" + std::to_string(pid));
+}
+
+std::optional<Process> Process::thread(pid_t tid) const {
+    return open(tid, folder_.get(), "task/" + std::to_string(tid));
+}
+
+std::vector<pid_t> Process::thread_ids() const {
+    return numbered_entries("task", folder_.get());
+}
+
+std::string Process::status() const {
+    const auto text = read_file("status", 1 << 20, folder_.get());
+    if (!text) check_descriptors();
+    return text.value_or("");
+}
+
+std::optional<uid_t> Process::owner_of_files() const {
+    struct stat file {};
+    if (fstatat(folder_.get(), "status", &file, 0) != 0) return std::nullopt;
+    return file.st_uid;
+}
+
+Descriptor Process::open_namespace(const std::string &kind) const {
+    return Descriptor(openat(folder_.get(), ("ns/" + kind).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+bool same_namespace(const Descriptor &left, const Descriptor &right) {
+    struct stat a {};
+    struct stat b {};
+    return fstat(left.get(), &a) == 0 && fstat(right.get(), &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+std::optional<Process> find_as_seen_by(const Process &viewer, pid_t pid) {
+    const std::size_t depth = numbers_of(viewer).size();
+    if (depth <= 1) return viewer.status().empty() ? std::nullopt : Process::find(pid);
+
+    const Descriptor viewers_namespace = viewer.open_namespace("pid");
+    for (const pid_t ours : numbered_entries("/proc", AT_FDCWD)) {
+        auto candidate = Process::find(ours);
+        if (!candidate) continue;
+        const auto numbers = numbers_of(*candidate);
+        if (numbers.size() < depth || numbers[depth - 1] != std::to_string(pid)) continue;
+        Descriptor space = candidate->open_namespace("pid");
+        for (std::size_t level = numbers.size(); level > depth; --level) {
+            space.reset(ioctl(space.get(), NS_GET_PARENT));
+        }
+        if (same_namespace(space, viewers_namespace)) return candidate;
+    }
+    return std::nullopt;
+}
+
+}  // namespace hwtally::daemon

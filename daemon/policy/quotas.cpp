@@ -1,0 +1,82 @@
+#include "daemon/policy/quotas.hpp"
+
+#include <algorithm>
+
+#include "common/error.hpp"
+#include "common/format.hpp"
+
+namespace hwtally::daemon {
+namespace {
+
+constexpr std::chrono::seconds longest_burst(2);
+
+std::uint64_t files_of(Resource resource, std::uint64_t amount) {
+    if (resource == Resource::connections) return amount * Quotas::descriptors_per_connection;
+    return resource == Resource::descriptors ? amount : 0;
+}
+
+}  // namespace
+
+QuotaLimits QuotaLimits::defaults(std::size_t cpus) {
+    const std::uint64_t sessions = std::max<std::uint64_t>(128, 2 * cpus);
+    return {{sessions, sessions, std::max<std::uint64_t>(8192, 128 * cpus)}, 100 * sessions};
+}
+
+Quotas::Grant Quotas::take(uid_t uid, Resource resource, std::uint64_t amount) {
+    const auto index = static_cast<std::size_t>(resource);
+    {
+        const std::lock_guard lock(mutex_);
+        const auto account = used_.find(uid);
+        const std::uint64_t used = account == used_.end() ? 0 : account->second.at(index);
+        const std::uint64_t files = files_.reserved + files_used_ + files_of(resource, amount);
+        if (files > files_.limit) {
+            throw Error(Fault::exhausted,
+                        formatted("this needs {} file descriptors, so the daemon would need {} in all, but its "
+                                  "limit is {}",
+                                  files_of(resource, amount), files, files_.limit),
+                        formatted("count fewer events, threads or CPUs, or raise the limit: ulimit -n {} (for "
+                                  "a service, LimitNOFILE)",
+                                  files));
+        }
+        if (used + amount > limits_.most.at(index)) {
+            throw Error(Fault::exhausted,
+                        formatted("uid {} holds {} {} and needs {} more, but its quota is {}", uid, used,
+                                  resource_names.at(index), amount, limits_.most.at(index)),
+                        formatted("end other measurements (see 'hwtally status'), or ask an admin to raise "
+                                  "quotas.{} in accessd.toml",
+                                  resource_names.at(index)));
+        }
+        used_[uid].at(index) += amount;
+        files_used_ += files_of(resource, amount);
+    }
+    return {this, [this, uid, resource, amount](void *) { give_back(uid, resource, amount); }};
+}
+
+void Quotas::give_back(uid_t uid, Resource resource, std::uint64_t amount) {
+    const std::lock_guard lock(mutex_);
+    used_[uid].at(static_cast<std::size_t>(resource)) -= amount;
+    files_used_ -= files_of(resource, amount);
+    if (used_[uid] == Amounts{}) used_.erase(uid);
+}
+
+void Quotas::admit_request(uid_t uid, std::chrono::steady_clock::time_point now) {
+    const std::lock_guard lock(mutex_);
+    if (!paid_until_.contains(uid)) std::erase_if(paid_until_, [&](const auto &e) { return e.second < now; });
+    const auto price = std::chrono::nanoseconds(1'000'000'000 / limits_.requests_per_second);
+    const auto paid_until = std::max(paid_until_[uid], now) + price;
+    if (paid_until > now + longest_burst) {
+        throw Error(Fault::exhausted,
+                    formatted("uid {} makes more than {} requests a second", uid, limits_.requests_per_second),
+                    "ask less often, or take samples from a stream; an admin can raise "
+                    "quotas.requests_per_second");
+    }
+    paid_until_[uid] = paid_until;
+}
+
+Amounts Quotas::used_by(uid_t uid) const {
+    const std::lock_guard lock(mutex_);
+    const auto account = used_.find(uid);
+    return account == used_.end() ? Amounts{} : account->second;
+}
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string_view>
+
+namespace hwtally::daemon {
+
+enum class Resource { connections, sessions, descriptors };
+
+// As in the configuration, in the order of Resource.
+inline constexpr std::array<std::string_view, 3> resource_names{"connections", "sessions", "descriptors"};
+
+using Amounts = std::array<std::uint64_t, resource_names.size()>;
+
+// For each user.
+struct QuotaLimits {
+    Amounts most{};
+    std::uint64_t requests_per_second = 0;
+
+    // Room for one session on each CPU at once, and as much again.
+    static QuotaLimits defaults(std::size_t cpus);
+};
+
+// How many files the daemon may have open, and how many of those it needs for itself.
+struct FileBudget {
+    std::uint64_t limit = 0;
+    std::uint64_t reserved = 0;
+};
+
+// Keeps account of what each user holds. Thread-safe.
+class Quotas {
+  public:
+    // Gives its amount back when its last copy goes.
+    using Grant = std::shared_ptr<void>;
+
+    // The client's socket, the relay's pair, and the caller's folder in /proc.
+    static constexpr std::uint64_t descriptors_per_connection = 4;
+
+    Quotas(QuotaLimits limits, FileBudget files) : limits_(limits), files_(files) {}
+
+    // Both throw if the quota is used up.
+    Grant take(uid_t uid, Resource resource, std::uint64_t amount);
+    void admit_request(uid_t uid, std::chrono::steady_clock::time_point now);
+
+    Amounts used_by(uid_t uid) const;
+    const QuotaLimits &limits() const { return limits_; }
+
+  private:
+    void give_back(uid_t uid, Resource resource, std::uint64_t amount);
+
+    const QuotaLimits limits_;
+    const FileBudget files_;
+    mutable std::mutex mutex_;
+    std::map<uid_t, Amounts> used_;
+    std::uint64_t files_used_ = 0;
+    // When each user's requests so far will have been paid for.
+    std::map<uid_t, std::chrono::steady_clock::time_point> paid_until_;
+};
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/error.hpp"
+#include "daemon/policy/caller.hpp"
+
+namespace hwtally::daemon {
+
+enum class Right { count_own, count_kernel_mode, count_whole_cpus, tune, administer, monitor };
+
+// As in the configuration, in the order of Right.
+inline constexpr std::array<std::string_view, 6> right_names{
+    "count_own_processes", "count_kernel_mode", "count_whole_cpus", "tune", "administer", "monitor"};
+
+// Those who have a right.
+struct Holders {
+    bool everyone = false;
+    std::set<uid_t> users;
+    std::set<gid_t> groups;
+    std::vector<std::string> names;  // for messages
+
+    // Takes "everyone", "user:NAME" or "group:NAME"; a name may be a number. Throws if it is unknown.
+    void add(const std::string &entry);
+    bool include(const Caller &caller) const;
+};
+
+// Who may do what.
+class Policy {
+  public:
+    // The defaults of a system daemon.
+    static Policy of_system();
+    // A private daemon serves its own user alone, and leaves the limits to the kernel.
+    static Policy of_private();
+
+    void set(Right right, Holders holders) { holders_.at(static_cast<std::size_t>(right)) = std::move(holders); }
+    bool allows(const Caller &caller, Right right) const;
+    // The refusal, if the caller lacks the right. action is like "counting whole CPUs".
+    std::optional<Error> refusal(const Caller &caller, Right right, std::string_view action) const;
+
+  private:
+    std::array<Holders, right_names.size()> holders_;
+};
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,120 @@
+#include "daemon/program.hpp"
+
+#include <getopt.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <cstdio>
+#include <filesystem>
+
+#include "common/format.hpp"
+#include "common/text.hpp"
+#include "daemon/rpc/server.hpp"
+#include "proto/sockets.h"
+
+namespace hwtally::daemon {
+namespace {
+
+constexpr const char *default_configuration = "/etc/hwtally/accessd.toml";
+
+constexpr const char *help = R"(Serves hardware counters to hwtally's clients. Runs in the foreground until SIGTERM.
+
+Usage: hwtally-accessd [--socket PATH] [--state DIR] [--config FILE]
+
+  --socket PATH  where to listen (/run/hwtally/accessd.sock); clients find it by HWTALLY_SOCKET
+  --state DIR    where to keep what is stored (/var/lib/hwtally)
+  --config FILE  rights and quotas (/etc/hwtally/accessd.toml, if it exists)
+  --version
+)";
+
+struct Options {
+    std::string socket = HWTALLY_DEFAULT_SOCKET;
+    std::optional<std::string> state;
+    std::optional<std::string> configuration;
+    bool is_private = false;
+    const char *answer = nullptr;  // to --help or --version
+};
+
+Options parse_options(int argc, char **argv) {
+    const option known[] = {{"socket", required_argument, nullptr, 's'},  {"state", required_argument, nullptr, 'd'},
+                            {"config", required_argument, nullptr, 'c'},  {"private", no_argument, nullptr, 'p'},
+                            {"version", no_argument, nullptr, 'v'},       {"help", no_argument, nullptr, 'h'},
+                            {}};
+    const auto wrong = [&](const std::string &what, int index) {
+        return Error(Fault::usage, what + in_quotes(argv[index]), "see 'hwtally-accessd --help'");
+    };
+    Options options;
+    opterr = 0;
+    for (int letter = 0; (letter = getopt_long(argc, argv, ":h", known, nullptr)) != -1;) {
+        if (letter == 's') options.socket = optarg;
+        if (letter == 'd') options.state = optarg;
+        if (letter == 'c') options.configuration = optarg;
+        if (letter == 'p') options.is_private = true;
+        if (letter == 'v') options.answer = "hwtally-accessd " HWTALLY_VERSION "\n";
+        if (letter == 'h') options.answer = help;
+        if (letter == ':') throw wrong("a value is missing after ", optind - 1);
+        if (letter == '?') throw wrong("unknown option ", optind - 1);
+    }
+    if (optind < argc) throw wrong("unexpected argument ", optind);
+    return options;
+}
+
+Configuration load_configuration(const Options &options, const Node &node) {
+    Configuration configuration{options.is_private ? Policy::of_private() : Policy::of_system(),
+                                QuotaLimits::defaults(node.online_cpus().size())};
+    if (options.is_private) {
+        // It has one user, and the kernel's limits are enough.
+        configuration.quotas.most.fill(1'000'000'000);
+        return configuration;
+    }
+    const std::string path = options.configuration.value_or(default_configuration);
+    if (const auto text = read_file(path, 1 << 20)) {
+        configuration.apply(path, *text);
+    } else if (options.configuration || errno != ENOENT) {
+        throw Error(Fault::invalid, formatted("can't read {}: {}", in_quotes(path), errno_text(errno)),
+                    "check its path and permissions, or leave --config out for the defaults");
+    }
+    return configuration;
+}
+
+void prepare_state_folder(const std::string &path) {
+    std::error_code failure;
+    if (std::filesystem::create_directories(path, failure)) chmod(path.c_str(), 0700);
+    if (!failure && access(path.c_str(), W_OK) != 0) failure.assign(errno, std::generic_category());
+    if (failure) {
+        throw Error(Fault::invalid, formatted("can't keep state in {}: {}", in_quotes(path), failure.message()),
+                    "give --state a folder that the daemon may write to");
+    }
+}
+
+void run(const Options &options, PerfEvent &perf, const FileRoots &roots) {
+    const Node node(roots);
+    const Configuration configuration = load_configuration(options, node);
+    if (options.is_private) {
+        {
+            Listener listener(options.socket, Descriptor(HWTALLY_PRIVATE_LISTENER));
+            serve(listener, perf, node, configuration, true);
+        }
+        rmdir(std::filesystem::path(options.socket).parent_path().c_str());
+        return;
+    }
+    if (options.state) prepare_state_folder(*options.state);
+    Listener listener(options.socket, SOCK_STREAM);
+    serve(listener, perf, node, configuration, false);
+}
+
+}  // namespace
+
+int run_daemon(int argc, char **argv, PerfEvent &perf, const FileRoots &roots) {
+    try {
+        const Options options = parse_options(argc, argv);
+        if (options.answer != nullptr) return std::fputs(options.answer, stdout) < 0;
+        run(options, perf, roots);
+        return 0;
+    } catch (const Error &error) {
+        std::fprintf(stderr, "hwtally-accessd: %s\n  %s\n", printable(error.what()).c_str(), error.remedy().c_str());
+        return error.fault() == Fault::usage ? 2 : 1;
+    }
+}
+
+}  // namespace hwtally::daemon

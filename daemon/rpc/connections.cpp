@@ -1,0 +1,99 @@
+#include "daemon/rpc/connections.hpp"
+
+#include <atomic>
+
+#include "common/format.hpp"
+
+namespace hwtally::daemon {
+
+Connection::Connection(Caller caller, Quotas &quotas) : caller_(std::move(caller)) {
+    try {
+        grant_ = quotas.take(caller_.uid, Resource::connections, 1);
+    } catch (const Error &error) {
+        refusal_ = error;
+    }
+}
+
+std::uint64_t Connection::add_session(std::shared_ptr<Session> session) {
+    static std::atomic<std::uint64_t> latest_id = 0;
+    const std::lock_guard lock(mutex_);
+    if (closed_) throw Error(Fault::unavailable, "the connection has ended", "connect anew");
+    return sessions_.emplace(++latest_id, std::move(session)).first->first;
+}
+
+std::shared_ptr<Session> Connection::session(std::uint64_t id) const {
+    const std::lock_guard lock(mutex_);
+    const auto found = sessions_.find(id);
+    if (found == sessions_.end()) {
+        throw Error(Fault::not_found, formatted("this connection has no session {}", id),
+                    "a session serves only the connection that opened it, and ends with it");
+    }
+    return found->second;
+}
+
+void Connection::close_session(std::uint64_t id) {
+    const auto closing = session(id);  // outlasts the lock
+    closing->abandon();
+    const std::lock_guard lock(mutex_);
+    sessions_.erase(id);
+}
+
+Connection::Sessions Connection::sessions() const {
+    const std::lock_guard lock(mutex_);
+    return sessions_;
+}
+
+void Connection::close() {
+    std::unique_lock lock(mutex_);
+    closed_ = true;
+    const Sessions closing = std::exchange(sessions_, {});
+    lock.unlock();
+    for (const auto &[id, session] : closing) session->abandon();
+}
+
+Connections::~Connections() {
+    {
+        const std::lock_guard lock(mutex_);
+        stopping_ = true;
+    }
+    has_work_.notify_one();
+    closer_.join();
+}
+
+void Connections::add(const std::string &peer, std::shared_ptr<Connection> connection) {
+    const std::lock_guard lock(mutex_);
+    open_[peer] = std::move(connection);
+}
+
+void Connections::remove(const std::string &peer) {
+    const std::lock_guard lock(mutex_);
+    if (auto entry = open_.extract(peer)) removed_.push_back(std::move(entry.mapped()));
+    has_work_.notify_one();
+}
+
+std::shared_ptr<Connection> Connections::find(const std::string &peer) const {
+    const std::lock_guard lock(mutex_);
+    const auto found = open_.find(peer);
+    return found == open_.end() ? nullptr : found->second;
+}
+
+std::vector<std::shared_ptr<Connection>> Connections::all() const {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::shared_ptr<Connection>> connections;
+    connections.reserve(open_.size());
+    for (const auto &[peer, connection] : open_) connections.push_back(connection);
+    return connections;
+}
+
+void Connections::close_removed() {
+    for (;;) {
+        std::unique_lock lock(mutex_);
+        has_work_.wait(lock, [this] { return stopping_ || !removed_.empty(); });
+        if (removed_.empty()) return;
+        const auto closing = std::exchange(removed_, {});
+        lock.unlock();
+        for (const auto &connection : closing) connection->close();
+    }
+}
+
+}  // namespace hwtally::daemon

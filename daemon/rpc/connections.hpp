@@ -1,0 +1,67 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "daemon/counters/session.hpp"
+
+namespace hwtally::daemon {
+
+// A client's connection, and the sessions that belong to it. Thread-safe.
+class Connection {
+  public:
+    using Sessions = std::map<std::uint64_t, std::shared_ptr<Session>>;
+
+    // One that is over its user's quota has a refusal, with which its calls are answered.
+    Connection(Caller caller, Quotas &quotas);
+
+    const Caller &caller() const { return caller_; }
+    const std::optional<Error> &refusal() const { return refusal_; }
+
+    std::uint64_t add_session(std::shared_ptr<Session> session);
+    // Both throw if this connection has no such session.
+    std::shared_ptr<Session> session(std::uint64_t id) const;
+    void close_session(std::uint64_t id);
+    Sessions sessions() const;
+    // Closes all sessions, and any that a call still in progress adds later.
+    void close();
+
+  private:
+    Quotas::Grant grant_;
+    const Caller caller_;
+    std::optional<Error> refusal_;
+    mutable std::mutex mutex_;
+    Sessions sessions_;
+    bool closed_ = false;
+};
+
+// The open connections, by the name under which gRPC knows each one's peer. Thread-safe.
+class Connections {
+  public:
+    Connections() : closer_(&Connections::close_removed, this) {}
+    ~Connections();
+
+    void add(const std::string &peer, std::shared_ptr<Connection> connection);
+    // Returns at once: closing counters can take milliseconds, and is left to a thread.
+    void remove(const std::string &peer);
+    std::shared_ptr<Connection> find(const std::string &peer) const;
+    std::vector<std::shared_ptr<Connection>> all() const;
+
+  private:
+    void close_removed();
+
+    mutable std::mutex mutex_;
+    std::condition_variable has_work_;
+    std::map<std::string, std::shared_ptr<Connection>> open_;
+    std::vector<std::shared_ptr<Connection>> removed_;
+    bool stopping_ = false;
+    std::thread closer_;
+};
+
+}  // namespace hwtally::daemon

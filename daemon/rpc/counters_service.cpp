@@ -1,0 +1,73 @@
+#include "daemon/rpc/messages.hpp"
+#include "daemon/rpc/services.hpp"
+#include "hwtally/v1/counters.grpc.pb.h"
+
+namespace hwtally::daemon {
+namespace {
+
+class CountersService final : public v1::Counters::Service {
+  public:
+    explicit CountersService(const Backend &backend) : backend_(backend) {}
+
+    grpc::Status OpenSession(grpc::ServerContext *context, const v1::OpenSessionRequest *request,
+                             v1::OpenSessionResponse *response) override {
+        return backend_.answer(context, [&](Connection &connection) {
+            const auto session = backend_.engine.open_session(decode(*request), connection.caller());
+            for (const GroupPlan &plan : session->plans()) encode(plan, *response->add_groups());
+            for (const auto &note : session->facts().notes) response->add_notes(note);
+            // A client that has given up would never learn the id, nor close the session.
+            if (!context->IsCancelled()) response->set_session_id(connection.add_session(session));
+        });
+    }
+
+    grpc::Status StartSession(grpc::ServerContext *context, const v1::StartSessionRequest *request,
+                              v1::StartSessionResponse *) override {
+        return backend_.answer(context, [&](Connection &connection) { connection.session(request->session_id())->start(); });
+    }
+
+    grpc::Status ReadSession(grpc::ServerContext *context, const v1::ReadSessionRequest *request,
+                             v1::ReadSessionResponse *response) override {
+        return backend_.answer(context, [&](Connection &connection) {
+            const auto session = connection.session(request->session_id());
+            encode(session->read(), session->plans(), *response->mutable_reading());
+        });
+    }
+
+    grpc::Status StreamSession(grpc::ServerContext *context, const v1::StreamSessionRequest *request,
+                               grpc::ServerWriter<v1::StreamSessionResponse> *writer) override {
+        return backend_.answer(context, [&](Connection &connection) {
+            const auto session = connection.session(request->session_id());
+            const auto deliver = [&](const Reading &sample) {
+                v1::StreamSessionResponse response;
+                encode(sample, session->plans(), *response.mutable_sample());
+                return writer->Write(response);
+            };
+            session->stream(deliver, [&] { return !context->IsCancelled(); });
+        });
+    }
+
+    grpc::Status StopSession(grpc::ServerContext *context, const v1::StopSessionRequest *request,
+                             v1::StopSessionResponse *response) override {
+        return backend_.answer(context, [&](Connection &connection) {
+            const auto session = connection.session(request->session_id());
+            const Reading reading = session->stop(decode_duration(request->command_time_ns()));
+            encode(reading, session->plans(), *response->mutable_reading());
+        });
+    }
+
+    grpc::Status CloseSession(grpc::ServerContext *context, const v1::CloseSessionRequest *request,
+                              v1::CloseSessionResponse *) override {
+        return backend_.answer(context, [&](Connection &connection) { connection.close_session(request->session_id()); });
+    }
+
+  private:
+    const Backend &backend_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> make_counters_service(const Backend &backend) {
+    return std::make_unique<CountersService>(backend);
+}
+
+}  // namespace hwtally::daemon

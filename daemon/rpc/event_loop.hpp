@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "common/descriptor.hpp"
+
+namespace hwtally::daemon {
+
+// epoll, level-triggered, for one thread. A handler may watch and forget any descriptor, its own too.
+class EventLoop {
+  public:
+    using Handler = std::function<void(std::uint32_t events)>;
+
+    EventLoop();
+
+    void watch(int descriptor, std::uint32_t events, Handler handler);
+    void change(int descriptor, std::uint32_t events);
+    void forget(int descriptor);
+    // Until a handler calls stop().
+    void run();
+    void stop() { stopped_ = true; }
+
+  private:
+    struct Watch {
+        std::uint32_t serial;  // tells a descriptor from a later one with the same number
+        std::uint32_t events;
+        std::shared_ptr<Handler> handler;
+    };
+    void tell_kernel(int operation, int descriptor, const Watch &watch) const;
+
+    Descriptor epoll_;
+    std::map<int, Watch> watches_;
+    std::uint32_t latest_serial_ = 0;
+    bool stopped_ = false;
+};
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,74 @@
+#include "daemon/rpc/listener.hpp"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+
+#include <cerrno>
+
+#include "common/error.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+#include "common/unix_socket.hpp"
+
+namespace hwtally::daemon {
+namespace {
+
+void remove_if_stale(const std::string &path, int type) {
+    struct stat file {};
+    if (lstat(path.c_str(), &file) != 0) return;
+    if (!S_ISSOCK(file.st_mode)) {
+        throw Error(Fault::invalid, in_quotes(path) + " exists and is no socket", "give --socket another path");
+    }
+    if (connect_unix(path, type | SOCK_NONBLOCK) || errno == EAGAIN) {
+        throw Error(Fault::unavailable, "a daemon already listens on " + in_quotes(path),
+                    "stop that one, or give --socket another path");
+    }
+    if (errno == ECONNREFUSED) unlink(path.c_str());
+}
+
+Descriptor listen_for_everyone(const std::string &path, int type) {
+    const mode_t old_mask = umask(0022);
+    if (const auto slash = path.rfind('/'); slash != std::string::npos) mkdir(path.substr(0, slash).c_str(), 0755);
+    remove_if_stale(path, type);
+    umask(0111);
+    Descriptor socket = listen_unix(path, type);
+    umask(old_mask);
+    return socket;
+}
+
+}  // namespace
+
+Listener::Listener(const std::string &path, int type) : Listener(path, listen_for_everyone(path, type)) {}
+
+Listener::Listener(std::string path, Descriptor socket)
+    : path_(std::move(path)), socket_(std::move(socket)), spare_(open("/", O_PATH | O_CLOEXEC)) {
+    if (fcntl(socket_.get(), F_SETFL, O_NONBLOCK) != 0 || lstat(path_.c_str(), &file_) != 0) {
+        throw Error(Fault::invalid, formatted("no socket listens at {}: {}", in_quotes(path_), errno_text(errno)),
+                    "--private is for hwtally's own use; start the daemon without it");
+    }
+}
+
+Listener::~Listener() {
+    struct stat now {};
+    if (lstat(path_.c_str(), &now) == 0 && now.st_ino == file_.st_ino && now.st_dev == file_.st_dev) {
+        unlink(path_.c_str());
+    }
+}
+
+void Listener::accept_in(EventLoop &loop, std::function<void(Descriptor)> take) {
+    loop.watch(socket_.get(), EPOLLIN, [this, take = std::move(take)](std::uint32_t) { accept_waiting(take); });
+}
+
+void Listener::accept_waiting(const std::function<void(Descriptor)> &take) {
+    const auto accept_one = [this] {
+        return Descriptor(accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    };
+    if (Descriptor client = accept_one()) return take(std::move(client));
+    if (errno != EMFILE && errno != ENFILE) return;
+    // Out of descriptors, the client would wait and the loop spin. Hang up on it instead.
+    spare_.reset();
+    accept_one();
+    spare_.reset(open("/", O_PATH | O_CLOEXEC));
+}
+
+}  // namespace hwtally::daemon

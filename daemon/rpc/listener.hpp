@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <functional>
+#include <string>
+
+#include "common/descriptor.hpp"
+#include "daemon/rpc/event_loop.hpp"
+
+namespace hwtally::daemon {
+
+// A listening UNIX socket, whose file it removes at the end.
+class Listener {
+  public:
+    // Open to every user; the policy decides. Replaces the file of a daemon that has died, but no other.
+    Listener(const std::string &path, int type);
+    // Takes over a socket that listens at the path already.
+    Listener(std::string path, Descriptor socket);
+    Listener(const Listener &) = delete;
+    ~Listener();
+
+    // Passes on each new connection, non-blocking.
+    void accept_in(EventLoop &loop, std::function<void(Descriptor)> take);
+
+  private:
+    void accept_waiting(const std::function<void(Descriptor)> &take);
+
+    std::string path_;
+    Descriptor socket_;
+    Descriptor spare_;
+    struct stat file_ {};
+};
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,59 @@
+#include "daemon/rpc/services.hpp"
+
+#include "common/text.hpp"
+#include "daemon/rpc/messages.hpp"
+
+namespace hwtally::daemon {
+namespace {
+
+grpc::StatusCode status_code(v1::Fault fault) {
+    switch (fault) {
+        case v1::FAULT_INVALID:
+            return grpc::INVALID_ARGUMENT;
+        case v1::FAULT_NOT_FOUND:
+            return grpc::NOT_FOUND;
+        case v1::FAULT_DENIED:
+            return grpc::PERMISSION_DENIED;
+        case v1::FAULT_PERF_DENIED:
+        case v1::FAULT_UNSUPPORTED:
+        case v1::FAULT_WRONG_STATE:
+            return grpc::FAILED_PRECONDITION;
+        case v1::FAULT_EXHAUSTED:
+            return grpc::RESOURCE_EXHAUSTED;
+        case v1::FAULT_UNAVAILABLE:
+            return grpc::UNAVAILABLE;
+        default:
+            return grpc::INTERNAL;
+    }
+}
+
+grpc::Status failed(grpc::ServerContext &context, const Error &error) {
+    // Percent-encoded, both lines must fit the 8 KiB of metadata that clients accept.
+    const auto line = [](const std::string &text) { return valid_utf8(printable(text).substr(0, 1000)); };
+    const v1::Fault fault = encode(error.fault());
+    context.AddTrailingMetadata("hwtally-fault", v1::Fault_Name(fault));
+    return {status_code(fault), line(error.what()) + "\n" + line(error.remedy())};
+}
+
+}  // namespace
+
+grpc::Status Backend::answer(grpc::ServerContext *context, const std::function<void(Connection &)> &handler) const {
+    try {
+        const auto connection = connections.find(context->peer());
+        if (!connection) {
+            throw Error(Fault::denied, "the daemon can't tell who the peer " + in_quotes(context->peer()) + " is",
+                        "if this happens on every call, this release of gRPC does not suit hwtally");
+        }
+        if (const auto &refusal = connection->refusal()) throw Error(*refusal);
+        quotas.admit_request(connection->caller().uid, std::chrono::steady_clock::now());
+        handler(*connection);
+        return grpc::Status::OK;
+    } catch (const Error &error) {
+        return failed(*context, error);
+    } catch (const std::exception &error) {
+        return failed(*context, Error(Fault::system, std::string("the daemon failed: ") + error.what(),
+                                      "check its limits on memory and threads"));
+    }
+}
+
+}  // namespace hwtally::daemon

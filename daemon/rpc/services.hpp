@@ -1,0 +1,30 @@
+// The handlers of the API's calls: they decode, call the engine, and encode.
+#pragma once
+
+#include <grpcpp/grpcpp.h>
+
+#include <functional>
+#include <memory>
+
+#include "daemon/counters/engine.hpp"
+#include "daemon/rpc/connections.hpp"
+
+namespace hwtally::daemon {
+
+// What the handlers work with.
+struct Backend {
+    const Node &node;
+    const Configuration &configuration;
+    Quotas &quotas;
+    const Engine &engine;
+    Connections &connections;
+    bool is_private;
+
+    // Identifies and admits the caller, runs the handler, and turns what it throws into a status.
+    grpc::Status answer(grpc::ServerContext *context, const std::function<void(Connection &)> &handler) const;
+};
+
+std::unique_ptr<grpc::Service> make_node_service(const Backend &backend);
+std::unique_ptr<grpc::Service> make_counters_service(const Backend &backend);
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,65 @@
+// Raw counts and times: what a measurement yields, and how it is merged and scaled.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace hwtally {
+
+// A figure, or why there is none.
+struct Value {
+    std::optional<double> number;
+    double coverage = 0;
+    std::string reason;
+
+    static Value missing(std::string reason) { return {std::nullopt, 0, std::move(reason)}; }
+};
+
+// One event's count. proto/hwtally/v1/counters.proto describes the fields.
+struct Count {
+    std::uint64_t raw = 0;
+    std::uint64_t running_ns = 0;
+    std::uint64_t missed_ns = 0;
+    double missed_estimate = 0;
+    std::uint64_t blind_ns = 0;
+    std::string reason;  // set if it, or any part of it, could not be counted
+
+    // From one counter, which was multiplexed out for missed_ns.
+    static Count of_counter(std::uint64_t raw, std::uint64_t running_ns, std::uint64_t missed_ns);
+    static Count missing(std::string reason) { return {.reason = std::move(reason)}; }
+
+    Count &operator+=(const Count &other);
+    // Scaled for multiplexing.
+    Value value() const;
+};
+
+// A group's counts in one place and span of time.
+struct Row {
+    std::uint64_t time_ns = 0;  // the wall time for which the group was selected
+    std::vector<Count> counts;
+    int cpu = -1;
+
+    // Merges what ran at the same time, on another CPU or thread.
+    void add_concurrent(const Row &other);
+    // Merges what ran at another time.
+    void add_consecutive(const Row &other);
+};
+
+struct GroupReading {
+    Row total;
+    std::vector<Row> cpus;
+};
+
+struct Reading {
+    std::uint64_t elapsed_ns = 0;
+    std::vector<GroupReading> groups;
+    std::uint64_t on_cpu_ns = 0;
+    std::uint64_t elsewhere_ns = 0;
+
+    // Merges another run of the same groups on the same CPUs.
+    void add_consecutive(const Reading &other);
+};
+
+}  // namespace hwtally

@@ -1,0 +1,72 @@
+#include "groups/evaluation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/format.hpp"
+
+namespace hwtally {
+namespace {
+
+Value evaluate_metric(const Formula &formula, const std::vector<Value> &inputs,
+                      const std::vector<double> &numbers) {
+    double coverage = 1;
+    for (const std::size_t input : formula.inputs()) {
+        if (!inputs[input].number) return inputs[input];
+        coverage = std::min(coverage, inputs[input].coverage);
+    }
+    const auto outcome = formula.evaluate(numbers);
+    return outcome.failure != nullptr ? Value::missing(outcome.failure) : Value{outcome.value, coverage};
+}
+
+}  // namespace
+
+RowValues CountedGroup::evaluate(const Row &row, std::size_t runs) const {
+    const auto divisor = static_cast<double>(runs);
+    RowValues values{static_cast<double>(row.time_ns) / 1e9 / divisor};
+    for (std::size_t i = 0; i < group.events.size(); ++i) {
+        Value &value = values.events.emplace_back(row.counts.at(i).value());
+        if (value.number) *value.number = *value.number * meanings.at(i).scale / divisor;
+    }
+
+    std::vector<Value> inputs = values.events;
+    inputs.push_back({values.time_s, 1});
+    for (std::size_t i = 0; i < constants.size(); ++i) {
+        inputs.push_back(constants[i] || !group.uses_constant(i)
+                             ? Value{constants[i], 1}
+                             : Value::missing(formatted("this node does not tell {}", Group::constant_names[i])));
+    }
+    std::vector<double> numbers(inputs.size());
+    std::transform(inputs.begin(), inputs.end(), numbers.begin(),
+                   [](const Value &input) { return input.number.value_or(0); });
+    for (const Metric &metric : group.metrics) {
+        values.metrics.push_back(evaluate_metric(metric.formula, inputs, numbers));
+    }
+    return values;
+}
+
+std::optional<Spread> spread_of(std::span<const Value> values) {
+    Spread spread;
+    double squares = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        if (!values[i].number) continue;
+        const double number = *values[i].number;
+        if (++spread.count == 1 || number < spread.min) {
+            spread.min = number;
+            spread.min_index = i;
+        }
+        if (spread.count == 1 || number > spread.max) {
+            spread.max = number;
+            spread.max_index = i;
+        }
+        // Welford's update, which does not cancel large counts.
+        const double step = number - spread.mean;
+        spread.mean += step / static_cast<double>(spread.count);
+        squares += step * (number - spread.mean);
+    }
+    if (spread.count == 0) return std::nullopt;
+    if (spread.count > 1) spread.deviation = std::sqrt(squares / static_cast<double>(spread.count - 1));
+    return spread;
+}
+
+}  // namespace hwtally

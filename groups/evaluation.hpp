@@ -1,0 +1,52 @@
+// From counts to values and metrics.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "groups/counts.hpp"
+#include "groups/group.hpp"
+
+namespace hwtally {
+
+// What a count means.
+struct EventMeaning {
+    std::string unit;
+    double scale = 1;
+    std::string mode;  // "user", "kernel" or "user+kernel"
+};
+
+struct RowValues {
+    double time_s = 0;
+    std::vector<Value> events;
+    std::vector<Value> metrics;
+};
+
+// A group as one node counts it: all that is needed to evaluate its rows.
+struct CountedGroup {
+    Group group;
+    std::vector<EventMeaning> meanings;  // one for each event
+    std::array<std::optional<double>, Group::constant_names.size()> constants;
+
+    // For a row that sums several runs, gives the values of the mean run.
+    RowValues evaluate(const Row &row, std::size_t runs = 1) const;
+};
+
+// How a figure varies over CPUs, threads or runs.
+struct Spread {
+    std::size_t count = 0;
+    double mean = 0;
+    double min = 0;
+    double max = 0;
+    std::size_t min_index = 0;
+    std::size_t max_index = 0;
+    std::optional<double> deviation;  // the sample standard deviation; needs two values
+};
+
+// Of the values that have a number; none if no value has.
+std::optional<Spread> spread_of(std::span<const Value> values);
+
+}  // namespace hwtally

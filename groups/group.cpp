@@ -1,0 +1,96 @@
+#include "groups/group.hpp"
+
+#include <algorithm>
+
+#include "common/error.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally {
+namespace {
+
+constexpr std::size_t longest_name = 256;
+
+Formula::Names input_names(const Group &group) {
+    Formula::Names names{{"time", group.time_input()}};
+    for (std::size_t i = 0; i < Group::constant_names.size(); ++i) {
+        names.emplace(Group::constant_names[i], group.time_input() + 1 + i);
+    }
+    for (std::size_t i = 0; i < group.events.size(); ++i) {
+        for (const auto &variable : group.events[i].variables) names.emplace(variable, i);
+    }
+    return names;
+}
+
+void check_name(std::string_view name) {
+    if (name.size() > longest_name) {
+        throw Error(Fault::invalid, formatted("{} is longer than {} bytes", in_quotes(name), longest_name),
+                    "shorten it");
+    }
+}
+
+void check_room(std::size_t used, std::size_t most, std::string_view what) {
+    if (used >= most) {
+        throw Error(Fault::invalid, formatted("a group has more than {} {}", most, what),
+                    "split it into several groups");
+    }
+}
+
+}  // namespace
+
+void Group::add_event(std::string_view event, std::string_view variable, std::size_t line) {
+    check_name(event);
+    check_name(variable);
+    const auto taken = input_names(*this);
+    if (taken.contains(variable)) {
+        throw Error(Fault::invalid, formatted("the name {} is taken", in_quotes(variable)),
+                    "give each event a name of its own, other than time and the constants");
+    }
+    if (!variable.empty() && (parse_real(variable) || variable.find_first_of("(),") != std::string_view::npos)) {
+        throw Error(Fault::invalid, formatted("formulas could not use the name {}", in_quotes(variable)),
+                    "choose a name that is no number and has no comma or bracket");
+    }
+    check_room(std::max(events.size(), taken.size() - constant_names.size() - 1), most_events, "events");
+    auto same = std::find_if(events.begin(), events.end(), [&](const auto &e) { return e.name == event; });
+    if (same == events.end()) same = events.insert(same, {std::string(event), {}, line});
+    if (!variable.empty()) same->variables.emplace_back(variable);
+}
+
+void Group::add_metric(std::string_view metric, std::string_view unit, std::string_view formula) {
+    check_name(metric);
+    check_name(unit);
+    check_room(metrics.size(), most_metrics, "metrics");
+    if (std::any_of(metrics.begin(), metrics.end(), [&](const auto &m) { return m.name == metric; })) {
+        throw Error(Fault::invalid, formatted("there are two metrics named {}", in_quotes(metric)),
+                    "rename one; the unit is no part of the name");
+    }
+    metrics.push_back({std::string(metric), std::string(unit), Formula(formula, input_names(*this))});
+}
+
+bool Group::uses_constant(std::size_t constant) const {
+    return std::any_of(metrics.begin(), metrics.end(), [&](const Metric &metric) {
+        const auto &inputs = metric.formula.inputs();
+        return std::binary_search(inputs.begin(), inputs.end(), time_input() + 1 + constant);
+    });
+}
+
+Group group_of_events(std::string_view list) {
+    Group group;
+    group.name = trimmed(list);
+    bool inside_terms = false;  // commas between slashes separate a PMU's terms
+    std::size_t start = 0;
+    for (std::size_t i = 0; i <= list.size(); ++i) {
+        if (i < list.size() && list[i] == '/') inside_terms = !inside_terms;
+        if (i < list.size() && (list[i] != ',' || inside_terms)) continue;
+        const auto event = trimmed(list.substr(start, i - start));
+        if (event.empty()) {
+            throw Error(Fault::invalid, "an event is missing in the list " + in_quotes(list),
+                        "name a group, or events with commas between them: cycles,instructions");
+        }
+        group.add_event(event, "");
+        start = i + 1;
+    }
+    return group;
+}
+
+}  // namespace hwtally

@@ -1,0 +1,202 @@
+#include "groups/group_file.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally {
+namespace {
+
+using Words = std::vector<std::string_view>;
+
+std::string_view span_of(std::string_view first, std::string_view last) {
+    return {first.begin(), last.end()};
+}
+
+// Drops byte order marks and makes every line end in LF.
+std::string plain_text(std::string_view text) {
+    std::string plain;
+    const std::string valid = valid_utf8(text);
+    for (std::string_view rest = valid; !rest.empty();) {
+        if (rest.starts_with("\xef\xbb\xbf")) {
+            rest.remove_prefix(3);
+        } else if (rest.starts_with("\xc2\xa0")) {  // a no-break space, from a web page
+            plain += ' ';
+            rest.remove_prefix(2);
+        } else {
+            plain += rest.front() == '\r' ? '\n' : rest.front();
+            rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
+        }
+    }
+    return plain;
+}
+
+class GroupFileParser {
+  public:
+    explicit GroupFileParser(const std::string &path) {
+        group_.name = group_name_of(path);
+        group_.origin = path;
+    }
+
+    Group parse(std::string_view text) {
+        try {
+            for (const auto line : split(text, '\n')) {
+                ++line_;
+                read_line(line);
+            }
+            // Metrics wait until all events are known, so the sections may come in any order.
+            for (const auto &[line, fields] : metric_lines_) {
+                line_ = line;
+                add_metric(fields);
+            }
+        } catch (const Error &error) {
+            throw error.at(formatted("{}:{}", group_.origin, line_));
+        }
+        if (group_.events.empty() && group_.metrics.empty()) {
+            throw Error(Fault::invalid, group_.origin + ":1: the group has no events and no metrics",
+                        "add a line EVENTSET, and below it lines such as 'FAULTS page-faults'");
+        }
+        group_.description = trimmed(group_.description);
+        return std::move(group_);
+    }
+
+  private:
+    enum class Section { none, events, metrics, description, script };
+
+    void read_line(std::string_view line) {
+        Words fields = words(line);
+        const bool is_free_text = section_ == Section::description || section_ == Section::script;
+        if (!fields.empty() && read_keyword(fields, is_free_text)) {
+            after_blank_ = false;
+            return;
+        }
+        if (section_ == Section::description) {
+            group_.description += std::string(line.substr(0, line.find_last_not_of(" \t") + 1)) + '\n';
+        }
+        if (fields.empty()) after_blank_ = true;
+        drop_comment(fields);
+        if (fields.empty() || is_free_text) return;
+        after_blank_ = false;
+        if (section_ == Section::events) return add_event(fields);
+        if (section_ == Section::metrics) return metric_lines_.push_back({line_, fields});
+        throw Error(Fault::invalid, in_quotes(trimmed(line)) + " is in no section",
+                    "put it below EVENTSET, METRICS or LONG, or start it with '#'");
+    }
+
+    // After the first word a lone '#' starts a comment, but "Loads #2" is a name.
+    static void drop_comment(Words &fields) {
+        const bool whole_line = !fields.empty() && fields[0].starts_with('#');
+        fields.erase(whole_line ? fields.begin() : std::find(fields.begin(), fields.end(), "#"), fields.end());
+    }
+
+    bool read_keyword(const Words &fields, bool in_free_text) {
+        const std::string word = lowercase(fields[0]);
+        const bool alone = fields.size() == 1 || fields[1].starts_with('#');
+        // In a description, "Metrics" may well be a heading.
+        if (in_free_text && (has_seen(word) || (word == "short" && fields[0] != "SHORT"))) return false;
+        // A metric may be called "Short stalls" or "Long latency loads".
+        const bool may_have_text = section_ == Section::none || (after_blank_ && is_upper_case(fields[0]));
+        const auto text = fields.size() == 1 ? std::string_view() : span_of(fields[1], fields.back());
+
+        if (word == "short" && (alone || may_have_text)) {
+            group_.summary = text;
+            section_ = Section::none;
+        } else if (word == "long" && (alone || may_have_text)) {
+            if (!alone) group_.description = std::string(text) + '\n';
+            section_ = Section::description;
+        } else if (word == "require_noht" && alone) {
+            group_.needs_smt_off = true;
+        } else if (alone && (word == "eventset" || word == "metrics" || word == "lua")) {
+            section_ = word == "eventset" ? Section::events : word == "lua" ? Section::script : Section::metrics;
+        } else {
+            return false;
+        }
+        seen_.push_back(word);
+        return true;
+    }
+
+    static bool is_upper_case(std::string_view word) {
+        return std::none_of(word.begin(), word.end(), [](char c) { return c >= 'a' && c <= 'z'; });
+    }
+
+    bool has_seen(const std::string &keyword) const {
+        return std::find(seen_.begin(), seen_.end(), keyword) != seen_.end();
+    }
+
+    // Options stand on the name, as in "PMC0:EDGEDETECT cycles", and apply to the event.
+    void add_event(const Words &fields) {
+        if (fields.size() != 2) {
+            throw Error(Fault::invalid,
+                        in_quotes(span_of(fields[0], fields.back())) + " is not a name and an event",
+                        "write two words, such as 'FAULTS page-faults'");
+        }
+        const auto options = fields[0].substr(std::min(fields[0].find(':'), fields[0].size()));
+        group_.add_event(std::string(fields[1]) + std::string(options), fields[0], line_);
+    }
+
+    void add_metric(const Words &fields) {
+        const auto is_symbol = [](char letter) { return contains("+-*/^,(", {&letter, 1}); };
+        // Only the last word is the formula, so "Sum A + B" would silently give B.
+        if (fields.size() < 2 || is_symbol(fields[fields.size() - 2].back()) ||
+            (fields.size() > 2 && contains("+-", fields.back().substr(0, 1)) && is_operand(fields[fields.size() - 2]))) {
+            throw Error(Fault::invalid,
+                        in_quotes(span_of(fields[0], fields.back())) + " is not a name and a formula",
+                        "write the formula last and without blanks, as in 'Fault rate [1/s] FAULTS/time'");
+        }
+        auto name = span_of(fields[0], fields[fields.size() - 2]);
+        std::string_view unit;
+        if (const auto open = name.rfind('['); name.ends_with(']') && open != std::string_view::npos && open > 0) {
+            unit = trimmed(name.substr(open + 1, name.size() - open - 2));
+            name = name.substr(0, open);
+        }
+        const Words name_words = words(name);
+        group_.add_metric(joined({name_words.begin(), name_words.end()}, " "), unit, fields.back());
+    }
+
+    bool is_operand(std::string_view word) const {
+        return std::any_of(group_.events.begin(), group_.events.end(), [&](const GroupEvent &event) {
+            return std::any_of(event.variables.begin(), event.variables.end(),
+                               [&](const std::string &variable) { return contains(word, variable); });
+        });
+    }
+
+    Group group_;
+    Section section_ = Section::none;
+    std::size_t line_ = 0;
+    bool after_blank_ = false;
+    std::vector<std::string> seen_;
+    std::vector<std::pair<std::size_t, Words>> metric_lines_;
+};
+
+Error too_large(const std::string &path) {
+    return {Fault::invalid, formatted("{}: larger than {} KiB", path, largest_group_file >> 10),
+            "check that it is a group file"};
+}
+
+}  // namespace
+
+Group parse_group_file(const std::string &path, std::string_view text) {
+    if (text.size() > largest_group_file) throw too_large(path);
+    if (contains(text, {"\0", 1})) {
+        throw Error(Fault::invalid, path + ":1: the file is binary, or UTF-16", "save it as UTF-8 text");
+    }
+    return GroupFileParser(path).parse(plain_text(text));
+}
+
+std::string read_group_file(const std::string &path) {
+    if (auto text = read_file(path, largest_group_file)) return *text;
+    if (errno == EFBIG) throw too_large(path);
+    throw Error(Fault::not_found, formatted("can't read the group file {}: {}", in_quotes(path), errno_text(errno)),
+                "check its path and its permissions");
+}
+
+std::string group_name_of(std::string_view path) {
+    const auto file = path.substr(path.rfind('/') + 1);
+    return std::string(file.substr(0, lowercase(file).ends_with(".txt") ? file.size() - 4 : file.size()));
+}
+
+}  // namespace hwtally

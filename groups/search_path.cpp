@@ -1,0 +1,55 @@
+#include "groups/search_path.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "common/files.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+#include "groups/group_file.hpp"
+
+namespace hwtally {
+
+SearchPath SearchPath::of_user() {
+    const auto variable = [](const char *name) {
+        const char *value = std::getenv(name);
+        return std::string_view(value == nullptr ? "" : value);
+    };
+    std::vector<std::string> folders;
+    for (const auto folder : split(variable("HWTALLY_GROUP_PATH"), ':')) {
+        if (!folder.empty()) folders.emplace_back(folder);
+    }
+    if (!variable("XDG_CONFIG_HOME").empty()) {
+        folders.push_back(formatted("{}/hwtally/groups", variable("XDG_CONFIG_HOME")));
+    } else if (!variable("HOME").empty()) {
+        folders.push_back(formatted("{}/.config/hwtally/groups", variable("HOME")));
+    }
+    return SearchPath(folders);
+}
+
+SearchPath SearchPath::of_node(std::string_view site_folder) {
+    return SearchPath({std::string(site_folder), installed_path("share/hwtally/groups/generic")});
+}
+
+std::map<std::string, std::string> SearchPath::list() const {
+    std::map<std::string, std::string> paths;
+    for (const auto &folder : folders_) {
+        for (const auto &file : list_folder(folder).value_or(std::vector<std::string>())) {
+            const std::string name = group_name_of(file);
+            const auto hides = [&](const auto &earlier) { return equal_ignoring_case(earlier.first, name); };
+            if (name != file && std::none_of(paths.begin(), paths.end(), hides)) {
+                paths[name] = formatted("{}/{}", folder, file);
+            }
+        }
+    }
+    return paths;
+}
+
+std::optional<std::string> SearchPath::find(std::string_view name) const {
+    for (const auto &[known, path] : list()) {
+        if (equal_ignoring_case(known, name)) return path;
+    }
+    return std::nullopt;
+}
+
+}  // namespace hwtally
