@@ -68,15 +68,15 @@ static void warn(const char *program, const char *obstacle, const char *conseque
     if (writev(STDERR_FILENO, pieces, PART_COUNT) < 0) return;
 }
 
-static void warn_if_out_of_reach(const struct call *call, char *const *variables) {
-    if (call->name == NULL || plan_has_flag(PIN_QUIET)) return;
-    const struct program_file program = inspect_program(call->name, call->search);
+static void warn_if_out_of_reach(const struct call *call, struct program_file program,
+                                 char *const *variables) {
+    if (!program.found || program.runs_alone || plan_has_flag(PIN_QUIET)) return;
     const bool has_places = *value_in(variables, "OMP_PLACES") != '\0';
     const bool keeps_library = strstr(value_in(variables, "LD_PRELOAD"), PIN_LIBRARY) != NULL &&
                                *value_in(variables, PIN_CPUS) != '\0';
     if (program.obstacle != NULL) {
         if (!program.has_openmp || !has_places) warn(call->name, program.obstacle, obstacle_consequence);
-    } else if (program.found && !keeps_library) {
+    } else if (!keeps_library) {
         warn(
             call->name, "is started with an environment that lacks the pinning library",
             ", so its threads may share all listed CPUs; add to LD_PRELOAD instead of replacing it, and keep "
@@ -92,10 +92,12 @@ static int start_program(const struct call *call, char *const *variables) {
     if (program_moved_this_thread())
         return *address != '\0' ? call_unpinned(call, variables) : make_call(call, variables);
 
-    warn_if_out_of_reach(call, variables);
+    const struct program_file program =
+        call->name != NULL ? inspect_program(call->name, call->search) : (struct program_file){0};
+    warn_if_out_of_reach(call, program, variables);
     DECLARE_MASK(before);
     NEXT(sched_getaffinity)(0, plan.mask_size, before);
-    move_to(WHOLE_LIST);
+    move_to(program.runs_alone ? home_slot() : WHOLE_LIST);
     const int result = make_call(call, variables);
     const int saved_errno = errno;
     sched_setaffinity(0, plan.mask_size, before);

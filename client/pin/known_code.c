@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -45,6 +46,26 @@ enum program_kind kind_of_this_program(char *const *arguments) {
     return PROGRAM_ORDINARY;
 }
 
+static pthread_mutex_t walk_mutex = PTHREAD_MUTEX_INITIALIZER;
+/* Counts, because other handlers of fork() may call in while this thread has the mutex. */
+static _Thread_local int walk_depth __attribute__((tls_model("initial-exec")));
+
+void lock_known_code(void) {
+    if (walk_depth++ == 0) pthread_mutex_lock(&walk_mutex);
+}
+
+void unlock_known_code(void) {
+    if (walk_depth == 1) pthread_mutex_unlock(&walk_mutex);
+    --walk_depth;
+}
+
+static int walk_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument) {
+    lock_known_code();
+    const int result = dl_iterate_phdr(visit, argument);
+    unlock_known_code();
+    return result;
+}
+
 static int classify_if_inside(struct dl_phdr_info *object, size_t size, void *address) {
     (void)size;
     for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; ++part) {
@@ -62,7 +83,7 @@ static int classify_if_inside(struct dl_phdr_info *object, size_t size, void *ad
 
 /* dladdr() would wait for any thread that is running a library's constructors. */
 enum code_kind kind_of_code(const void *address) {
-    return dl_iterate_phdr(classify_if_inside, (void *)address);
+    return walk_objects(classify_if_inside, (void *)address);
 }
 
 /* The executable comes first. */
@@ -83,7 +104,7 @@ enum openmp_runtime embedded_openmp(void) {
     static _Atomic int known = -1;
     if (known < 0) {
         enum openmp_runtime found = OPENMP_NONE;
-        dl_iterate_phdr(search_executable, &found);
+        walk_objects(search_executable, &found);
         known = (int)found;
     }
     return known;
@@ -95,5 +116,5 @@ static int is_openmp_library(struct dl_phdr_info *object, size_t size, void *unu
 }
 
 bool has_openmp_runtime(void) {
-    return dl_iterate_phdr(is_openmp_library, NULL) != 0 || embedded_openmp() != OPENMP_NONE;
+    return walk_objects(is_openmp_library, NULL) != 0 || embedded_openmp() != OPENMP_NONE;
 }

@@ -26,3 +26,8 @@ enum code_kind kind_of_code(const void *address);
 /* The runtime that is linked into the executable itself. */
 enum openmp_runtime embedded_openmp(void);
 bool has_openmp_runtime(void);
+
+/* Around fork(): the calls above take a lock of the dynamic loader, which a child would find taken for good.
+ */
+void lock_known_code(void);
+void unlock_known_code(void);

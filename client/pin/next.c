@@ -1,9 +1,17 @@
 #include "client/pin/next.h"
 
-struct hidden_calls hidden_calls;
+#include <dlfcn.h>
+
+#define QUOTE(name) #name,
+static const char *const names[] = {HIDDEN_CALLS(QUOTE)};
+static void *_Atomic addresses[HIDDEN_CALL_COUNT];
+
+void *hidden_call(enum hidden_call call) {
+    void *address = addresses[call];
+    if (address == NULL) addresses[call] = address = dlsym(RTLD_NEXT, names[call]);
+    return address;
+}
 
 void find_hidden_calls(void) {
-#define FIND(name) (void)NEXT(name);
-    HIDDEN_CALLS(FIND)
-#undef FIND
+    for (int call = 0; call < HIDDEN_CALL_COUNT; ++call) hidden_call(call);
 }

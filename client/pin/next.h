@@ -1,7 +1,6 @@
 /* The definitions that this library's own ones hide: the C library's, or those of a later preload. */
 #pragma once
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <spawn.h>
@@ -17,16 +16,16 @@
     X(_exit) X(thrd_create)
 // clang-format on
 
-extern struct hidden_calls {
-#define DECLARE(name) void *_Atomic name;
-    HIDDEN_CALLS(DECLARE)
-#undef DECLARE
-} hidden_calls;
+enum hidden_call {
+#define ENUMERATE(name) HIDDEN_##name,
+    HIDDEN_CALLS(ENUMERATE)
+#undef ENUMERATE
+        HIDDEN_CALL_COUNT
+};
 
-/* Other libraries' constructors may call before ours has run. */
-#define NEXT(name)                                                       \
-    ((__typeof__(&(name)))(hidden_calls.name != NULL ? hidden_calls.name \
-                                                     : (hidden_calls.name = dlsym(RTLD_NEXT, #name))))
+/* Looks it up on first use, since other libraries' constructors may call before ours has run. */
+void *hidden_call(enum hidden_call call);
+#define NEXT(name) ((__typeof__(&(name)))hidden_call(HIDDEN_##name))
 
 /* dlsym() is not safe after vfork() or in a signal handler, where some of the calls are. */
 void find_hidden_calls(void);

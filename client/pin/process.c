@@ -26,6 +26,7 @@ static _Thread_local struct claim own_claim __attribute__((tls_model("initial-ex
 
 static void thread_ends(void *unused) {
     (void)unused;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     report_end();
     release_claim(own_claim);
     own_claim.holder = NULL;
@@ -55,6 +56,7 @@ static void place_main_thread(bool forked) {
 
 static void after_fork(void) {
     const int saved_errno = errno;
+    unlock_known_code();
     place_main_thread(true);
     errno = saved_errno;
 }
@@ -64,7 +66,7 @@ static void start_pinning(void) {
     if (plan_read() && slots_open() && pthread_key_create(&process.end_of_thread, thread_ends) == 0) {
         process.kind = kind_of_this_program(process.arguments);
         place_main_thread(false);
-        pthread_atfork(NULL, NULL, after_fork);
+        pthread_atfork(lock_known_code, unlock_known_code, after_fork);
         process.is_on = true;
     }
     errno = saved_errno;

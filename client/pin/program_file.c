@@ -13,6 +13,8 @@ const char obstacle_consequence[] =
     ", so its threads can't be pinned one by one and share all listed CPUs; link it dynamically, or let it "
     "pin its own threads";
 
+static const char static_linking[] = "is statically linked";
+
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
 /* Horspool's search. A sanitized program's memmem() would abort at the red zones between its constants. */
@@ -32,6 +34,12 @@ static bool holds(const unsigned char *data, size_t size, const char *text) {
 enum openmp_runtime openmp_runtime_in(const void *data, size_t size) {
     if (holds(data, size, "KMP_DEVICE_THREAD_LIMIT")) return OPENMP_LLVM;
     return holds(data, size, "GOMP_SPINCOUNT") ? OPENMP_GNU : OPENMP_NONE;
+}
+
+/* glibc's assertions name its source files, and a static program has only those that it calls. */
+static bool runs_alone(const void *data, size_t size) {
+    const bool has_glibc_assertions = holds(data, size, "GLIBC_TUNABLES") && holds(data, size, "malloc.c");
+    return has_glibc_assertions && !holds(data, size, "allocatestack.c") && !holds(data, size, "nptl/fork.");
 }
 
 static int open_program(const char *name, bool search) {
@@ -72,7 +80,7 @@ static const char *obstacle_in(int file, const struct stat *status) {
         if (pread(file, &segment, sizeof segment, offset) != sizeof segment) return NULL;
         if (segment.p_type == PT_INTERP) return NULL;
     }
-    return "is statically linked";
+    return static_linking;
 }
 
 /* It names no interpreter either, but preloads into the program that it is given. */
@@ -92,6 +100,7 @@ struct program_file inspect_program(const char *name, bool search) {
         void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
         if (data != MAP_FAILED) {
             program.has_openmp = openmp_runtime_in(data, size) != OPENMP_NONE;
+            program.runs_alone = program.obstacle == static_linking && runs_alone(data, size);
             munmap(data, size);
         }
     }

@@ -19,6 +19,8 @@ struct program_file {
     const char *obstacle;
     /* With an obstacle: whether it has an OpenMP runtime, which places its team by itself. */
     bool has_openmp;
+    /* With an obstacle: whether it is certain to start no thread and no process, so that one CPU will do. */
+    bool runs_alone;
 };
 
 /* search: look for a name without a slash in PATH. A script or an unreadable file has no obstacle. */

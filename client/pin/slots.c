@@ -27,8 +27,8 @@ static struct {
     bool forked;
 } self;
 
-#define FOR_EACH_HOLDER(name) \
-    for (struct holder *name = ledger->holders; (name) < ledger->holders + ledger->holder_end; ++(name))
+#define FOR_EACH_HOLDER \
+    for (struct holder *holder = ledger->holders; holder < ledger->holders + ledger->holder_end; ++holder)
 
 bool slots_open(void) {
     char *address = getenv(PIN_LEDGER);
@@ -52,21 +52,21 @@ static void drop(struct holder *holder) {
 }
 
 static void drop_process(pid_t process) {
-    FOR_EACH_HOLDER(holder) {
+    FOR_EACH_HOLDER {
         if (holder->process == process) drop(holder);
     }
 }
 
 /* One that was killed could not say so. */
 static void drop_ended_processes(void) {
-    FOR_EACH_HOLDER(holder) {
+    FOR_EACH_HOLDER {
         if (is_process(holder) && kill(holder->process, 0) != 0 && errno == ESRCH)
             drop_process(holder->process);
     }
 }
 
 static pid_t parent_of(pid_t process) {
-    FOR_EACH_HOLDER(holder) {
+    FOR_EACH_HOLDER {
         if (is_process(holder) && holder->process == process) return holder->parent;
     }
     return 0;
@@ -93,7 +93,7 @@ static uint64_t weight_of(const struct holder *holder, bool for_thread) {
 static struct claim claim_locked(enum holder_kind kind) {
     memset(loads, 0, (size_t)plan.slot_count * sizeof *loads);
     struct claim claim = {0, NULL};
-    FOR_EACH_HOLDER(holder) {
+    FOR_EACH_HOLDER {
         if (holder->kind == HOLDER_NONE) {
             if (claim.holder == NULL) claim.holder = holder;
         } else if (holder->slot >= 0 && holder->slot < plan.slot_count) {
@@ -155,7 +155,7 @@ void evict_threads(void) {
     DECLARE_MASK(mask);
     fill_mask(WHOLE_LIST, plan.mask_size, mask);
     if (!ledger_lock(ledger)) return;
-    FOR_EACH_HOLDER(holder) {
+    FOR_EACH_HOLDER {
         if (holder->kind != HOLDER_THREAD || holder->process != self.process || holder->thread == 0) continue;
         holder->slot = WHOLE_LIST;
         sched_setaffinity(holder->thread, plan.mask_size, mask);

@@ -7,8 +7,10 @@
 #include "common/topology/survey.h"
 
 static hwloc_obj_t enclosing(hwloc_obj_t object, hwloc_obj_type_t type, hwloc_obj_t otherwise) {
-    while (object != NULL && object->type != type) object = object->parent;
-    return object != NULL ? object : otherwise;
+    for (hwloc_obj_t above = object->parent; above != NULL; above = above->parent) {
+        if (above->type == type) return above;
+    }
+    return otherwise;
 }
 
 static hwloc_obj_t last_level_cache(hwloc_obj_t object) {

@@ -56,6 +56,15 @@ def test_only_the_team_takes_slots(tree, name, helpers):
     assert pinned(tree, program(tree, name), helpers) == expected
 
 
+@pytest.mark.parametrize("starter", [[], ["sh", "-c", '"$0"; true']])
+def test_a_static_program_without_threads(tree, starter):
+    assert pinned(tree, *starter, tree.program("pin-serial-static")) == {"t0": FIRST}
+
+
+def test_forking_while_threads_start(tree):
+    assert pinned(tree, tree.program("pin-fork-storm")) == {"t0": FIRST}
+
+
 def test_static_team(tree):
     assert pinned(tree, tree.program("pin-gomp-static"), 3).items() >= TEAM.items()
 

@@ -11,6 +11,9 @@ namespace {
 // Less than this is start-up noise.
 constexpr std::uint64_t least_busy_ns = 20'000'000;
 
+constexpr const char *unseen_remedy =
+    "the pinning library was not loaded: link the program dynamically, and keep LD_PRELOAD";
+
 using Threads = std::vector<const ObservedThread *>;
 
 std::string named(const Threads &threads) {
@@ -67,6 +70,7 @@ class Judge {
             busy_.begin(), busy_.end(), [process](auto *thread) { return thread->process == process; }));
         if (threads.back()->role == ROLE_SELF_PLACED)
             return "the program sets their affinity itself: turn that off";
+        if (threads.back()->role == ROLE_UNKNOWN && busy <= cpus_.size()) return unseen_remedy;
         const SkipMask mask = mask_for_idle_threads(process);
         if (has_busy(ROLE_WORKER) && busy > 1 && busy <= cpus_.size() && mask.text() != skip_.text()) {
             return "idle threads took slots: skip them with -s " + mask.text();
@@ -84,9 +88,9 @@ class Judge {
 
     void find_shared_cpus() {
         std::map<int, Threads> displaced;
-        for (const auto &thread : seen_.threads) {
-            for (const auto &[cpu, waiting_ns] : thread.displaced_ns) {
-                if (waiting_ns >= busy_ns_ / 2) displaced[cpu].push_back(&thread);
+        for (const auto *thread : busy_) {
+            for (const auto &[cpu, waiting_ns] : thread->displaced_ns) {
+                if (waiting_ns >= busy_ns_ / 2) displaced[cpu].push_back(thread);
             }
         }
         // One warning for each remedy, not one for each CPU of a large node.
@@ -116,8 +120,7 @@ class Judge {
             case ROLE_TEAM:
                 return "its OpenMP runtime did not follow OMP_PLACES: use 'hwtally pin -t pthreads'";
             case ROLE_UNKNOWN:
-                return "the pinning library did not see it start: link the program dynamically, and keep "
-                       "LD_PRELOAD";
+                return unseen_remedy;
             default:
                 return "the program changed its affinity: turn the program's own pinning off";
         }

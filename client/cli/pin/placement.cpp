@@ -47,13 +47,18 @@ std::string pin_library() {
 }  // namespace
 
 Placement::Placement(std::vector<int> cpus, const PlacementOptions &options, const std::string &program)
-    : cpus_(std::move(cpus)), skip_(options.skip.value_or("0")), memory_(options.memory, cpus_) {
+    : cpus_(std::move(cpus)),
+      starting_cpus_(cpus_.size()),
+      skip_(options.skip.value_or("0")),
+      memory_(options.memory, cpus_) {
     std::string flags = flags_of_threading(options.threading);
     const bool counts_threads = skip_.any() || flags.find(PIN_EVERY_THREAD) != std::string::npos;
     // With one CPU, inheritance does it all.
     const bool has_choice = distinct(cpus_).size() > 1;
     const program_file file = has_choice ? inspect_program(program.c_str(), true) : program_file{};
-    if (file.obstacle != nullptr && !file.has_openmp) {
+    if (file.runs_alone) {
+        starting_cpus_ = 1;
+    } else if (file.obstacle != nullptr && !file.has_openmp) {
         warnings_.push_back(in_quotes(program) + " " + file.obstacle + obstacle_consequence);
     } else if (file.obstacle != nullptr && counts_threads) {
         warnings_.push_back(formatted("{} {}, so -s and -t have no effect; its OpenMP team takes the slots",
@@ -149,8 +154,7 @@ void Placement::apply() const noexcept {
             throw Error(Fault::system, formatted("can't set {}: {}", name, errno_text(errno)),
                         "free some memory");
         }
-        // The program starts with the whole list: a static OpenMP runtime takes its places from that.
-        check(hwtally_pin_thread_to({cpus_.data(), cpus_.size()}));
+        check(hwtally_pin_thread_to({cpus_.data(), starting_cpus_}));
         memory_.apply();
     } catch (const Error &error) {
         print_error(error);

@@ -49,6 +49,8 @@ class Placement {
     std::optional<std::string> variable(const std::string &name) const;
 
     std::vector<int> cpus_;
+    // The program starts on so many of them; usually all, as a static OpenMP runtime accepts no other places.
+    std::size_t starting_cpus_;
     SkipMask skip_;
     MemoryPolicy memory_;
     std::vector<std::pair<std::string, std::optional<std::string>>> changes_;

@@ -164,8 +164,12 @@ void PlacementWatcher::sample() {
     account();
     retire_ended_threads();
     const auto cost = own_cpu_time() - start;
-    period_ = std::max(milliseconds(std::min<std::uint64_t>(10 * (samples_ + 1), 200)),
-                       std::chrono::ceil<milliseconds>(100 * cost));
+    // Threads that don't report their end are known only as well as they are sampled.
+    const bool all_report = std::none_of(running_.begin(), running_.end(), [](const auto &entry) {
+        return entry.second.thread.role == ROLE_UNKNOWN;
+    });
+    const milliseconds wanted(all_report ? std::min<std::uint64_t>(10 * (samples_ + 1), 200) : 10);
+    period_ = std::max(wanted, std::chrono::ceil<milliseconds>(100 * cost));
 }
 
 Observation PlacementWatcher::observation() const {

@@ -8,6 +8,8 @@ endfunction()
 
 pin_program(pin-threads SOURCES threads.c)
 pin_program(pin-threads-static SOURCES threads.c LINK -static-pie)
+pin_program(pin-serial-static SOURCES serial.c LINK -static-pie -s)
+pin_program(pin-fork-storm SOURCES fork_storm.c)
 pin_program(pin-std-thread SOURCES std_thread.cpp)
 pin_program(pin-std-thread-static SOURCES std_thread.cpp LINK -static-pie -s)
 
