@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import subprocess
@@ -6,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from support.api import generate_api
 from support.paths import BUILD
+from support.simulation.node import simulated_node
 from support.tree import Tree
 
 
@@ -38,3 +41,15 @@ def scratch():
     with tempfile.TemporaryDirectory(prefix="hwtally-") as name:
         os.chmod(name, 0o1777)
         yield Path(name)
+
+
+@pytest.fixture(scope="session")
+def api(tree, tmp_path_factory):
+    return generate_api(tree.prefix, tmp_path_factory.mktemp("api"))
+
+
+@pytest.fixture
+def simulate(tree, api):
+    """Starts a daemon on a simulated machine."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *arguments: stack.enter_context(simulated_node(tree, api, *arguments))

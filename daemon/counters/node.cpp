@@ -22,9 +22,12 @@ std::string first_cpu_info(const FileRoots &roots) {
 
 Node::Node(FileRoots roots) : roots_(std::move(roots)), pmus_(roots_) {
     const std::string info = first_cpu_info(roots_);
-    const auto number = [&](std::string_view key) { return parse_unsigned(proc_field(info, key), 0).value_or(0); };
+    const auto number = [&](std::string_view key) {
+        return parse_unsigned(proc_field(info, key), 0).value_or(0);
+    };
     if (const auto vendor = proc_field(info, "vendor_id"); !vendor.empty()) {
-        cpu_id_ = formatted("{}-{}-{:X}-{:X}", vendor, number("cpu family"), number("model"), number("stepping"));
+        cpu_id_ =
+            formatted("{}-{}-{:X}-{:X}", vendor, number("cpu family"), number("model"), number("stepping"));
     } else if (number("CPU implementer") != 0) {
         cpu_id_ = formatted("Arm-{:X}-{:X}", number("CPU implementer"), number("CPU part"));
     }
@@ -42,6 +45,10 @@ std::vector<int> Node::online_cpus() const {
 
 bool Node::smt_is_on() const {
     return read_setting(roots_.sys + "/devices/system/cpu/smt/active") == "1";
+}
+
+bool Node::watchdog_is_on() const {
+    return read_setting(roots_.proc + "/sys/kernel/nmi_watchdog") == "1";
 }
 
 std::optional<double> Node::nominal_clock_hz() const {
@@ -67,8 +74,8 @@ std::optional<double> Node::constant(std::string_view name) const {
     }
     std::set<std::string> sockets;
     for (const int cpu : online_cpus()) {
-        sockets.insert(
-            read_setting(formatted("{}/devices/system/cpu/cpu{}/topology/physical_package_id", roots_.sys, cpu)));
+        sockets.insert(read_setting(
+            formatted("{}/devices/system/cpu/cpu{}/topology/physical_package_id", roots_.sys, cpu)));
     }
     return sockets.contains("") ? std::nullopt : std::optional(static_cast<double>(sockets.size()));
 }

@@ -25,6 +25,7 @@ class Node {
     // These can change, and are read at each call.
     std::vector<int> online_cpus() const;
     bool smt_is_on() const;
+    bool watchdog_is_on() const;
     // One of Group::constant_names.
     std::optional<double> constant(std::string_view name) const;
 

@@ -25,6 +25,12 @@ void Probe::remember(std::span<const Encoding> events) {
     known_.emplace(events.begin(), events.end());
 }
 
+void Probe::note_watchdog(bool is_on) {
+    const std::lock_guard lock(mutex_);
+    if (is_on != watchdog_is_on_) known_.clear();
+    watchdog_is_on_ = is_on;
+}
+
 int Probe::try_open(const Encoding &event, int cpu) {
     if (cpu < 0 && is_known({&event, 1})) return 0;
     try {
@@ -47,7 +53,8 @@ bool Probe::run_together(std::span<const Encoding> events) {
         trial.set_enabled(true);
         const auto deadline = std::chrono::steady_clock::now() + longest_trial;
         for (auto now = trial.read(); now.running_ns == before.running_ns; now = trial.read()) {
-            if (now.enabled_ns - before.enabled_ns > trial_ns || std::chrono::steady_clock::now() > deadline) {
+            if (now.enabled_ns - before.enabled_ns > trial_ns ||
+                std::chrono::steady_clock::now() > deadline) {
                 return false;
             }
         }

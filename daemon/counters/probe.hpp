@@ -21,6 +21,8 @@ class Probe {
     // Whether the events open as one group, and that group then gets onto the counters. An open alone proves
     // nothing: a counter may be held by the NMI watchdog.
     bool run_together(std::span<const Encoding> events);
+    // What ran together is forgotten when the watchdog is switched.
+    void note_watchdog(bool is_on);
 
   private:
     bool is_known(std::span<const Encoding> events);
@@ -29,6 +31,7 @@ class Probe {
     PerfEvent &perf_;
     std::mutex mutex_;
     std::set<std::vector<Encoding>> known_;
+    bool watchdog_is_on_ = false;
 };
 
 }  // namespace hwtally::daemon

@@ -1,0 +1,118 @@
+"""Kernel groups and multiplexing, on a simulated PMU with four counters."""
+
+import pytest
+
+from support.simulation.machine import Signal, small_machine
+from support.simulation.node import numbers, values
+
+WORK = {f"e{n}": n * 6000 for n in range(1, 10)}
+
+
+def raw_events(count):
+    return ",".join(f"r{n}" for n in range(1, count + 1))
+
+
+def test_events_that_fit_share_one_group_and_are_exact(simulate):
+    with simulate(small_machine(watchdog=False)).session(raw_events(4) + ",task-clock") as session:
+        session.run(WORK)
+        assert session.kernel_groups() == [["e1", "e2", "e3", "e4"]]
+        row = session.stop().groups[0].total
+    assert numbers(row) == {"r1": 6000, "r2": 12000, "r3": 18000, "r4": 24000, "task-clock": 1e9}
+    assert {event.coverage for event in row.events} == {1}
+
+
+def test_events_of_one_formula_stay_together(simulate):
+    events = "".join(f"E{n} r{n}\n" for n in range(1, 9))
+    group = f"EVENTSET\n{events}NS task-clock\nMETRICS\nodd (E1+E3+E5)/E7\nfar E8/E2\nnear E6/E4\n"
+    with simulate(small_machine(watchdog=False)).session(group) as session:
+        session.run(WORK)
+        assert sorted(session.kernel_groups()) == [["e1", "e3", "e5", "e7"], ["e2", "e4", "e6", "e8"]]
+        found = values(session.stop().groups[0].total)
+    assert (found["r5"].value, found["r5"].coverage, found["r5"].count.raw) == (30000, 0.5, 15000)
+    assert (found["far"].value, found["far"].coverage) == (4, 0.5)
+    assert (found["task-clock"].value, found["task-clock"].coverage) == (1e9, 1)
+
+
+def test_events_that_need_the_same_counter_are_parted(simulate):
+    machine = small_machine(watchdog=False)
+    machine.pmu("cpu").signals |= {1: Signal(("e1",), (0,)), 2: Signal(("e2",), (0,))}
+    with simulate(machine).session(raw_events(3)) as session:
+        session.run(WORK)
+        assert sorted(session.kernel_groups()) == [["e1", "e3"], ["e2"]]
+        assert numbers(session.stop().groups[0].total) == {"r1": 6000, "r2": 12000, "r3": 18000}
+
+
+@pytest.mark.parametrize(
+    ("count", "enabled", "running", "value", "coverage"),
+    [(1000, 4, 1, 4000, 0.25), (0, 4, 0, None, 0), (2**50, 2**40, 2**39, 2**51, 0.5), (0, 4, 4, 0, 1)],
+)
+def test_scaling(simulate, count, enabled, running, value, coverage):
+    node = simulate(small_machine())
+    with node.session("r1") as session:
+        (group,) = node.kernel.groups("cpu")
+        group.events[0].count, group.enabled_ns, group.running_ns = count, enabled, running
+        row = session.stop().groups[0].total
+    assert (numbers(row)["r1"], row.events[0].coverage) == (value, coverage)
+
+
+def test_group_that_the_watchdog_keeps_off_the_counters_is_split(simulate):
+    with simulate(small_machine(watchdog=True)).session(raw_events(4)) as session:
+        session.run(WORK)
+        assert sorted(map(len, session.kernel_groups())) == [1, 3]
+        row = session.stop().groups[0].total
+    assert numbers(row) == {"r1": 6000, "r2": 12000, "r3": 18000, "r4": 24000}
+    assert {event.coverage for event in row.events} == {0.5}
+
+
+def test_watchdog_that_starts_later_is_named_and_then_avoided(simulate):
+    machine = small_machine(watchdog=False)
+    node = simulate(machine)
+    with node.session(raw_events(4)) as session:
+        machine.watchdog = True
+        machine.write(node.root)
+        session.run(WORK)
+        assert all("NMI watchdog" in event.reason for event in session.stop().groups[0].total.events)
+    with node.session(raw_events(4)) as session:
+        session.run(WORK)
+        assert numbers(session.stop().groups[0].total)["r4"] == 24000
+
+
+def test_time_on_other_cpus_is_not_multiplexing(simulate):
+    with simulate(small_machine()).session("r1", cpus=[0, 1, 3]) as session:
+        session.run({"e1": 100}, cpu=0, ns=50_000_000)
+        session.run({"e1": 20}, cpu=1, ns=6_000_000)
+        session.run({"e1": 5000}, cpu=2, ns=150_000_000)
+        reading = session.stop()
+    rows = [*reading.groups[0].cpus, reading.groups[0].total]
+    assert [(numbers(row)["r1"], row.events[0].coverage) for row in rows] == [
+        (100, 1),
+        (20, 1),
+        (0, 1),
+        (120, 1),
+    ]
+    assert (reading.on_cpu_ns, reading.elsewhere_ns) == (206_000_000, 150_000_000)
+
+
+def test_multiplexing_on_a_listed_cpu_is_scaled_to_the_time_there(simulate):
+    with simulate(small_machine()).session(raw_events(6), cpus=[0]) as session:
+        session.run(WORK, cpu=0)
+        session.run(WORK, cpu=1, ns=3 * 10**9)
+        row = session.stop().groups[0].total
+    assert [(event.value, event.coverage) for event in row.events] == [(n * 6000, 0.5) for n in range(1, 7)]
+
+
+def test_sessions_that_compete_for_a_cpu_are_both_scaled(simulate):
+    node = simulate(small_machine())
+    with node.session("r1,r2", whole_cpus=True, cpus=[0]) as monitor, node.session("r3,r4") as user:
+        user.run(WORK)
+        found = values(monitor.stop().groups[0].total) | values(user.stop().groups[0].total)
+    assert [(event.value, event.coverage) for event in found.values()] == [
+        (n * 6000, 0.5) for n in range(1, 5)
+    ]
+
+
+def test_overview_has_hardware_metrics_where_there_is_a_pmu(simulate):
+    with simulate(small_machine()).session() as session:
+        session.run({"cycles": 3000, "instructions": 2000, "branches": 400, "branch-misses": 10})
+        found = numbers(session.stop().groups[0].total)
+    assert (found["CPI"], found["Branch miss ratio"]) == (1.5, 0.025)

@@ -1,0 +1,2 @@
+hwtally_test_executable(simulated-accessd accessd.cpp)
+target_link_libraries(simulated-accessd PRIVATE hwtally_daemon)

@@ -1,0 +1,54 @@
+// The daemon on a simulated node: simulated-accessd FOLDER [OPTIONS]. FOLDER holds sys/, proc/ and the socket
+// on which tests/support/simulation answers in the kernel's place.
+#include <sys/uio.h>
+
+#include <array>
+#include <cerrno>
+#include <mutex>
+
+#include "common/unix_socket.hpp"
+#include "daemon/program.hpp"
+
+namespace {
+
+class SimulatedPerfEvent final : public hwtally::daemon::PerfEvent {
+  public:
+    explicit SimulatedPerfEvent(const std::string &path)
+        : socket_(hwtally::connect_unix(path, SOCK_SEQPACKET)) {}
+
+    int open(const perf_event_attr &attr, pid_t pid, int cpu, int leader) override {
+        return static_cast<int>(call({{'o', pid, cpu, leader}, attr}));
+    }
+    void close(int event) override { call({{'c', event}}); }
+    int set_enabled(int event, bool enabled) override {
+        return static_cast<int>(call({{'e', event, enabled}}));
+    }
+    ssize_t read(int event, std::span<std::uint64_t> buffer) override { return call({{'r', event}}, buffer); }
+
+  private:
+    struct Request {
+        std::array<std::int32_t, 4> words;
+        perf_event_attr attr;
+    };
+
+    // The answer is the call's result, and then any data.
+    std::int64_t call(const Request &request, std::span<std::uint64_t> data = {}) {
+        const std::lock_guard lock(mutex_);
+        std::int64_t result = 0;
+        std::array<iovec, 2> parts{{{&result, sizeof result}, {data.data(), data.size_bytes()}}};
+        if (write(socket_.get(), &request, sizeof request) < 0) return -EIO;
+        return readv(socket_.get(), parts.data(), parts.size()) > 0 ? result : -EIO;
+    }
+
+    hwtally::Descriptor socket_;
+    std::mutex mutex_;
+};
+
+}  // namespace
+
+int main(int argc, char **argv) {
+    if (argc < 2) return 2;
+    const std::string folder = argv[1];
+    SimulatedPerfEvent perf(folder + "/kernel.sock");
+    return hwtally::daemon::run_daemon(argc - 1, argv + 1, perf, {folder + "/sys", folder + "/proc"});
+}

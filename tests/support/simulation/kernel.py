@@ -1,0 +1,218 @@
+"""perf_event, with Linux's rules for opening and scheduling groups. Time passes only when a test says so."""
+
+import errno
+import struct
+import threading
+import time
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from support.simulation.machine import Pmu, Signal
+
+HARDWARE, SOFTWARE, HW_CACHE = 0, 1, 3
+CLOCKS = (0, 1)
+SLOTS = 0x400
+DISABLED, EXCLUDES, ENABLE_ON_EXEC = 1, 0x70, 1 << 12
+# What a valid event counts if the work does not name it, so that a wrong choice of event shows.
+UNRELATED = 7_777_777
+
+
+class Refusal(Exception):
+    """Its argument is the errno value."""
+
+
+@dataclass(eq=False)
+class Event:
+    pmu: Pmu | None  # None for a software event
+    config: int
+    signal: Signal | None
+    count: Fraction = Fraction(0)
+
+
+@dataclass(eq=False)
+class Group:
+    pid: int
+    cpu: int
+    enabled: bool
+    awaits_exec: bool
+    events: list = field(default_factory=list)
+    enabled_ns: Fraction = Fraction(0)
+    running_ns: Fraction = Fraction(0)
+    real_ns: int = field(default_factory=time.monotonic_ns)
+
+    @property
+    def pmu(self):
+        return next((event.pmu for event in self.events if event.pmu), None)
+
+    @property
+    def signals(self):
+        return [event.signal for event in self.events if event.signal]
+
+    @property
+    def domain(self):
+        return next(domain for domain in self.pmu.domains if self.cpu in domain)
+
+
+def fit(signals, taken=frozenset()):
+    """Whether each can have a counter of its own."""
+    signals = sorted((s for s in signals if s.counters), key=lambda signal: len(signal.counters))
+    if not signals:
+        return True
+    if len(signals) > len({counter for s in signals for counter in s.counters} - taken):
+        return False
+    first, *rest = signals
+    choices = [{counter, counter + 1} if first.pair else {counter} for counter in first.counters]
+    return any(not choice & taken and fit(rest, taken | choice) for choice in choices)
+
+
+class Kernel:
+    def __init__(self, machine):
+        self.machine = machine
+        self.lock = threading.RLock()
+        self.opened = {}  # group and event, by descriptor
+        self.watts = {}  # by socket and signal; energy alone flows in real time
+        self.faults = []  # what the daemon should never have asked for
+        self.reads = []  # the PMU's name and the real time, for each
+        self._next_descriptor = 1000
+
+    def groups(self, pmu_name=None):
+        with self.lock:
+            groups = dict.fromkeys(group for group, _ in self.opened.values())
+            return [g for g in groups if pmu_name is None or (g.pmu and g.pmu.name.startswith(pmu_name))]
+
+    def answer(self, request):
+        call, *arguments = struct.unpack_from("4i", request)
+        with self.lock:
+            try:
+                if chr(call) == "o":
+                    return struct.pack("q", self._open(request[16:], *arguments))
+                if chr(call) == "r":
+                    data = self._read(self.opened[arguments[0]][0])
+                    return struct.pack("q", len(data)) + data
+                if chr(call) == "e":
+                    self.opened[arguments[0]][0].enabled = bool(arguments[1])
+                else:
+                    group, event = self.opened.pop(arguments[0])
+                    group.events.remove(event)
+                return struct.pack("q", 0)
+            except Refusal as refusal:
+                return struct.pack("q", -refusal.args[0])
+
+    def _decode(self, kind, config):
+        if kind == SOFTWARE:
+            return Event(None, config, None)
+        if kind in (HARDWARE, HW_CACHE):
+            cores = [pmu for pmu in self.machine.pmus if pmu.is_core and config >> 32 in (0, pmu.type)]
+            if not cores or kind == HW_CACHE or config & 0xFFFFFFFF not in cores[0].generic:
+                raise Refusal(errno.ENOENT)
+            kind, config = cores[0].type, cores[0].generic[config & 0xFFFFFFFF]
+        pmu = next((pmu for pmu in self.machine.pmus if pmu.type == kind), None)
+        if pmu is None:
+            raise Refusal(errno.ENOENT)
+        if config not in pmu.signals:
+            self.faults.append(f"the vendor lists no config {config:#x} for {pmu.name}")
+            raise Refusal(errno.EINVAL)
+        return Event(pmu, config, pmu.signals[config])
+
+    def _open(self, attr, pid, cpu, leader):
+        kind, _, config, _, _, _, flags = struct.unpack_from("IIQQQQQ", attr)
+        event = self._decode(kind, config)
+        pmu = event.pmu
+        if leader >= 0:
+            group = self.opened[leader][0]
+        else:
+            group = Group(pid, cpu, not flags & DISABLED, bool(flags & ENABLE_ON_EXEC))
+        if pmu and pmu.cpus is not None and cpu >= 0 and cpu not in pmu.cpus:
+            raise Refusal(errno.ENOENT)
+        if pmu and not pmu.is_core and flags & EXCLUDES:
+            raise Refusal(errno.EINVAL)
+        if pmu and pmu.domains is not None and (pid != -1 or not any(cpu in d for d in pmu.domains)):
+            raise Refusal(errno.EINVAL)
+        if pmu and (group.pmu not in (None, pmu) or not fit([*group.signals, event.signal])):
+            raise Refusal(errno.EINVAL)
+        is_topdown_metric = pmu and pmu.is_core and not event.signal.counters
+        if is_topdown_metric and not (group.events and group.events[0].config == SLOTS):
+            raise Refusal(errno.EINVAL)
+        group.events.append(event)
+        self._next_descriptor += 1
+        self.opened[self._next_descriptor] = group, event
+        return self._next_descriptor
+
+    def _read(self, group):
+        now = time.monotonic_ns()
+        self.reads.append((group.pmu and group.pmu.name, now))
+        if group.pid == 0 and group.enabled:  # the daemon's own thread is running, or it could not ask
+            self.run(0, group.pmu.cpus[0] if group.pmu and group.pmu.cpus else 0, 1_000_000, None)
+        if group.pmu and group.pmu.name == "power":
+            self._draw_power(group, now - group.real_ns)
+            group.real_ns = now
+        values = [len(group.events), group.enabled_ns, group.running_ns, *(e.count for e in group.events)]
+        return struct.pack(f"{len(values)}Q", *map(round, values))
+
+    def _draw_power(self, group, ns):
+        group.enabled_ns += ns
+        group.running_ns += ns
+        for event in group.events:
+            watts = self.watts.get((group.cpu // self.machine.cpus_per_socket, event.signal.names[0]), 0)
+            event.count += Fraction(watts) * ns * 2**32 / 10**9
+
+    def draw_power(self, ns):
+        """Lets that much time pass at once for the energy counters."""
+        with self.lock:
+            for group in self.groups("power"):
+                self._draw_power(group, ns)
+
+    def exec(self, pid):
+        with self.lock:
+            for group in self.groups():
+                if group.pid == pid and group.awaits_exec:
+                    group.enabled, group.awaits_exec = True, False
+
+    def run(self, pid, cpu, ns, work):
+        """Runs a process on a CPU at a steady pace. work has its counts, by the vendor's names."""
+        with self.lock:
+            competing = {}
+            for group in self.groups():
+                pmu = group.pmu
+                if not group.enabled or (pmu and pmu.name == "power"):
+                    continue
+                if pmu and pmu.domains is not None:
+                    group.enabled_ns += ns
+                    competing.setdefault((pmu.name, group.domain[0]), []).append(group)
+                elif group.pid == pid or (group.pid == -1 and group.cpu == cpu):
+                    # A thread's enabled time goes on while it is on another CPU, or another kind of core.
+                    group.enabled_ns += ns
+                    if group.cpu in (-1, cpu) and (not pmu or pmu.cpus is None or cpu in pmu.cpus):
+                        competing.setdefault(pmu and pmu.name, []).append(group)
+            for groups in competing.values():
+                for group, share in self._shares(groups).items():
+                    group.running_ns += ns * share
+                    for event in group.events:
+                        event.count += self._amount(group, event, cpu, ns, work) * share
+
+    def _shares(self, groups):
+        """The list rotates at each tick, and is scheduled up to the first group that does not fit."""
+        pmu = groups[0].pmu
+        has_watchdog = pmu and pmu.is_core and self.machine.watchdog
+        shares = dict.fromkeys(groups, Fraction(0))
+        for first in range(len(groups)):
+            on_counters = [pmu.signals[pmu.generic[0]]] if has_watchdog else []
+            for group in groups[first:] + groups[:first]:
+                on_counters += group.signals
+                if not fit(on_counters):
+                    break
+                shares[group] += Fraction(1, len(groups))
+        return shares
+
+    @staticmethod
+    def _amount(group, event, cpu, ns, work):
+        if event.pmu is None:
+            return ns if event.config in CLOCKS else 0
+        if work is None:
+            return 0
+        amount = next((work[name] for name in event.signal.names if name in work), UNRELATED)
+        if event.pmu.domains is None:
+            return amount
+        # The instances take unequal parts, so that none can stand for the others.
+        place, instances = event.pmu.channel
+        return amount * Fraction(2 * (place + 1), instances * (instances + 1)) if cpu in group.domain else 0
