@@ -16,7 +16,8 @@ namespace hwtally {
 struct EventMeaning {
     std::string unit;
     double scale = 1;
-    std::string mode;  // "user", "kernel" or "user+kernel"
+    std::string mode;  // "user", "kernel" or "user+kernel"; empty if it is not counted
+    std::string source = "perf_event";
 };
 
 struct RowValues {

@@ -135,6 +135,11 @@ void Child::forward(const Signals::Received &signal) const {
     if (!ending_ && !signal.from_terminal) kill(pid_, signal.number);
 }
 
+bool Child::has_ended() const {
+    siginfo_t ending{};
+    return waitid(P_PID, pid_, &ending, WEXITED | WNOHANG | WNOWAIT) != 0 || ending.si_pid != 0;
+}
+
 std::optional<Ending> Child::reap() {
     int status = 0;
     rusage usage{};

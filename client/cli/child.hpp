@@ -65,6 +65,8 @@ class Child {
     std::optional<ExecFailure> release();
     // Passes a signal on, unless the program got it already.
     void forward(const Signals::Received &signal) const;
+    // Leaves it a zombie, whose time can still be read.
+    bool has_ended() const;
     // Collects it if it has ended; does not wait.
     std::optional<Ending> reap();
 

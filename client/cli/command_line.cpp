@@ -19,6 +19,10 @@ CLI::callback_t store_in(std::optional<std::string> &value) {
 
 }  // namespace
 
+void refuse_if(bool wrong, const char *cause, const char *remedy) {
+    if (wrong) throw Error(Fault::usage, cause, remedy);
+}
+
 CommandLine::CommandLine(const std::string &command, const std::string &description,
                          const std::string &examples)
     : parser_(std::make_unique<CLI::App>(description, "hwtally " + command)) {

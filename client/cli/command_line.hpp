@@ -17,6 +17,9 @@ namespace hwtally::cli {
 // Thrown by parse() once it has answered --help.
 struct HelpShown {};
 
+// For options that contradict each other.
+void refuse_if(bool wrong, const char *cause, const char *remedy);
+
 class CommandLine {
   public:
     CommandLine(const std::string &command, const std::string &description, const std::string &examples);

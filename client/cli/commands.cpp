@@ -6,6 +6,11 @@ namespace hwtally::cli {
 
 std::span<const Command> all_commands() {
     static constexpr std::array commands{
+        Command{"stat", "Count a program, a running process or whole CPUs", run_stat, true},
+        Command{"groups", "List the performance groups, or show one", run_groups},
+        Command{"events", "List the events that can be counted", run_events},
+        Command{"doctor", "Tell what works here, and how to mend the rest", run_doctor},
+        Command{"status", "Show the daemon's sessions and your quotas", run_status},
         Command{"topology", "Show CPUs, caches, NUMA nodes and domains", run_topology},
         Command{"pin", "Run a program with its threads pinned to CPUs", run_pin, true},
     };

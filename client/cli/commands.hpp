@@ -21,6 +21,11 @@ struct Command {
 
 std::span<const Command> all_commands();
 
+int run_doctor(const Arguments &arguments);
+int run_events(const Arguments &arguments);
+int run_groups(const Arguments &arguments);
+int run_stat(const Arguments &arguments);
+int run_status(const Arguments &arguments);
 int run_pin(const Arguments &arguments);
 int run_topology(const Arguments &arguments);
 

@@ -50,9 +50,7 @@ void parse(const Arguments &arguments, Request &request) {
     line.parse(arguments);
 }
 
-void refuse_if(bool wrong, const char *cause, const char *remedy) {
-    if (wrong) throw Error(Fault::usage, cause, remedy);
-}
+
 
 void print_domains(const Request &request, Output &output) {
     const Topology topology(request.machine, HWTALLY_TOPOLOGY_GPUS);
@@ -97,17 +95,13 @@ int become_program(const Placement &placement, const std::vector<std::string> &p
     return failure.status;
 }
 
-// Leaves it a zombie, whose time can still be read.
-bool has_ended(const Child &child) {
-    siginfo_t ending{};
-    return waitid(P_PID, child.pid(), &ending, WEXITED | WNOHANG | WNOWAIT) != 0 || ending.si_pid != 0;
-}
+
 
 int watch_program(const Placement &placement, const Request &request) {
     Output output(request.destination, STDERR_FILENO);
     Signals signals;
     Child child(request.program, signals, [&] { placement.apply(); });
-    placement.step_aside();
+    const StepAside aside(placement.cpus());
     if (const auto failure = child.release()) {
         print_error(failure->error);
         return failure->status;
@@ -121,7 +115,7 @@ int watch_program(const Placement &placement, const Request &request) {
             child.forward(*signal);
             interrupted = interrupted || signal->number == SIGINT || signal->number == SIGTERM;
         }
-        ended = has_ended(child);
+        ended = child.has_ended();
     }
     const int status = child.reap().value_or(Ending{125, {}}).status;
 

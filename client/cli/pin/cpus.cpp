@@ -1,5 +1,6 @@
 #include "client/cli/pin/cpus.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 
@@ -51,6 +52,18 @@ std::vector<int> affinity_of(int thread) {
     hwtally_cpu_list list{};
     hwtally_thread_affinity(thread, &list);
     return take(list);
+}
+
+StepAside::StepAside(const std::vector<int> &cpus) {
+    if (cpus.empty()) return;
+    const std::vector<int> allowed = affinity_of(0);
+    std::vector<int> others = allowed;
+    std::erase_if(others, [&](int cpu) { return std::ranges::count(cpus, cpu) != 0; });
+    if (!others.empty() && hwtally_pin_thread_to({others.data(), others.size()}) == 0) before_ = allowed;
+}
+
+StepAside::~StepAside() {
+    if (!before_.empty()) hwtally_pin_thread_to({before_.data(), before_.size()});
 }
 
 std::string comma_list(const std::vector<int> &cpus) {

@@ -15,6 +15,17 @@ std::vector<int> resolve_cpus(const std::string &expression, const TopologyOptio
 // The CPUs that a thread may run on; none if it has gone. Thread 0 is the caller.
 std::vector<int> affinity_of(int thread);
 
+// While it exists, keeps the calling thread off some CPUs, if it is allowed others.
+class StepAside {
+  public:
+    explicit StepAside(const std::vector<int> &cpus);
+    StepAside(const StepAside &) = delete;
+    ~StepAside();
+
+  private:
+    std::vector<int> before_;  // empty if nothing was changed
+};
+
 // "0,1,2": no ranges, so that order and repeats show.
 std::string comma_list(const std::vector<int> &cpus);
 

@@ -162,13 +162,6 @@ void Placement::apply() const noexcept {
     }
 }
 
-void Placement::step_aside() const {
-    std::vector<int> others = affinity_of(0);
-    std::erase_if(others,
-                  [this](int cpu) { return std::find(cpus_.begin(), cpus_.end(), cpu) != cpus_.end(); });
-    if (!others.empty()) hwtally_pin_thread_to({others.data(), others.size()});
-}
-
 Document Placement::document() const {
     return {{"cpus", cpus_},
             {"skip_mask", skip_.text()},

@@ -29,8 +29,7 @@ class Placement {
     // Sets the affinity, memory policy and environment of this process, which must have one thread. If the
     // kernel refuses, prints why and exits with 125.
     void apply() const noexcept;
-    // Moves the calling thread off the program's CPUs, if it is allowed others.
-    void step_aside() const;
+    
 
     const std::vector<int> &cpus() const { return cpus_; }
     const SkipMask &skip_mask() const { return skip_; }

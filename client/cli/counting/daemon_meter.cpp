@@ -1,0 +1,164 @@
+// The meter that is a session in the daemon.
+
+#include <algorithm>
+#include <cerrno>
+
+#include "client/cli/counting/meter.hpp"
+#include "client/cli/counting/usage.hpp"
+#include "client/cli/daemon/records.hpp"
+#include "client/cli/messages.hpp"
+#include "common/format.hpp"
+
+namespace hwtally::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Request = std::unique_ptr<hwtally_request, decltype(&hwtally_request_free)>;
+
+Request request_of(const CountRequest &wanted) {
+    hwtally_request *made = nullptr;
+    check(hwtally_request_new(wanted.target, wanted.pid, &made));
+    Request request(made, hwtally_request_free);
+    for (const GroupChoice &group : wanted.groups) group.add_to(made);
+    for (const int cpu : wanted.cpus) check(hwtally_request_add_cpu(made, cpu));
+    check(hwtally_request_set_rotation(made, wanted.rotation.count()));
+    check(hwtally_request_set_sampling(made, wanted.sample_period.count()));
+    return request;
+}
+
+void replace_counts(Reading &reading, const std::string &reason) {
+    for (GroupReading &group : reading.groups) {
+        for (Count &count : group.total.counts) count = count.reason.empty() ? Count::missing(reason) : count;
+        for (Row &row : group.cpus) row.counts = group.total.counts;
+    }
+}
+
+class DaemonMeter final : public Meter {
+  public:
+    DaemonMeter(DaemonLink &link, const CountRequest &request) : link_(link), request_(request) {
+        link_.check(hwtally_session_open(link_.client(), request_of(request).get(), &session_));
+        Account &account = account_to_fill();
+        for (const auto *group : items(*hwtally_session_groups(session_))) account.groups.push_back(counted_group_of(*group));
+        account.notes = strings(*hwtally_session_notes(session_));
+    }
+    DaemonMeter(const DaemonMeter &) = delete;
+    ~DaemonMeter() override { hwtally_session_close(session_); }
+
+    void start() override {
+        link_.check(hwtally_session_start(session_));
+        if (request_.target == HWTALLY_TARGET_COMMAND) before_exec_ = Usage::of_new_process(request_.pid);
+        started_at_ = Clock::now();
+    }
+
+    int descriptor() const override { return has_samples() && !failure_ ? hwtally_client_descriptor(link_.client()) : -1; }
+
+    void serve(const SampleSink &sink) override {
+        try {
+            if (!failure_) pass_samples(sink, 0);
+        } catch (const Error &error) {
+            failure_ = error;
+        }
+    }
+
+    Reading stop(const std::optional<CommandEnd> &end, const SampleSink &sink) override {
+        const auto elapsed = end ? end->time : Clock::now() - started_at_;
+        try {
+            if (failure_) throw Error(*failure_);
+            const hwtally_reading *record = nullptr;
+            link_.check(hwtally_session_stop(session_, end ? end->time.count() : 0, &record));
+            Reading reading = reading_of(*Answer<hwtally_reading>(record, hwtally_result_free));
+            pass_samples(sink, patience_ms);
+            if (end && before_exec_) compare_with_usage(reading, Usage::of_ended(end->usage).since(*before_exec_));
+            return reading;
+        } catch (const Error &error) {
+            return reading_before_gap(error, elapsed);
+        }
+    }
+
+  private:
+    static constexpr int patience_ms = 30'000;
+
+    bool has_samples() const { return request_.sample_period > 0ns; }
+
+    void pass_samples(const SampleSink &sink, int timeout_ms) {
+        // Bounded while the run goes on, or a period too short to keep up with would hide its end.
+        for (int passed = 0; has_samples() && (timeout_ms != 0 || passed < 256); ++passed) {
+            const hwtally_reading *record = nullptr;
+            const int status = hwtally_session_next_sample(session_, timeout_ms, &record);
+            has_backlog_ = status == 0;
+            if (status == -ETIMEDOUT && timeout_ms == 0) return;
+            link_.check(status);
+            if (record == nullptr) return;
+            const Reading sample = reading_of(*Answer<hwtally_reading>(record, hwtally_result_free));
+            sampled_.add_consecutive(sample);
+            sampled_.elapsed_ns = sample.elapsed_ns;
+            sink(sample);
+        }
+    }
+
+    Clock::time_point next_due() const override {
+        return has_backlog_ && !failure_ ? started_at_ : Clock::time_point::max();
+    }
+
+    // What the samples have saved.
+    Reading reading_before_gap(const Error &error, std::chrono::nanoseconds elapsed) {
+        Account &account = account_to_fill();
+        account.has_gap = true;
+        account.warnings.push_back(formatted("the counts have a gap from {:.3f} s to the end at {:.3f} s: {}",
+                                             static_cast<double>(sampled_.elapsed_ns) / 1e9,
+                                             std::chrono::duration<double>(elapsed).count(), error.what()));
+        Reading reading = sampled_;
+        for (std::size_t g = reading.groups.size(); g < account.groups.size(); ++g) {
+            const Count lost = Count::missing(formatted("lost: {}", error.what()));
+            Row row{account.groups.size() == 1 ? static_cast<std::uint64_t>(elapsed.count()) : 0,
+                    std::vector(account.groups[g].group.events.size(), lost)};
+            GroupReading &rows = reading.groups.emplace_back(GroupReading{row});
+            for (const int cpu : request_.cpus) rows.cpus.emplace_back(row).cpu = cpu;
+        }
+        reading.elapsed_ns = elapsed.count();
+        return reading;
+    }
+
+    // The kernel takes the counters off a process that gains privileges, and tells nobody.
+    void compare_with_usage(Reading &reading, const Usage &usage) {
+        Account &account = account_to_fill();
+        if (std::ranges::all_of(account.groups, [](const auto &counted) { return counted.meanings.empty(); })) return;
+        constexpr const char *cause = "the kernel stops counting a program that is setuid, setgid or unreadable";
+        constexpr std::uint64_t slack_ns = 50'000'000;  // a process's last moments are accounted but not counted
+        if (reading.on_cpu_ns == 0) return replace_counts(reading, cause);
+        if (usage.cpu_ns > reading.on_cpu_ns + reading.on_cpu_ns / 4 + slack_ns) {
+            account.warnings.push_back(formatted("the counters saw only {:.3f} s of {:.3f} s of CPU time: {}",
+                                                 static_cast<double>(reading.on_cpu_ns) / 1e9,
+                                                 static_cast<double>(usage.cpu_ns) / 1e9, cause));
+        }
+        if (account.groups.size() == 1 && reading.elsewhere_ns == 0) fill_from_usage(account.groups[0], reading.groups[0].total, usage);
+    }
+
+    // An unprivileged daemon can't count context switches, but wait4 tells their total.
+    static void fill_from_usage(CountedGroup &counted, Row &total, const Usage &usage) {
+        for (std::size_t i = 0; i < total.counts.size(); ++i) {
+            const auto count = usage.count_of(counted.group.events[i].name, total.time_ns);
+            if (total.counts[i].reason.empty() || !count) continue;
+            total.counts[i] = *count;
+            counted.meanings[i].mode = "user+kernel";
+            counted.meanings[i].source = "wait4";
+        }
+    }
+
+    DaemonLink &link_;
+    const CountRequest request_;
+    hwtally_session *session_ = nullptr;
+    std::optional<Usage> before_exec_;
+    Clock::time_point started_at_;
+    Reading sampled_;
+    bool has_backlog_ = false;
+    std::optional<Error> failure_;
+};
+
+}  // namespace
+
+std::unique_ptr<Meter> open_daemon_meter(DaemonLink &link, const CountRequest &request) {
+    return std::make_unique<DaemonMeter>(link, request);
+}
+
+}  // namespace hwtally::cli

@@ -1,0 +1,99 @@
+#include "client/cli/counting/usage.hpp"
+
+#include <unistd.h>
+
+#include <ctime>
+
+#include "common/files.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::cli {
+namespace {
+
+constexpr std::uint64_t billion = 1'000'000'000;
+
+std::uint64_t nanoseconds(const timeval &time) {
+    return time.tv_sec * billion + time.tv_usec * 1000;
+}
+
+std::uint64_t excess(std::uint64_t amount, std::uint64_t over) {
+    return amount > over ? amount - over : 0;
+}
+
+// With the children that it has waited for. proc(5) numbers the fields.
+std::optional<Usage> of_process(pid_t pid) {
+    const std::string line = read_file(formatted("/proc/{}/stat", pid)).value_or("");
+    const auto after_name = words(std::string_view(line).substr(line.rfind(')') + 1));
+    if (after_name.size() < 15) return std::nullopt;
+    const auto field = [&](std::size_t number) { return parse_unsigned(after_name[number - 3]).value_or(0); };
+    const std::uint64_t tick_ns = billion / sysconf(_SC_CLK_TCK);
+    clockid_t clock{};
+    timespec own{};
+    const bool is_exact = clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &own) == 0;
+    const std::uint64_t own_ns = is_exact ? own.tv_sec * billion + own.tv_nsec : (field(14) + field(15)) * tick_ns;
+    return Usage{own_ns + (field(16) + field(17)) * tick_ns, field(10) + field(11), field(12) + field(13)};
+}
+
+void add_children(pid_t pid, std::vector<pid_t> &found) {
+    for (const auto &thread : list_folder(formatted("/proc/{}/task", pid)).value_or(std::vector<std::string>())) {
+        const std::string children = read_file(formatted("/proc/{}/task/{}/children", pid, thread)).value_or("");
+        for (const auto child : words(children)) found.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));
+    }
+}
+
+}  // namespace
+
+Usage Usage::of_ended(const rusage &usage) {
+    return {nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime), static_cast<std::uint64_t>(usage.ru_minflt),
+            static_cast<std::uint64_t>(usage.ru_majflt), usage.ru_nvcsw + usage.ru_nivcsw};
+}
+
+std::optional<Usage> Usage::of_new_process(pid_t pid) {
+    auto usage = of_process(pid);
+    if (!usage) return usage;
+    const std::string status = read_file(formatted("/proc/{}/status", pid)).value_or("");
+    usage->switches = parse_unsigned(proc_field(status, "voluntary_ctxt_switches")).value_or(0) +
+                      parse_unsigned(proc_field(status, "nonvoluntary_ctxt_switches")).value_or(0);
+    return usage;
+}
+
+// Parents first: a child that is collected meanwhile is then missed once, rather than counted twice.
+std::optional<Usage> Usage::of_family(pid_t pid) {
+    auto sum = of_process(pid);
+    std::vector<pid_t> descendants;
+    if (sum) add_children(pid, descendants);
+    for (std::size_t i = 0; sum && i < descendants.size(); ++i) {
+        *sum += of_process(descendants[i]).value_or(Usage());
+        add_children(descendants[i], descendants);
+    }
+    return sum;
+}
+
+Usage Usage::since(const Usage &before) const {
+    return {excess(cpu_ns, before.cpu_ns), excess(minor_faults, before.minor_faults),
+            excess(major_faults, before.major_faults),
+            switches && before.switches ? std::optional(excess(*switches, *before.switches)) : std::nullopt};
+}
+
+Usage &Usage::operator+=(const Usage &other) {
+    cpu_ns += other.cpu_ns;
+    minor_faults += other.minor_faults;
+    major_faults += other.major_faults;
+    switches = switches && other.switches ? std::optional(*switches + *other.switches) : std::nullopt;
+    return *this;
+}
+
+std::optional<Count> Usage::count_of(std::string_view event, std::uint64_t time_ns) const {
+    const std::string name = lowercase(event);
+    const auto counted = [&](std::uint64_t number) { return Count::of_counter(number, time_ns, 0); };
+    if (name == "task-clock" || name == "cpu-clock") return counted(cpu_ns);
+    if (name == "page-faults" || name == "faults") return counted(minor_faults + major_faults);
+    if (name == "minor-faults") return counted(minor_faults);
+    if (name == "major-faults") return counted(major_faults);
+    if (name != "context-switches" && name != "cs") return std::nullopt;
+    return switches ? counted(*switches)
+                    : Count::missing("without perf_event, it is known only for the whole run of a command");
+}
+
+}  // namespace hwtally::cli

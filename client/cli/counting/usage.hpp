@@ -1,0 +1,34 @@
+// What the kernel accounts to processes without perf_event: wait4 and /proc.
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "groups/counts.hpp"
+
+namespace hwtally::cli {
+
+struct Usage {
+    std::uint64_t cpu_ns = 0;
+    std::uint64_t minor_faults = 0;
+    std::uint64_t major_faults = 0;
+    std::optional<std::uint64_t> switches;  // /proc forgets those of threads and children that have ended
+
+    static Usage of_ended(const rusage &usage);
+    // Of a process with one thread that has started no other; none if it can't be read.
+    static std::optional<Usage> of_new_process(pid_t pid);
+    // Of a process and its descendants, those that ended and were waited for too.
+    static std::optional<Usage> of_family(pid_t pid);
+
+    // No field is negative.
+    Usage since(const Usage &before) const;
+    Usage &operator+=(const Usage &other);
+    // The count of one of perf's software events; none for an event that is not accounted.
+    std::optional<Count> count_of(std::string_view event, std::uint64_t time_ns) const;
+};
+
+}  // namespace hwtally::cli

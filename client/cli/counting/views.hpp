@@ -1,0 +1,30 @@
+// A measurement as text, as a document and as CSV.
+#pragma once
+
+#include "client/cli/counting/cells.hpp"
+#include "client/cli/counting/measurement.hpp"
+#include "client/cli/report/report.hpp"
+
+namespace hwtally::cli {
+
+// Text has a column for each CPU up to this number, and beyond it a summary.
+inline constexpr std::size_t most_cpu_columns = 8;
+
+// detail adds a line for each CPU where there are too many for columns.
+std::string measurement_text(const Measurement &measurement, bool detail, Footnotes footnotes = {});
+// The groups' tables alone, without heading, footnotes and notes.
+std::string groups_text(const Measurement &measurement, bool detail, Footnotes &footnotes);
+
+// Group g's "samples" are the array placeholder g.
+Document measurement_document(const Measurement &measurement);
+void emit_sample(const CountedGroup &counted, const GroupReading &rows, std::uint64_t elapsed_ns,
+                 const ElementSink &sink);
+// As JSON or XML, whichever the output takes.
+void write_measurement_document(Output &output, const Measurement &measurement, const ArraySource &samples);
+
+// CSV has one figure in each line, and the same columns in every mode.
+Cells csv_columns();
+Table measurement_csv(const Measurement &measurement);
+Table sample_csv(const CountedGroup &counted, const GroupReading &rows, std::uint64_t elapsed_ns);
+
+}  // namespace hwtally::cli

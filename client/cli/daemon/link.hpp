@@ -1,0 +1,43 @@
+// The command's connection to a daemon: the system's, or else a private one.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/cli/daemon/private_daemon.hpp"
+#include "hwtally/session.h"
+
+namespace hwtally::cli {
+
+template <typename Record>
+using Answer = std::unique_ptr<const Record, decltype(&hwtally_result_free)>;
+
+class DaemonLink {
+  public:
+    // A private daemon keeps off the measured CPUs where it can.
+    explicit DaemonLink(const std::vector<int> &measured_cpus = {});
+
+    hwtally_client *client() const { return client_.get(); }
+    const std::string &socket_path() const { return socket_path_; }
+    bool is_private() const { return private_.has_value(); }
+
+    // Throws if a call of libhwtally failed; where a private daemon has died, with the cause of that.
+    int check(int status);
+
+    // Makes a call that gives a record, such as ask<hwtally_node>(hwtally_get_node).
+    template <typename Record, typename Call, typename... Arguments>
+    Answer<Record> ask(Call call, Arguments... arguments) {
+        const Record *record = nullptr;
+        check(call(client(), arguments..., &record));
+        return {record, hwtally_result_free};
+    }
+
+  private:
+    std::string socket_path_;
+    std::optional<PrivateDaemon> private_;  // outlives the connection
+    std::unique_ptr<hwtally_client, decltype(&hwtally_disconnect)> client_{nullptr, hwtally_disconnect};
+};
+
+}  // namespace hwtally::cli

@@ -1,0 +1,25 @@
+// From libhwtally's records to the result model.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "groups/evaluation.hpp"
+#include "hwtally/records.h"
+
+namespace hwtally::cli {
+
+// The elements of a list such as hwtally_groups or hwtally_names.
+template <typename List>
+auto items(const List &list) {
+    return std::span(list.items, list.count);
+}
+
+std::vector<std::string> strings(const hwtally_names &names);
+std::vector<int> numbers(const hwtally_numbers &list);
+
+CountedGroup counted_group_of(const hwtally_group &record);
+Reading reading_of(const hwtally_reading &record);
+
+}  // namespace hwtally::cli

@@ -1,0 +1,19 @@
+// The daemon's answers about the node, as documents. The records must outlive what is returned.
+#pragma once
+
+#include <functional>
+#include "client/cli/node/findings.hpp"
+#include "client/cli/report/document.hpp"
+
+namespace hwtally::cli {
+
+using MakeDocument = std::function<Document()>;
+
+
+
+MakeDocument findings_document(const char *list, const char *detail, const std::vector<Finding> &findings);
+MakeDocument group_document(const hwtally_group &group);
+MakeDocument events_document(const hwtally_events &events);
+MakeDocument status_document(const hwtally_node &node, const hwtally_status &status, const std::string &socket);
+
+}  // namespace hwtally::cli

@@ -1,0 +1,29 @@
+// One run of hwtally stat: from the start of counting until the program, the process or the time ends.
+#pragma once
+
+#include "client/cli/child.hpp"
+#include "client/cli/counting/reporter.hpp"
+#include "client/cli/pin/watcher.hpp"
+#include "client/cli/stat/options.hpp"
+
+namespace hwtally::cli {
+
+struct RunParts {
+    const StatOptions &options;
+    Signals &signals;
+    Meter &meter;
+    Reporter &reporter;
+    Child *child;               // held; null if there is no program
+    PlacementWatcher *watcher;  // null unless it is pinned
+};
+
+struct RunResult {
+    Reading reading;
+    int exit_status = 0;
+    bool was_interrupted = false;
+    std::optional<Error> exec_failure;  // then there is no reading
+};
+
+RunResult count_one_run(const RunParts &parts);
+
+}  // namespace hwtally::cli
