@@ -19,7 +19,8 @@ Descriptor socket_at(const std::string &path, int type, int (*attach)(int, const
     }
     path.copy(address.sun_path, path.size());
     Descriptor made(socket(AF_UNIX, type | SOCK_CLOEXEC, 0));
-    if (made && attach(made.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0) made.reset();
+    if (made && attach(made.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0)
+        made.reset();
     return made;
 }
 

@@ -17,7 +17,8 @@ namespace {
 
 constexpr const char *default_configuration = "/etc/hwtally/accessd.toml";
 
-constexpr const char *help = R"(Serves hardware counters to hwtally's clients. Runs in the foreground until SIGTERM.
+constexpr const char *help =
+    R"(Serves hardware counters to hwtally's clients. Runs in the foreground until SIGTERM.
 
 Usage: hwtally-accessd [--socket PATH] [--state DIR] [--config FILE]
 
@@ -36,9 +37,12 @@ struct Options {
 };
 
 Options parse_options(int argc, char **argv) {
-    const option known[] = {{"socket", required_argument, nullptr, 's'},  {"state", required_argument, nullptr, 'd'},
-                            {"config", required_argument, nullptr, 'c'},  {"private", no_argument, nullptr, 'p'},
-                            {"version", no_argument, nullptr, 'v'},       {"help", no_argument, nullptr, 'h'},
+    const option known[] = {{"socket", required_argument, nullptr, 's'},
+                            {"state", required_argument, nullptr, 'd'},
+                            {"config", required_argument, nullptr, 'c'},
+                            {"private", no_argument, nullptr, 'p'},
+                            {"version", no_argument, nullptr, 'v'},
+                            {"help", no_argument, nullptr, 'h'},
                             {}};
     const auto wrong = [&](const std::string &what, int index) {
         return Error(Fault::usage, what + in_quotes(argv[index]), "see 'hwtally-accessd --help'");
@@ -82,7 +86,8 @@ void prepare_state_folder(const std::string &path) {
     if (std::filesystem::create_directories(path, failure)) chmod(path.c_str(), 0700);
     if (!failure && access(path.c_str(), W_OK) != 0) failure.assign(errno, std::generic_category());
     if (failure) {
-        throw Error(Fault::invalid, formatted("can't keep state in {}: {}", in_quotes(path), failure.message()),
+        throw Error(Fault::invalid,
+                    formatted("can't keep state in {}: {}", in_quotes(path), failure.message()),
                     "give --state a folder that the daemon may write to");
     }
 }
@@ -112,7 +117,8 @@ int run_daemon(int argc, char **argv, PerfEvent &perf, const FileRoots &roots) {
         run(options, perf, roots);
         return 0;
     } catch (const Error &error) {
-        std::fprintf(stderr, "hwtally-accessd: %s\n  %s\n", printable(error.what()).c_str(), error.remedy().c_str());
+        std::fprintf(stderr, "hwtally-accessd: %s\n  %s\n", printable(error.what()).c_str(),
+                     error.remedy().c_str());
         return error.fault() == Fault::usage ? 2 : 1;
     }
 }

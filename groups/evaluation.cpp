@@ -32,9 +32,10 @@ RowValues CountedGroup::evaluate(const Row &row, std::size_t runs) const {
     std::vector<Value> inputs = values.events;
     inputs.push_back({values.time_s, 1});
     for (std::size_t i = 0; i < constants.size(); ++i) {
-        inputs.push_back(constants[i] || !group.uses_constant(i)
-                             ? Value{constants[i], 1}
-                             : Value::missing(formatted("this node does not tell {}", Group::constant_names[i])));
+        inputs.push_back(
+            constants[i] || !group.uses_constant(i)
+                ? Value{constants[i], 1}
+                : Value::missing(formatted("this node does not tell {}", Group::constant_names[i])));
     }
     std::vector<double> numbers(inputs.size());
     std::transform(inputs.begin(), inputs.end(), numbers.begin(),

@@ -23,7 +23,8 @@ bool is_name_letter(char letter) {
 // Recursive descent. From loosest to tightest: + -, then * / %, then signs, then ^ (from the right).
 class FormulaParser {
   public:
-    FormulaParser(std::string_view text, const Formula::Names &names) : text_(text), rest_(text), names_(names) {}
+    FormulaParser(std::string_view text, const Formula::Names &names)
+        : text_(text), rest_(text), names_(names) {}
 
     std::vector<Formula::Step> parse() {
         sum();
@@ -116,15 +117,18 @@ class FormulaParser {
     }
 
     void word() {
-        const std::string_view name(rest_.begin(), std::find_if_not(rest_.begin(), rest_.end(), is_name_letter));
+        const std::string_view name(rest_.begin(),
+                                    std::find_if_not(rest_.begin(), rest_.end(), is_name_letter));
         if (name.empty()) throw unexpected("a name, a number or '('");
         rest_.remove_prefix(name.size());
         if (take_any("(") != 0) return call(name);
         const bool truth = equal_ignoring_case(name, "true");
-        if (truth || equal_ignoring_case(name, "false")) return steps_.push_back({.number = truth ? 1.0 : 0.0});
+        if (truth || equal_ignoring_case(name, "false"))
+            return steps_.push_back({.number = truth ? 1.0 : 0.0});
         for (const auto &[known, position] : names_) {
             // Only the built-in names are keywords; the user's own may differ in case alone.
-            if (known == "time" && equal_ignoring_case(name, known)) return steps_.push_back({.input = position});
+            if (known == "time" && equal_ignoring_case(name, known))
+                return steps_.push_back({.input = position});
         }
         std::vector<std::string> known;
         for (const auto &entry : names_) known.push_back(entry.first);
@@ -164,7 +168,8 @@ class FormulaParser {
 
 Formula::Formula(std::string_view text, const Names &names) : text_(text) {
     if (text.size() > longest_text) {
-        throw Error(Fault::invalid, formatted("a formula is longer than {} bytes", longest_text), "shorten it");
+        throw Error(Fault::invalid, formatted("a formula is longer than {} bytes", longest_text),
+                    "shorten it");
     }
     steps_ = FormulaParser(text, names).parse();
     for (const Step &step : steps_) {

@@ -46,7 +46,8 @@ void Group::add_event(std::string_view event, std::string_view variable, std::si
         throw Error(Fault::invalid, formatted("the name {} is taken", in_quotes(variable)),
                     "give each event a name of its own, other than time and the constants");
     }
-    if (!variable.empty() && (parse_real(variable) || variable.find_first_of("(),") != std::string_view::npos)) {
+    if (!variable.empty() &&
+        (parse_real(variable) || variable.find_first_of("(),") != std::string_view::npos)) {
         throw Error(Fault::invalid, formatted("formulas could not use the name {}", in_quotes(variable)),
                     "choose a name that is no number and has no comma or bracket");
     }

@@ -90,7 +90,8 @@ class GroupFileParser {
     // After the first word a lone '#' starts a comment, but "Loads #2" is a name.
     static void drop_comment(Words &fields) {
         const bool whole_line = !fields.empty() && fields[0].starts_with('#');
-        fields.erase(whole_line ? fields.begin() : std::find(fields.begin(), fields.end(), "#"), fields.end());
+        fields.erase(whole_line ? fields.begin() : std::find(fields.begin(), fields.end(), "#"),
+                     fields.end());
     }
 
     bool read_keyword(const Words &fields, bool in_free_text) {
@@ -111,7 +112,9 @@ class GroupFileParser {
         } else if (word == "require_noht" && alone) {
             group_.needs_smt_off = true;
         } else if (alone && (word == "eventset" || word == "metrics" || word == "lua")) {
-            section_ = word == "eventset" ? Section::events : word == "lua" ? Section::script : Section::metrics;
+            section_ = word == "eventset" ? Section::events
+                       : word == "lua"    ? Section::script
+                                          : Section::metrics;
         } else {
             return false;
         }
@@ -142,14 +145,16 @@ class GroupFileParser {
         const auto is_symbol = [](char letter) { return contains("+-*/^,(", {&letter, 1}); };
         // Only the last word is the formula, so "Sum A + B" would silently give B.
         if (fields.size() < 2 || is_symbol(fields[fields.size() - 2].back()) ||
-            (fields.size() > 2 && contains("+-", fields.back().substr(0, 1)) && is_operand(fields[fields.size() - 2]))) {
+            (fields.size() > 2 && contains("+-", fields.back().substr(0, 1)) &&
+             is_operand(fields[fields.size() - 2]))) {
             throw Error(Fault::invalid,
                         in_quotes(span_of(fields[0], fields.back())) + " is not a name and a formula",
                         "write the formula last and without blanks, as in 'Fault rate [1/s] FAULTS/time'");
         }
         auto name = span_of(fields[0], fields[fields.size() - 2]);
         std::string_view unit;
-        if (const auto open = name.rfind('['); name.ends_with(']') && open != std::string_view::npos && open > 0) {
+        if (const auto open = name.rfind('[');
+            name.ends_with(']') && open != std::string_view::npos && open > 0) {
             unit = trimmed(name.substr(open + 1, name.size() - open - 2));
             name = name.substr(0, open);
         }
@@ -190,7 +195,8 @@ Group parse_group_file(const std::string &path, std::string_view text) {
 std::string read_group_file(const std::string &path) {
     if (auto text = read_file(path, largest_group_file)) return *text;
     if (errno == EFBIG) throw too_large(path);
-    throw Error(Fault::not_found, formatted("can't read the group file {}: {}", in_quotes(path), errno_text(errno)),
+    throw Error(Fault::not_found,
+                formatted("can't read the group file {}: {}", in_quotes(path), errno_text(errno)),
                 "check its path and its permissions");
 }
 

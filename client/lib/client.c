@@ -20,7 +20,8 @@ int hwtally_connect(const char *socket_path, hwtally_client **client) {
     hwtally_client *made = calloc(1, sizeof *made);
     if (made == NULL) return fail_out_of_memory();
     made->timeout_ms = default_timeout_ms;
-    const int status = transport_open(&made->link, socket_path != NULL ? socket_path : hwtally_default_socket(), made->timeout_ms);
+    const int status = transport_open(
+        &made->link, socket_path != NULL ? socket_path : hwtally_default_socket(), made->timeout_ms);
     if (status != 0) {
         free(made);
         return status;
@@ -61,11 +62,13 @@ int client_take_answer(grpc_call *call, const method *called, void *result) {
     arena *memory = arena_new(called->record_size);
     if (memory == NULL) return fail_out_of_memory();
     ProtobufCAllocator allocator = arena_allocator(memory);
-    const ProtobufCMessage *message = protobuf_c_message_unpack(called->response, &allocator, bytes.len, bytes.data);
+    const ProtobufCMessage *message =
+        protobuf_c_message_unpack(called->response, &allocator, bytes.len, bytes.data);
     void *record = arena_root(memory);
     if (message != NULL) called->fill(memory, message, record);
     if (message == NULL || arena_has_failed(memory)) {
-        const int status = arena_has_failed(memory) ? fail_out_of_memory() : fail(-EIO, remedy, "the answer is malformed");
+        const int status =
+            arena_has_failed(memory) ? fail_out_of_memory() : fail(-EIO, remedy, "the answer is malformed");
         arena_free(memory);
         return status;
     }
@@ -75,7 +78,8 @@ int client_take_answer(grpc_call *call, const method *called, void *result) {
 
 int client_call(hwtally_client *client, const method *called, const ProtobufCMessage *request, void *result) {
     if (result != NULL) memset(result, 0, sizeof(void *));
-    if (client == NULL || (result == NULL && called->fill != NULL)) return fail_null_argument(strrchr(called->path, '/') + 1);
+    if (client == NULL || (result == NULL && called->fill != NULL))
+        return fail_null_argument(strrchr(called->path, '/') + 1);
     grpc_call call;
     int status = transport_begin(&client->link, &call, called->path, request, client->timeout_ms);
     if (status == 0) status = transport_wait(&client->link, &call, false, client->timeout_ms);

@@ -15,7 +15,8 @@ enum { grpc_ok = 0, grpc_deadline_exceeded = 4, grpc_resource_exhausted = 8, grp
 
 int grpc_call_init(grpc_call *call, const ProtobufCMessage *request) {
     const size_t size = protobuf_c_message_get_packed_size(request);
-    *call = (grpc_call){.request = malloc(prefix_size + size), .request_size = prefix_size + size, .status = -1};
+    *call =
+        (grpc_call){.request = malloc(prefix_size + size), .request_size = prefix_size + size, .status = -1};
     if (call->request == NULL) return fail_out_of_memory();
     const uint32_t length = htonl((uint32_t)size);
     call->request[0] = 0;
@@ -54,7 +55,8 @@ void grpc_call_take_header(grpc_call *call, const char *name, const char *value)
         free(call->message);
         call->message = percent_decoded(value);
     } else if (strcmp(name, "hwtally-fault") == 0) {
-        const ProtobufCEnumValue *fault = protobuf_c_enum_descriptor_get_value_by_name(&hwtally__v1__fault__descriptor, value);
+        const ProtobufCEnumValue *fault =
+            protobuf_c_enum_descriptor_get_value_by_name(&hwtally__v1__fault__descriptor, value);
         if (fault != NULL) call->fault = fault->value;
     }
 }
@@ -106,25 +108,29 @@ ProtobufCBinaryData grpc_call_next_message(grpc_call *call) {
 
 int code_of_fault(int fault) {
     static const int codes[] = {
-        [HWTALLY__V1__FAULT__FAULT_UNSPECIFIED] = EIO,     [HWTALLY__V1__FAULT__FAULT_INVALID] = EINVAL,
-        [HWTALLY__V1__FAULT__FAULT_NOT_FOUND] = ENOENT,    [HWTALLY__V1__FAULT__FAULT_DENIED] = EACCES,
-        [HWTALLY__V1__FAULT__FAULT_PERF_DENIED] = EPERM,   [HWTALLY__V1__FAULT__FAULT_UNSUPPORTED] = ENOTSUP,
-        [HWTALLY__V1__FAULT__FAULT_EXHAUSTED] = EDQUOT,    [HWTALLY__V1__FAULT__FAULT_WRONG_STATE] = EALREADY,
+        [HWTALLY__V1__FAULT__FAULT_UNSPECIFIED] = EIO,   [HWTALLY__V1__FAULT__FAULT_INVALID] = EINVAL,
+        [HWTALLY__V1__FAULT__FAULT_NOT_FOUND] = ENOENT,  [HWTALLY__V1__FAULT__FAULT_DENIED] = EACCES,
+        [HWTALLY__V1__FAULT__FAULT_PERF_DENIED] = EPERM, [HWTALLY__V1__FAULT__FAULT_UNSUPPORTED] = ENOTSUP,
+        [HWTALLY__V1__FAULT__FAULT_EXHAUSTED] = EDQUOT,  [HWTALLY__V1__FAULT__FAULT_WRONG_STATE] = EALREADY,
         [HWTALLY__V1__FAULT__FAULT_UNAVAILABLE] = EAGAIN};
     return fault >= 0 && (size_t)fault < sizeof codes / sizeof codes[0] ? -codes[fault] : -EIO;
 }
 
 int grpc_call_outcome(const grpc_call *call) {
     if (call->local_failure == ENOMEM) return fail_out_of_memory();
-    if (call->local_failure != 0 || (call->status == grpc_ok && waiting_size(call) > 0 && !grpc_call_has_message(call))) {
-        return fail(-EIO, "check that HWTALLY_SOCKET names the socket of hwtally-accessd", "the answer is malformed");
+    if (call->local_failure != 0 ||
+        (call->status == grpc_ok && waiting_size(call) > 0 && !grpc_call_has_message(call))) {
+        return fail(-EIO, "check that HWTALLY_SOCKET names the socket of hwtally-accessd",
+                    "the answer is malformed");
     }
     if (call->status == grpc_ok) return 0;
-    if (call->status < 0) return fail(-ECONNRESET, "see the daemon's log, and connect anew", "the daemon broke off the call");
+    if (call->status < 0)
+        return fail(-ECONNRESET, "see the daemon's log, and connect anew", "the daemon broke off the call");
 
     const char *cause = call->message != NULL ? call->message : "";
     const char *line_end = strchr(cause, '\n');
-    if (line_end != NULL) return fail(code_of_fault(call->fault), line_end + 1, "%.*s", (int)(line_end - cause), cause);
+    if (line_end != NULL)
+        return fail(code_of_fault(call->fault), line_end + 1, "%.*s", (int)(line_end - cause), cause);
     /* What remains comes from gRPC itself. */
     switch (call->status) {
         case grpc_deadline_exceeded:

@@ -36,7 +36,8 @@ static void fill_ability(arena *memory, const void *message, void *record) {
 static void fill_abilities(arena *memory, const void *message, void *record) {
     const Hwtally__V1__DiagnoseResponse *from = message;
     *(hwtally_abilities *)record = (hwtally_abilities){
-        from->n_abilities, records_of(memory, from->n_abilities, from->abilities, sizeof(hwtally_ability), fill_ability)};
+        from->n_abilities,
+        records_of(memory, from->n_abilities, from->abilities, sizeof(hwtally_ability), fill_ability)};
 }
 
 int hwtally_diagnose(hwtally_client *client, const hwtally_abilities **abilities) {
@@ -74,7 +75,8 @@ static void fill_status(arena *memory, const void *message, void *record) {
     *(hwtally_status *)record = (hwtally_status){
         .uptime_s = from->uptime_s,
         .session_count = from->n_sessions,
-        .sessions = records_of(memory, from->n_sessions, from->sessions, sizeof(hwtally_session_status), fill_session_status),
+        .sessions = records_of(memory, from->n_sessions, from->sessions, sizeof(hwtally_session_status),
+                               fill_session_status),
         .quota_count = from->n_quotas,
         .quotas = records_of(memory, from->n_quotas, from->quotas, sizeof(hwtally_quota), fill_quota),
     };
@@ -93,8 +95,9 @@ static void fill_group_list(arena *memory, const void *message, void *record) {
 }
 
 int hwtally_list_groups(hwtally_client *client, const hwtally_groups **groups) {
-    static const method called = {"/hwtally.v1.Node/ListGroups", &hwtally__v1__list_groups_response__descriptor,
-                                  sizeof(hwtally_groups), fill_group_list};
+    static const method called = {"/hwtally.v1.Node/ListGroups",
+                                  &hwtally__v1__list_groups_response__descriptor, sizeof(hwtally_groups),
+                                  fill_group_list};
     const Hwtally__V1__ListGroupsRequest request = HWTALLY__V1__LIST_GROUPS_REQUEST__INIT;
     return client_call(client, &called, &request.base, groups);
 }
@@ -103,7 +106,8 @@ static void fill_one_group(arena *memory, const void *message, void *record) {
     fill_group(memory, ((const Hwtally__V1__GetGroupResponse *)message)->group, record);
 }
 
-static int get_group(hwtally_client *client, const char *name, const char *text, const hwtally_group **group) {
+static int get_group(hwtally_client *client, const char *name, const char *text,
+                     const hwtally_group **group) {
     static const method called = {"/hwtally.v1.Node/GetGroup", &hwtally__v1__get_group_response__descriptor,
                                   sizeof(hwtally_group), fill_one_group};
     group_spec spec;
@@ -117,7 +121,8 @@ int hwtally_get_group(hwtally_client *client, const char *name, const hwtally_gr
     return name == NULL ? fail_null_argument(__func__) : get_group(client, name, NULL, group);
 }
 
-int hwtally_get_group_file(hwtally_client *client, const char *path, const char *text, const hwtally_group **group) {
+int hwtally_get_group_file(hwtally_client *client, const char *path, const char *text,
+                           const hwtally_group **group) {
     return path == NULL || text == NULL ? fail_null_argument(__func__) : get_group(client, path, text, group);
 }
 
@@ -127,8 +132,9 @@ static void fill_event_list(arena *memory, const void *message, void *record) {
 }
 
 int hwtally_list_events(hwtally_client *client, const char *pattern, const hwtally_events **events) {
-    static const method called = {"/hwtally.v1.Node/ListEvents", &hwtally__v1__list_events_response__descriptor,
-                                  sizeof(hwtally_events), fill_event_list};
+    static const method called = {"/hwtally.v1.Node/ListEvents",
+                                  &hwtally__v1__list_events_response__descriptor, sizeof(hwtally_events),
+                                  fill_event_list};
     Hwtally__V1__ListEventsRequest request = HWTALLY__V1__LIST_EVENTS_REQUEST__INIT;
     if (pattern != NULL) request.pattern = (char *)pattern;
     return client_call(client, &called, &request.base, events);

@@ -8,7 +8,8 @@ const void *record_of(arena *memory, const void *message, size_t record_size, re
     return record;
 }
 
-const void *records_of(arena *memory, size_t count, const void *messages, size_t record_size, record_filler *fill) {
+const void *records_of(arena *memory, size_t count, const void *messages, size_t record_size,
+                       record_filler *fill) {
     const void **records = arena_allocate(memory, count * sizeof *records);
     for (size_t i = 0; records != NULL && i < count; ++i) {
         records[i] = record_of(memory, ((const void *const *)messages)[i], record_size, fill);
@@ -74,7 +75,8 @@ void fill_group(arena *memory, const void *message, void *record) {
         .metric_count = from->n_metrics,
         .metrics = records_of(memory, from->n_metrics, from->metrics, sizeof(hwtally_metric), fill_metric),
         .constant_count = from->n_constants,
-        .constants = records_of(memory, from->n_constants, from->constants, sizeof(hwtally_constant), fill_constant),
+        .constants =
+            records_of(memory, from->n_constants, from->constants, sizeof(hwtally_constant), fill_constant),
         .obstacle = obstacle_of(memory, from->obstacle),
     };
 }
@@ -98,7 +100,9 @@ static void fill_value(arena *memory, const void *message, void *record) {
         .name = from->name,
         .unit = from->unit,
         .value = is_measured ? from->value : NAN,
-        .reason = is_measured ? NULL : has_reason ? from->reason : "not measured",
+        .reason = is_measured  ? NULL
+                  : has_reason ? from->reason
+                               : "not measured",
         .coverage = from->coverage,
         .count = record_of(memory, from->count, sizeof(hwtally_count), fill_count),
     };
@@ -133,7 +137,8 @@ void fill_reading(arena *memory, const void *message, void *record) {
     *(hwtally_reading *)record = (hwtally_reading){
         .elapsed_ns = from->elapsed_ns,
         .group_count = from->n_groups,
-        .groups = records_of(memory, from->n_groups, from->groups, sizeof(hwtally_group_reading), fill_group_reading),
+        .groups = records_of(memory, from->n_groups, from->groups, sizeof(hwtally_group_reading),
+                             fill_group_reading),
         .on_cpu_ns = from->on_cpu_ns,
         .elsewhere_ns = from->elsewhere_ns,
     };

@@ -6,7 +6,8 @@
 #include "hwtally/v1/node.pb-c.h"
 
 /* An array of pointers to new records, one for each message; NULL if memory is short. */
-const void *records_of(arena *memory, size_t count, const void *messages, size_t record_size, record_filler *fill);
+const void *records_of(arena *memory, size_t count, const void *messages, size_t record_size,
+                       record_filler *fill);
 /* One new record; NULL if there is no message. */
 const void *record_of(arena *memory, const void *message, size_t record_size, record_filler *fill);
 

@@ -11,7 +11,8 @@ int hwtally_request_new(hwtally_target target, int pid, hwtally_request **reques
     if (request == NULL) return fail_null_argument(__func__);
     *request = NULL;
     if ((unsigned)target > HWTALLY_TARGET_CPUS || (pid < 0 && target != HWTALLY_TARGET_CPUS)) {
-        return fail(-EINVAL, "give a hwtally_target and a process id", "no such target: %d with pid %d", (int)target, pid);
+        return fail(-EINVAL, "give a hwtally_target and a process id", "no such target: %d with pid %d",
+                    (int)target, pid);
     }
     arena *memory = arena_new(sizeof(hwtally_request));
     if (memory == NULL) return fail_out_of_memory();
@@ -53,7 +54,8 @@ static const char *copy_of(arena *memory, const char *text) {
 static int add_group(hwtally_request *request, const char *name, const char *text) {
     arena *memory = arena_of_root(request);
     Hwtally__V1__OpenSessionRequest *message = &request->message;
-    Hwtally__V1__GroupSpec **groups = with_room_for_one_more(memory, message->groups, message->n_groups, sizeof(void *));
+    Hwtally__V1__GroupSpec **groups =
+        with_room_for_one_more(memory, message->groups, message->n_groups, sizeof(void *));
     group_spec *spec = arena_allocate(memory, sizeof *spec);
     name = copy_of(memory, name);
     text = copy_of(memory, text);
@@ -77,7 +79,8 @@ int hwtally_request_add_cpu(hwtally_request *request, int cpu) {
     if (request == NULL) return fail_null_argument(__func__);
     if (cpu < 0) return fail(-EINVAL, "to count on any CPU, add none", "there is no CPU %d", cpu);
     Hwtally__V1__OpenSessionRequest *message = &request->message;
-    uint32_t *cpus = with_room_for_one_more(arena_of_root(request), message->cpus, message->n_cpus, sizeof *cpus);
+    uint32_t *cpus =
+        with_room_for_one_more(arena_of_root(request), message->cpus, message->n_cpus, sizeof *cpus);
     if (cpus == NULL) return fail_out_of_memory();
     message->cpus = cpus;
     cpus[message->n_cpus++] = (uint32_t)cpu;

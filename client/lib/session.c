@@ -23,8 +23,9 @@ static void fill_session(arena *memory, const void *message, void *record) {
 }
 
 int hwtally_session_open(hwtally_client *client, const hwtally_request *request, hwtally_session **session) {
-    static const method called = {"/hwtally.v1.Counters/OpenSession", &hwtally__v1__open_session_response__descriptor,
-                                  sizeof(hwtally_session), fill_session};
+    static const method called = {"/hwtally.v1.Counters/OpenSession",
+                                  &hwtally__v1__open_session_response__descriptor, sizeof(hwtally_session),
+                                  fill_session};
     if (client == NULL || request == NULL || session == NULL) return fail_null_argument(__func__);
     const int status = client_call(client, &called, &request->message.base, session);
     if (status != 0) return status;
@@ -73,8 +74,9 @@ static void fill_read(arena *memory, const void *message, void *record) {
 }
 
 int hwtally_session_read(hwtally_session *session, const hwtally_reading **reading) {
-    static const method called = {"/hwtally.v1.Counters/ReadSession", &hwtally__v1__read_session_response__descriptor,
-                                  sizeof(hwtally_reading), fill_read};
+    static const method called = {"/hwtally.v1.Counters/ReadSession",
+                                  &hwtally__v1__read_session_response__descriptor, sizeof(hwtally_reading),
+                                  fill_read};
     if (session == NULL) return fail_null_argument(__func__);
     Hwtally__V1__ReadSessionRequest request = HWTALLY__V1__READ_SESSION_REQUEST__INIT;
     request.session_id = session->id;
@@ -85,9 +87,11 @@ static void fill_final(arena *memory, const void *message, void *record) {
     fill_reading(memory, ((const Hwtally__V1__StopSessionResponse *)message)->reading, record);
 }
 
-int hwtally_session_stop(hwtally_session *session, uint64_t command_time_ns, const hwtally_reading **reading) {
-    static const method called = {"/hwtally.v1.Counters/StopSession", &hwtally__v1__stop_session_response__descriptor,
-                                  sizeof(hwtally_reading), fill_final};
+int hwtally_session_stop(hwtally_session *session, uint64_t command_time_ns,
+                         const hwtally_reading **reading) {
+    static const method called = {"/hwtally.v1.Counters/StopSession",
+                                  &hwtally__v1__stop_session_response__descriptor, sizeof(hwtally_reading),
+                                  fill_final};
     if (session == NULL) return fail_null_argument(__func__);
     Hwtally__V1__StopSessionRequest request = HWTALLY__V1__STOP_SESSION_REQUEST__INIT;
     request.session_id = session->id;
@@ -100,8 +104,9 @@ static void fill_sample(arena *memory, const void *message, void *record) {
 }
 
 int hwtally_session_next_sample(hwtally_session *session, int timeout_ms, const hwtally_reading **sample) {
-    static const method called = {"/hwtally.v1.Counters/StreamSession", &hwtally__v1__stream_session_response__descriptor,
-                                  sizeof(hwtally_reading), fill_sample};
+    static const method called = {"/hwtally.v1.Counters/StreamSession",
+                                  &hwtally__v1__stream_session_response__descriptor, sizeof(hwtally_reading),
+                                  fill_sample};
     if (session == NULL || sample == NULL) return fail_null_argument(__func__);
     *sample = NULL;
     transport *link = &session->client->link;
@@ -115,13 +120,15 @@ int hwtally_session_next_sample(hwtally_session *session, int timeout_ms, const 
     }
     if (status == 0) status = transport_wait(link, stream, true, timeout_ms);
     if (status != 0) return status;
-    return grpc_call_has_message(stream) ? client_take_answer(stream, &called, sample) : grpc_call_outcome(stream);
+    return grpc_call_has_message(stream) ? client_take_answer(stream, &called, sample)
+                                         : grpc_call_outcome(stream);
 }
 
 const hwtally_value *hwtally_row_find(const hwtally_row *row, const char *name) {
     if (row == NULL || name == NULL) return NULL;
     for (size_t i = 0; i < row->event_count + row->metric_count; ++i) {
-        const hwtally_value *value = i < row->event_count ? row->events[i] : row->metrics[i - row->event_count];
+        const hwtally_value *value =
+            i < row->event_count ? row->events[i] : row->metrics[i - row->event_count];
         if (strcmp(value->name, name) == 0) return value;
     }
     return NULL;

@@ -15,7 +15,8 @@
 /* What may pile up for a stream that is not being read. */
 enum { stream_window = 256 << 10 };
 
-static ssize_t send_bytes(nghttp2_session *http, const uint8_t *bytes, size_t size, int flags, void *context) {
+static ssize_t send_bytes(nghttp2_session *http, const uint8_t *bytes, size_t size, int flags,
+                          void *context) {
     (void)http, (void)flags;
     const transport *link = context;
     const ssize_t sent = send(link->socket, bytes, size, MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -23,8 +24,8 @@ static ssize_t send_bytes(nghttp2_session *http, const uint8_t *bytes, size_t si
     return errno == EAGAIN || errno == EINTR ? NGHTTP2_ERR_WOULDBLOCK : NGHTTP2_ERR_CALLBACK_FAILURE;
 }
 
-static ssize_t give_request(nghttp2_session *http, int32_t stream, uint8_t *buffer, size_t room, uint32_t *flags,
-                            nghttp2_data_source *source, void *context) {
+static ssize_t give_request(nghttp2_session *http, int32_t stream, uint8_t *buffer, size_t room,
+                            uint32_t *flags, nghttp2_data_source *source, void *context) {
     (void)source, (void)context;
     grpc_call *call = nghttp2_session_get_stream_user_data(http, stream);
     if (call == NULL) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
@@ -36,8 +37,9 @@ static ssize_t give_request(nghttp2_session *http, int32_t stream, uint8_t *buff
     return (ssize_t)size;
 }
 
-static int take_header(nghttp2_session *http, const nghttp2_frame *frame, const uint8_t *name, size_t name_size,
-                       const uint8_t *value, size_t value_size, uint8_t flags, void *context) {
+static int take_header(nghttp2_session *http, const nghttp2_frame *frame, const uint8_t *name,
+                       size_t name_size, const uint8_t *value, size_t value_size, uint8_t flags,
+                       void *context) {
     (void)name_size, (void)value_size, (void)flags, (void)context;
     grpc_call *call = nghttp2_session_get_stream_user_data(http, frame->hd.stream_id);
     if (call != NULL) grpc_call_take_header(call, (const char *)name, (const char *)value);
@@ -74,9 +76,10 @@ static int start_http(transport *link) {
         nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, take_data);
         nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, take_end);
         nghttp2_option_set_no_auto_window_update(options, 1);
-        started = nghttp2_session_client_new2(&link->http, callbacks, link, options) == 0 &&
-                  nghttp2_submit_settings(link->http, NGHTTP2_FLAG_NONE, settings, 2) == 0 &&
-                  nghttp2_session_set_local_window_size(link->http, NGHTTP2_FLAG_NONE, 0, 4 * stream_window) == 0;
+        started =
+            nghttp2_session_client_new2(&link->http, callbacks, link, options) == 0 &&
+            nghttp2_submit_settings(link->http, NGHTTP2_FLAG_NONE, settings, 2) == 0 &&
+            nghttp2_session_set_local_window_size(link->http, NGHTTP2_FLAG_NONE, 0, 4 * stream_window) == 0;
     }
     nghttp2_option_del(options);
     nghttp2_session_callbacks_del(callbacks);
@@ -107,7 +110,8 @@ static int connect_socket(transport *link, const char *path, int timeout_ms) {
         link->cancel_signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
         link->socket = link->cancel_signal < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     }
-    if (link->socket >= 0 && setsockopt(link->socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
+    if (link->socket >= 0 &&
+        setsockopt(link->socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
         TEMP_FAILURE_RETRY(connect(link->socket, (const struct sockaddr *)&address, sizeof address)) == 0) {
         return 0;
     }
@@ -139,14 +143,17 @@ void transport_cancel(const transport *link) {
 
 static int check_owner(const transport *link) {
     if (link->owner == getpid()) return 0;
-    return fail(-EINVAL, "connect anew in the child", "the client belongs to the process that made it, before fork()");
+    return fail(-EINVAL, "connect anew in the child",
+                "the client belongs to the process that made it, before fork()");
 }
 
 static int fail_broken(const transport *link) {
     if (link->broken == EPROTO) {
-        return fail(-EIO, "check that HWTALLY_SOCKET names the socket of hwtally-accessd", "the peer does not speak gRPC");
+        return fail(-EIO, "check that HWTALLY_SOCKET names the socket of hwtally-accessd",
+                    "the peer does not speak gRPC");
     }
-    return fail(-ECONNRESET, "check that hwtally-accessd is running, and see its log", "the daemon closed the connection");
+    return fail(-ECONNRESET, "check that hwtally-accessd is running, and see its log",
+                "the daemon closed the connection");
 }
 
 static nghttp2_nv header(const char *name, const char *value) {
@@ -161,7 +168,8 @@ int transport_begin(transport *link, grpc_call *call, const char *method, const 
     if (link->broken != 0) return fail_broken(link);
 
     char timeout[16]; /* at most eight digits */
-    snprintf(timeout, sizeof timeout, timeout_ms < 100000000 ? "%dm" : "%dS", timeout_ms < 100000000 ? timeout_ms : timeout_ms / 1000 + 1);
+    snprintf(timeout, sizeof timeout, timeout_ms < 100000000 ? "%dm" : "%dS",
+             timeout_ms < 100000000 ? timeout_ms : timeout_ms / 1000 + 1);
     const nghttp2_nv headers[] = {header(":method", "POST"),
                                   header(":scheme", "http"),
                                   header(":path", method),
@@ -172,7 +180,8 @@ int transport_begin(transport *link, grpc_call *call, const char *method, const 
     const size_t count = sizeof headers / sizeof headers[0] - (timeout_ms < 0 ? 1 : 0);
     const nghttp2_data_provider body = {.read_callback = give_request};
     const int32_t stream = nghttp2_submit_request(link->http, NULL, headers, count, &body, call);
-    if (stream < 0) return fail(-ECONNRESET, "connect anew", "can't begin a call: %s", nghttp2_strerror(stream));
+    if (stream < 0)
+        return fail(-ECONNRESET, "connect anew", "can't begin a call: %s", nghttp2_strerror(stream));
     call->stream_id = stream;
     return 0;
 }

@@ -21,8 +21,9 @@ constexpr int patient_attempts = 8;
 constexpr auto patience = 250ms;
 
 // Returns the threads that have their counters, or none if a birth tore a group apart.
-std::optional<Threads> open_on_threads(CounterSet &counters, const Process &process, const std::vector<pid_t> &tids,
-                                       const Caller &caller, bool is_last_attempt) {
+std::optional<Threads> open_on_threads(CounterSet &counters, const Process &process,
+                                       const std::vector<pid_t> &tids, const Caller &caller,
+                                       bool is_last_attempt) {
     Threads attached;
     for (const pid_t tid : tids) {
         const auto thread = process.thread(tid);
@@ -81,8 +82,8 @@ Attachment attach(CounterSet &counters, const Process &process, const Caller &ca
     for (int attempt = 1; attempt <= quick_attempts + patient_attempts; ++attempt) {
         counters.remove_all_targets();
         const auto listed = process.thread_ids();
-        Attachment attachment{
-            quotas.take(caller.uid, Resource::descriptors, listed.size() * counters.descriptors_per_target())};
+        Attachment attachment{quotas.take(caller.uid, Resource::descriptors,
+                                          listed.size() * counters.descriptors_per_target())};
         const auto attached =
             open_on_threads(counters, process, listed, caller, attempt == quick_attempts + patient_attempts);
         if (!attached) continue;
@@ -94,7 +95,8 @@ Attachment attach(CounterSet &counters, const Process &process, const Caller &ca
             if (attempt <= quick_attempts || attached->empty() || !end_soon(process, uncertain)) continue;
             if (!newcomers(process, listed).empty()) {
                 attachment.notes.emplace_back(
-                    "threads kept starting while the counters were opened; those ended before counting began, but "
+                    "threads kept starting while the counters were opened; those ended before counting "
+                    "began, but "
                     "a thread that one of them started in turn may be missing from the counts");
             }
         }

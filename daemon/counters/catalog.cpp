@@ -17,7 +17,8 @@ bool counts_hardware(const GroupPlan &plan) {
 }
 
 bool is_of_use(const GroupPlan &plan) {
-    return !plan.obstacle && (counts_hardware(plan) || std::ranges::none_of(plan.events, &Event::is_multiplexed));
+    return !plan.obstacle &&
+           (counts_hardware(plan) || std::ranges::none_of(plan.events, &Event::is_multiplexed));
 }
 
 }  // namespace
@@ -43,7 +44,8 @@ GroupPlan Catalog::find(const std::string &name, const Caller &caller) const {
         std::string cause = formatted("there is no group or event {} for this CPU", in_quotes(name));
         if (node_.pmus().cores().empty()) cause += formatted(", and {}", no_core_pmu(node_).what());
         const bool has_guess = error.remedy().ends_with('?');
-        throw Error(Fault::not_found, cause, (has_guess ? error.remedy() + " " : "") + working_groups(caller));
+        throw Error(Fault::not_found, cause,
+                    (has_guess ? error.remedy() + " " : "") + working_groups(caller));
     }
 }
 
@@ -59,7 +61,8 @@ void Catalog::require_countable(const GroupPlan &plan, const Caller &caller) con
     if (!plan.obstacle) return;
     const Error &obstacle = *plan.obstacle;
     if (obstacle.fault() == Fault::perf_denied) throw Error(obstacle);
-    throw Error(obstacle.fault(), formatted("can't count {}: {}", in_quotes(plan.counted.group.name), obstacle.what()),
+    throw Error(obstacle.fault(),
+                formatted("can't count {}: {}", in_quotes(plan.counted.group.name), obstacle.what()),
                 obstacle.remedy() + "; " + working_groups(caller));
 }
 
@@ -76,7 +79,8 @@ std::vector<GroupPlan> Catalog::groups(const Caller &caller) const {
 }
 
 std::vector<Event> Catalog::events(const std::string &pattern, const Caller &caller) const {
-    if (pattern.size() > 256) throw Error(Fault::invalid, "the pattern is longer than 256 bytes", "shorten it");
+    if (pattern.size() > 256)
+        throw Error(Fault::invalid, "the pattern is longer than 256 bytes", "shorten it");
     const std::string glob = "*" + pattern + "*";
     std::vector<Event> found;
     for (Event &named : named_events(node_)) {
@@ -93,7 +97,9 @@ std::vector<Event> Catalog::events(const std::string &pattern, const Caller &cal
 }
 
 std::vector<Ability> Catalog::abilities(const Caller &caller) const {
-    const auto obstacle_to = [&](const std::string &event) { return planner_.examine_event(event, caller).obstacle; };
+    const auto obstacle_to = [&](const std::string &event) {
+        return planner_.examine_event(event, caller).obstacle;
+    };
     return {{"software events", obstacle_to("task-clock")},
             {"scheduler events", obstacle_to("context-switches")},
             {"hardware events", obstacle_to("cycles")},

@@ -35,8 +35,9 @@ bool CounterSet::has_clocks() const {
 }
 
 bool CounterSet::needs_reference(const GroupPlan &plan) const {
-    return has_site_clocks() &&
-           std::ranges::any_of(plan.kernel_groups, [&](const EventSet &set) { return plan.is_multiplexed(set); });
+    return has_site_clocks() && std::ranges::any_of(plan.kernel_groups, [&](const EventSet &set) {
+               return plan.is_multiplexed(set);
+           });
 }
 
 std::size_t CounterSet::descriptors_per_target() const {
@@ -67,8 +68,9 @@ void CounterSet::add_target(pid_t tid) {
     const bool inherit = scope_.kind != TargetKind::cpus;
     Target target;
     if (has_clocks()) {
-        target.clock.emplace(*perf_, std::span(&dummy_event, 1), KernelGroup::Place{tid, -1, inherit},
-                             scope_.kind == TargetKind::command ? KernelGroup::Start::on_exec : KernelGroup::Start::later);
+        target.clock.emplace(
+            *perf_, std::span(&dummy_event, 1), KernelGroup::Place{tid, -1, inherit},
+            scope_.kind == TargetKind::command ? KernelGroup::Start::on_exec : KernelGroup::Start::later);
     }
     for (const int cpu : scope_.cpus.empty() ? std::vector{-1} : scope_.cpus) {
         target.sites.push_back(open_site({tid, cpu, inherit}));
@@ -117,9 +119,11 @@ void CounterSet::read_site(const Site &site, Snapshot &snapshot) const {
         for (std::size_t k = 0; k < kernel_groups.size(); ++k) {
             const auto values = kernel_groups[k].read();
             std::uint64_t missed_ns = excess(values.enabled_ns, values.running_ns);
-            if (reference) missed_ns = std::min(missed_ns, excess_beyond_skew(reference_ns, values.running_ns));
+            if (reference)
+                missed_ns = std::min(missed_ns, excess_beyond_skew(reference_ns, values.running_ns));
             if (!plans_[g].is_multiplexed(plans_[g].kernel_groups[k])) missed_ns = 0;
-            for (const auto raw : values.counts) snapshot.counters.push_back({raw, values.running_ns, missed_ns});
+            for (const auto raw : values.counts)
+                snapshot.counters.push_back({raw, values.running_ns, missed_ns});
         }
     }
 }

@@ -25,9 +25,12 @@ struct Encoding {
     }
     // These run whenever their target does, whichever modes are excluded.
     bool is_clock() const {
-        return is_software() && (config[0] == PERF_COUNT_SW_TASK_CLOCK || config[0] == PERF_COUNT_SW_CPU_CLOCK);
+        return is_software() &&
+               (config[0] == PERF_COUNT_SW_TASK_CLOCK || config[0] == PERF_COUNT_SW_CPU_CLOCK);
     }
-    const char *mode() const { return is_clock() || (user && kernel) ? "user+kernel" : user ? "user" : "kernel"; }
+    const char *mode() const {
+        return is_clock() || (user && kernel) ? "user+kernel" : user ? "user" : "kernel";
+    }
 };
 
 // Counts nothing, but its running time is the time for which its target was on a CPU.

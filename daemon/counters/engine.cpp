@@ -34,7 +34,8 @@ Scope Engine::checked_scope(Scope scope) const {
     std::set<int> seen;
     for (const int cpu : scope.cpus) {
         if (!std::ranges::binary_search(online, cpu)) {
-            throw Error(Fault::invalid, formatted("CPU {} is offline or does not exist", static_cast<unsigned>(cpu)),
+            throw Error(Fault::invalid,
+                        formatted("CPU {} is offline or does not exist", static_cast<unsigned>(cpu)),
                         "choose among " + range_list(online));
         }
         if (!seen.insert(cpu).second) {
@@ -56,9 +57,11 @@ Periods Engine::checked_periods(Periods periods) const {
     return periods;
 }
 
-std::vector<GroupPlan> Engine::plan_groups(const std::vector<GroupRequest> &groups, const Caller &caller) const {
+std::vector<GroupPlan> Engine::plan_groups(const std::vector<GroupRequest> &groups,
+                                           const Caller &caller) const {
     if (groups.size() > most_groups) {
-        throw Error(Fault::invalid, formatted("a session has more than {} groups", most_groups), "count in several runs");
+        throw Error(Fault::invalid, formatted("a session has more than {} groups", most_groups),
+                    "count in several runs");
     }
     std::vector<GroupPlan> plans;
     plans.reserve(groups.size());
@@ -71,8 +74,9 @@ std::vector<GroupPlan> Engine::plan_groups(const std::vector<GroupRequest> &grou
 
 std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, const Caller &caller) const {
     const bool whole_cpus = request.scope.kind == TargetKind::cpus;
-    const auto refusal = whole_cpus ? planner_.obstacle_to_whole_cpus(caller)
-                                    : configuration_.policy.refusal(caller, Right::count_own, "counting a process");
+    const auto refusal = whole_cpus
+                             ? planner_.obstacle_to_whole_cpus(caller)
+                             : configuration_.policy.refusal(caller, Right::count_own, "counting a process");
     if (refusal) throw Error(*refusal);
     const Periods periods = checked_periods(request.periods);
     Scope scope = checked_scope(request.scope);
@@ -91,7 +95,8 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
             facts.grants.push_back(attachment.descriptors);
             facts.notes = attachment.notes;
         } else {
-            facts.grants.push_back(quotas_.take(caller.uid, Resource::descriptors, counters.descriptors_per_target()));
+            facts.grants.push_back(
+                quotas_.take(caller.uid, Resource::descriptors, counters.descriptors_per_target()));
             counters.add_target(-1);
         }
     } catch (const OpenFailure &failure) {

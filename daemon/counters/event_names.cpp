@@ -64,13 +64,17 @@ void apply_term(const Pmu &pmu, std::string_view term, Event &event, bool inside
     if (!field) {
         std::vector<std::string> known{"config"};
         for (const auto &entry : pmu.fields) known.push_back(entry.first);
-        throw Error(Fault::not_found, formatted("the PMU {} has no event or term {}", pmu.name, in_quotes(key)),
-                    formatted("'hwtally events {}/' lists its events; its terms are {}", pmu.name, joined(known, ", ")));
+        throw Error(Fault::not_found,
+                    formatted("the PMU {} has no event or term {}", pmu.name, in_quotes(key)),
+                    formatted("'hwtally events {}/' lists its events; its terms are {}", pmu.name,
+                              joined(known, ", ")));
     }
-    const auto value = equals == std::string_view::npos ? 1 : parse_unsigned(trimmed(term.substr(equals + 1)), 0);
+    const auto value =
+        equals == std::string_view::npos ? 1 : parse_unsigned(trimmed(term.substr(equals + 1)), 0);
     if (!value || !field->store(*value, event.encoding.config)) {
-        throw Error(Fault::invalid, formatted("the value in {} does not fit", in_quotes(term)),
-                    formatted("give a decimal or 0x number of at most {} bits", __builtin_popcountll(field->mask)));
+        throw Error(
+            Fault::invalid, formatted("the value in {} does not fit", in_quotes(term)),
+            formatted("give a decimal or 0x number of at most {} bits", __builtin_popcountll(field->mask)));
     }
 }
 
@@ -132,8 +136,9 @@ Error no_core_pmu(const Node &node) {
         return {Fault::unsupported, "this virtual machine has no hardware counters (no core PMU)",
                 "have its host pass the PMU on (QEMU: -cpu host,pmu=on), or measure on bare metal"};
     }
-    return {Fault::unsupported, "this machine has no hardware counters (no core PMU)",
-            "see 'dmesg | grep -i pmu': the kernel may be too old for this CPU, or this is a virtual machine"};
+    return {
+        Fault::unsupported, "this machine has no hardware counters (no core PMU)",
+        "see 'dmesg | grep -i pmu': the kernel may be too old for this CPU, or this is a virtual machine"};
 }
 
 Event resolve_event(const std::string &name, const Node &node) {

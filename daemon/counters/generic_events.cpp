@@ -72,7 +72,8 @@ std::vector<Event> make_generic_events() {
         if (event.encoding.is_clock()) event.unit = "ns";
     }
     for (const auto &[name, config, description] : hardware_events) {
-        events.push_back({std::string(name), "hardware", {PERF_TYPE_HARDWARE, {config}}, std::string(description)});
+        events.push_back(
+            {std::string(name), "hardware", {PERF_TYPE_HARDWARE, {config}}, std::string(description)});
     }
     for (const Named &cache : caches) {
         for (const Named &operation : cache_operations) {
@@ -81,10 +82,11 @@ std::vector<Event> make_generic_events() {
                               "hw_cache",
                               {PERF_TYPE_HW_CACHE, {config | PERF_COUNT_HW_CACHE_RESULT_ACCESS << 16}},
                               formatted("All {} at the {}", operation.description, cache.description)});
-            events.push_back({formatted("{}-{}-misses", cache.name, operation.name),
-                              "hw_cache",
-                              {PERF_TYPE_HW_CACHE, {config | PERF_COUNT_HW_CACHE_RESULT_MISS << 16}},
-                              formatted("The {} that miss the {}", operation.description, cache.description)});
+            events.push_back(
+                {formatted("{}-{}-misses", cache.name, operation.name),
+                 "hw_cache",
+                 {PERF_TYPE_HW_CACHE, {config | PERF_COUNT_HW_CACHE_RESULT_MISS << 16}},
+                 formatted("The {} that miss the {}", operation.description, cache.description)});
         }
     }
     return events;

@@ -76,10 +76,11 @@ KernelGroup::Values KernelGroup::read() const {
         }
     }
     if (size != static_cast<ssize_t>(buffer.size() * sizeof buffer[0])) {
-        throw Error(Fault::unavailable,
-                    "can't read a counter: " + (size < 0 ? errno_text(static_cast<int>(-size))
-                                                         : "the kernel has dropped it, as when a CPU goes offline"),
-                    "measure again");
+        throw Error(
+            Fault::unavailable,
+            "can't read a counter: " + (size < 0 ? errno_text(static_cast<int>(-size))
+                                                 : "the kernel has dropped it, as when a CPU goes offline"),
+            "measure again");
     }
     return {buffer[1], buffer[2], {buffer.begin() + header, buffer.end()}};
 }

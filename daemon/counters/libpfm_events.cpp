@@ -44,9 +44,11 @@ void list_event(int index, std::vector<Event> &events) {
         mask.size = sizeof mask;
         if (pfm_get_event_attr_info(index, i, PFM_OS_PERF_EVENT, &mask) != PFM_SUCCESS) continue;
         if (mask.type != PFM_ATTR_UMASK) continue;
-        events.push_back({.name = formatted("{}:{}", info.name, mask.name), .description = text_or_empty(mask.desc)});
+        events.push_back(
+            {.name = formatted("{}:{}", info.name, mask.name), .description = text_or_empty(mask.desc)});
     }
-    if (events.size() == before) events.push_back({.name = info.name, .description = text_or_empty(info.desc)});
+    if (events.size() == before)
+        events.push_back({.name = info.name, .description = text_or_empty(info.desc)});
 }
 
 std::vector<Event> list_core_events() {
@@ -54,7 +56,8 @@ std::vector<Event> list_core_events() {
     for (int id = PFM_PMU_NONE; libpfm_is_ready() && id < PFM_PMU_MAX; ++id) {
         const auto pmu = pmu_info(static_cast<pfm_pmu_t>(id));
         if (!pmu || !pmu->is_present || pmu->type != PFM_PMU_TYPE_CORE) continue;
-        for (int index = pmu->first_event; index != -1; index = pfm_get_event_next(index)) list_event(index, events);
+        for (int index = pmu->first_event; index != -1; index = pfm_get_event_next(index))
+            list_event(index, events);
     }
     return events;
 }
@@ -70,12 +73,15 @@ std::optional<Event> find_libpfm_event(const std::string &name) {
     const int status = pfm_get_os_event_encoding(name.c_str(), PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
     if (status == PFM_ERR_NOTFOUND) return std::nullopt;
     if (status != PFM_SUCCESS) {
-        throw Error(Fault::invalid, formatted("libpfm4 can't encode {}: {}", in_quotes(name), pfm_strerror(status)),
+        throw Error(Fault::invalid,
+                    formatted("libpfm4 can't encode {}: {}", in_quotes(name), pfm_strerror(status)),
                     "'hwtally events PATTERN' lists the names with their unit masks");
     }
     const pfm_event_info_t info = event_info(argument.idx);
     const auto pmu = pmu_info(info.pmu);
-    Event event{.encoding = {attr.type, {attr.config, attr.config1, attr.config2}, !attr.exclude_user,
+    Event event{.encoding = {attr.type,
+                             {attr.config, attr.config1, attr.config2},
+                             !attr.exclude_user,
                              !attr.exclude_kernel},
                 .description = text_or_empty(info.desc)};
     event.modes_are_chosen = event.encoding.kernel;

@@ -47,7 +47,8 @@ std::vector<EventSet> pack_events(const EventSet &events, const std::vector<Even
     std::ranges::stable_sort(clusters, std::greater(), &EventSet::size);
     std::vector<EventSet> sets;
     for (const EventSet &cluster : clusters) {
-        const auto home = std::ranges::find_if(sets, [&](const EventSet &set) { return fit(united(set, cluster)); });
+        const auto home =
+            std::ranges::find_if(sets, [&](const EventSet &set) { return fit(united(set, cluster)); });
         if (home == sets.end()) {
             sets.push_back(cluster);
         } else {

@@ -10,7 +10,8 @@ namespace hwtally::daemon {
 
 int KernelPerfEvent::open(const perf_event_attr &attr, pid_t pid, int cpu, int leader) {
     perf_event_attr copy = attr;  // the kernel may write its own size back
-    const long event = TEMP_FAILURE_RETRY(syscall(SYS_perf_event_open, &copy, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC));
+    const long event =
+        TEMP_FAILURE_RETRY(syscall(SYS_perf_event_open, &copy, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC));
     return event < 0 ? -errno : static_cast<int>(event);
 }
 

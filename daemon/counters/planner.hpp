@@ -27,7 +27,8 @@ struct GroupPlan {
 
 class Planner {
   public:
-    Planner(const Node &node, const Policy &policy, Probe &probe) : node_(node), policy_(policy), probe_(probe) {}
+    Planner(const Node &node, const Policy &policy, Probe &probe)
+        : node_(node), policy_(policy), probe_(probe) {}
 
     // Throws for a name that is unknown or malformed.
     Event examine_event(const std::string &name, const Caller &caller) const;

@@ -38,7 +38,8 @@ bool PmuField::store(std::uint64_t value, ConfigWords &config) const {
     return value == 0;
 }
 
-Pmus::Pmus(const FileRoots &roots) : folder_(roots.sys + "/bus/event_source/devices"), names_(names_in(folder_)) {
+Pmus::Pmus(const FileRoots &roots)
+    : folder_(roots.sys + "/bus/event_source/devices"), names_(names_in(folder_)) {
     for (const auto &name : names_) {
         if (name != "cpu" && access(formatted("{}/{}/cpus", folder_, name).c_str(), F_OK) != 0) continue;
         if (auto core = find(name)) {

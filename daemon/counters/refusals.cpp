@@ -40,17 +40,24 @@ Error explain_denial(int errno_value, Reach reach, const FileRoots &roots) {
                 "use a kernel with CONFIG_PERF_EVENTS; sandboxes such as gVisor have none"};
     }
     if (errno_value == EACCES && *level > highest_level && !overrides_paranoid_level(roots, status, *level)) {
-        return {fault, formatted("the kernel denies {} to users: kernel.perf_event_paranoid is {}", action, *level),
-                formatted("run 'sudo sysctl kernel.perf_event_paranoid={}', or have root run the daemon", highest_level)};
+        return {fault,
+                formatted("the kernel denies {} to users: kernel.perf_event_paranoid is {}", action, *level),
+                formatted("run 'sudo sysctl kernel.perf_event_paranoid={}', or have root run the daemon",
+                          highest_level)};
     }
     if (proc_field(status, "Seccomp") == "2") {
         return {fault,
-                formatted("a seccomp filter, as in a container, denies {} (kernel.perf_event_paranoid is {})", action, *level),
-                formatted("start the container with 'docker run --cap-add PERFMON', or start a daemon outside the "
-                          "filter: '{}'", start_daemon)};
+                formatted("a seccomp filter, as in a container, denies {} (kernel.perf_event_paranoid is {})",
+                          action, *level),
+                formatted(
+                    "start the container with 'docker run --cap-add PERFMON', or start a daemon outside the "
+                    "filter: '{}'",
+                    start_daemon)};
     }
-    return {fault, formatted("a security module or kernel lockdown denies {}: {}", action, errno_text(errno_value)),
-            formatted("see the audit log for SELinux or AppArmor, or start a daemon as root: '{}'", start_daemon)};
+    return {fault,
+            formatted("a security module or kernel lockdown denies {}: {}", action, errno_text(errno_value)),
+            formatted("see the audit log for SELinux or AppArmor, or start a daemon as root: '{}'",
+                      start_daemon)};
 }
 
 }  // namespace
@@ -65,17 +72,20 @@ Error explain_refusal(int errno_value, Reach reach, const Node &node) {
         case ENODEV:
         case EINVAL:
         case EOPNOTSUPP:
-            return {Fault::unsupported, "the kernel has no such event for this CPU: " + errno_text(errno_value),
+            return {Fault::unsupported,
+                    "the kernel has no such event for this CPU: " + errno_text(errno_value),
                     "'hwtally events' lists what can be counted"};
         case EBUSY:
-            return {Fault::unavailable, "another program has taken the PMU for itself", "end that profiler first"};
+            return {Fault::unavailable, "another program has taken the PMU for itself",
+                    "end that profiler first"};
         case EMFILE:
         case ENFILE:
         case ENOMEM:
             return {Fault::exhausted, "the daemon can't open a counter: " + errno_text(errno_value),
                     "count fewer events, threads or CPUs, or raise its limits (ulimit -n)"};
         default:
-            return {Fault::system, "perf_event_open failed: " + errno_text(errno_value), "run 'hwtally doctor'"};
+            return {Fault::system, "perf_event_open failed: " + errno_text(errno_value),
+                    "run 'hwtally doctor'"};
     }
 }
 

@@ -12,14 +12,18 @@ constexpr std::size_t most_queued_counts = 1 << 15;
 
 std::size_t counts_in(const Reading &reading) {
     std::size_t counts = 0;
-    for (const auto &group : reading.groups) counts += (group.total.counts.size() + 4) * (group.cpus.size() + 1);
+    for (const auto &group : reading.groups)
+        counts += (group.total.counts.size() + 4) * (group.cpus.size() + 1);
     return counts;
 }
 
 }  // namespace
 
 Session::Session(CounterSet counters, Periods periods, Facts facts)
-    : facts_(std::move(facts)), counters_(std::move(counters)), periods_(periods), selected_(plans().size()) {}
+    : facts_(std::move(facts)),
+      counters_(std::move(counters)),
+      periods_(periods),
+      selected_(plans().size()) {}
 
 Session::~Session() {
     abandon();
@@ -82,7 +86,8 @@ Reading Session::between(const Mark &before, const Mark &after) const {
         const auto time = after.selected[g] - (before.selected.empty() ? 0ns : before.selected[g]);
         GroupReading &group = reading.groups[g];
         if (time == 0ns) {
-            std::ranges::fill(group.total.counts, Count::missing("the group has not had its turn; shorten -T"));
+            std::ranges::fill(group.total.counts,
+                              Count::missing("the group has not had its turn; shorten -T"));
         }
         group.total.time_ns = time.count();
         for (Row &row : group.cpus) {
@@ -103,7 +108,8 @@ void Session::tick(bool rotation_is_due, bool sample_is_due) {
     // Before exec, the kernel has yet to switch the first group on, and would do so out of turn.
     awaits_exec_ = awaits_exec_ && counters_.awaits_exec();
     const bool rotates = rotation_is_due && !awaits_exec_;
-    const bool has_room = samples_.size() < 2 || samples_.size() * counts_in(samples_.back()) < most_queued_counts;
+    const bool has_room =
+        samples_.size() < 2 || samples_.size() * counts_in(samples_.back()) < most_queued_counts;
     if (rotates) end_turn();
     try {
         if (sample_is_due && has_room) queue_sample(mark_now());
@@ -137,7 +143,8 @@ void Session::keep_time() {
 
 void Session::require_started() const {
     if (failure_) throw Error(*failure_);
-    if (state_ == State::open) throw Error(Fault::wrong_state, "the session has not been started", "start it first");
+    if (state_ == State::open)
+        throw Error(Fault::wrong_state, "the session has not been started", "start it first");
 }
 
 Reading Session::read() {
@@ -162,9 +169,11 @@ Reading Session::stop(std::chrono::nanoseconds command_time) {
     if (plans().size() == 1) mark.selected[0] = mark.elapsed;
 
     const bool has_samples = !sampled_.selected.empty();
-    if (scope().kind == TargetKind::command && !has_samples && command_time > 0ns && command_time < mark.elapsed) {
+    if (scope().kind == TargetKind::command && !has_samples && command_time > 0ns &&
+        command_time < mark.elapsed) {
         const auto delay = mark.elapsed - command_time;
-        mark.selected[group_] -= std::min<std::chrono::nanoseconds>({delay, last_turn, mark.selected[group_]});
+        mark.selected[group_] -=
+            std::min<std::chrono::nanoseconds>({delay, last_turn, mark.selected[group_]});
         if (plans().size() == 1) mark.selected[0] = command_time;
         mark.elapsed = command_time;
     }
@@ -174,10 +183,12 @@ Reading Session::stop(std::chrono::nanoseconds command_time) {
     return between({}, mark);
 }
 
-void Session::stream(const std::function<bool(const Reading &)> &deliver, const std::function<bool()> &is_wanted) {
+void Session::stream(const std::function<bool(const Reading &)> &deliver,
+                     const std::function<bool()> &is_wanted) {
     std::unique_lock lock(mutex_);
     if (periods_.sample == 0ns) {
-        throw Error(Fault::wrong_state, "the session takes no samples", "give it a sample period when opening it");
+        throw Error(Fault::wrong_state, "the session takes no samples",
+                    "give it a sample period when opening it");
     }
     if (std::exchange(has_stream_, true)) {
         throw Error(Fault::wrong_state, "the session has a stream already", "read that one");

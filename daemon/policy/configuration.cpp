@@ -17,7 +17,8 @@ std::uint64_t positive_number(const toml::node &node) {
     constexpr std::int64_t largest = 1'000'000'000;
     const std::int64_t number = node.value_exact<std::int64_t>().value_or(0);
     if (number < 1 || number > largest) {
-        throw Error(Fault::invalid, "the value is not valid", formatted("give a number from 1 to {}", largest));
+        throw Error(Fault::invalid, "the value is not valid",
+                    formatted("give a number from 1 to {}", largest));
     }
     return static_cast<std::uint64_t>(number);
 }
@@ -30,7 +31,8 @@ std::string text_of(const toml::node &node) {
 Holders holders_of(const toml::node &node) {
     const toml::array *entries = node.as_array();
     if (entries == nullptr) {
-        throw Error(Fault::invalid, "the value is not a list", R"(write it as ["group:hwtally", "user:1000"])");
+        throw Error(Fault::invalid, "the value is not a list",
+                    R"(write it as ["group:hwtally", "user:1000"])");
     }
     Holders holders;
     for (const auto &entry : *entries) holders.add(text_of(entry));
@@ -92,7 +94,8 @@ void Configuration::apply(const std::string &path, std::string_view text) {
         std::set<std::string> seen;
         apply_table(path, "", toml::parse(text), setters_of(*this), seen);
     } catch (const toml::parse_error &error) {
-        throw Error(Fault::invalid, formatted("{}:{}: {}", path, error.source().begin.line, error.description()),
+        throw Error(Fault::invalid,
+                    formatted("{}:{}: {}", path, error.source().begin.line, error.description()),
                     "the file is TOML, in UTF-8; share/hwtally/accessd.toml is an example");
     }
 }

@@ -30,13 +30,14 @@ Quotas::Grant Quotas::take(uid_t uid, Resource resource, std::uint64_t amount) {
         const std::uint64_t used = account == used_.end() ? 0 : account->second.at(index);
         const std::uint64_t files = files_.reserved + files_used_ + files_of(resource, amount);
         if (files > files_.limit) {
-            throw Error(Fault::exhausted,
-                        formatted("this needs {} file descriptors, so the daemon would need {} in all, but its "
-                                  "limit is {}",
-                                  files_of(resource, amount), files, files_.limit),
-                        formatted("count fewer events, threads or CPUs, or raise the limit: ulimit -n {} (for "
-                                  "a service, LimitNOFILE)",
-                                  files));
+            throw Error(
+                Fault::exhausted,
+                formatted("this needs {} file descriptors, so the daemon would need {} in all, but its "
+                          "limit is {}",
+                          files_of(resource, amount), files, files_.limit),
+                formatted("count fewer events, threads or CPUs, or raise the limit: ulimit -n {} (for "
+                          "a service, LimitNOFILE)",
+                          files));
         }
         if (used + amount > limits_.most.at(index)) {
             throw Error(Fault::exhausted,
@@ -65,10 +66,11 @@ void Quotas::admit_request(uid_t uid, std::chrono::steady_clock::time_point now)
     const auto price = std::chrono::nanoseconds(1'000'000'000 / limits_.requests_per_second);
     const auto paid_until = std::max(paid_until_[uid], now) + price;
     if (paid_until > now + longest_burst) {
-        throw Error(Fault::exhausted,
-                    formatted("uid {} makes more than {} requests a second", uid, limits_.requests_per_second),
-                    "ask less often, or take samples from a stream; an admin can raise "
-                    "quotas.requests_per_second");
+        throw Error(
+            Fault::exhausted,
+            formatted("uid {} makes more than {} requests a second", uid, limits_.requests_per_second),
+            "ask less often, or take samples from a stream; an admin can raise "
+            "quotas.requests_per_second");
     }
     paid_until_[uid] = paid_until;
 }

@@ -37,7 +37,8 @@ void Holders::add(const std::string &entry) {
         everyone = true;
     } else if (kind == "user:" || kind == "group:") {
         const auto id = look_up(kind == "user:", entry.substr(kind.size()));
-        if (!id) throw Error(Fault::invalid, "there is no " + in_quotes(entry), "create it, or give its number");
+        if (!id)
+            throw Error(Fault::invalid, "there is no " + in_quotes(entry), "create it, or give its number");
         (kind == "user:" ? users : groups).insert(*id);
     } else {
         throw Error(Fault::invalid, in_quotes(entry) + " names nobody",
@@ -48,7 +49,8 @@ void Holders::add(const std::string &entry) {
 
 bool Holders::include(const Caller &caller) const {
     return everyone || users.contains(caller.uid) || groups.contains(caller.gid) ||
-           std::any_of(caller.groups.begin(), caller.groups.end(), [&](gid_t g) { return groups.contains(g); });
+           std::any_of(caller.groups.begin(), caller.groups.end(),
+                       [&](gid_t g) { return groups.contains(g); });
 }
 
 Policy Policy::of_system() {

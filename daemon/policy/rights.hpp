@@ -38,7 +38,9 @@ class Policy {
     // A private daemon serves its own user alone, and leaves the limits to the kernel.
     static Policy of_private();
 
-    void set(Right right, Holders holders) { holders_.at(static_cast<std::size_t>(right)) = std::move(holders); }
+    void set(Right right, Holders holders) {
+        holders_.at(static_cast<std::size_t>(right)) = std::move(holders);
+    }
     bool allows(const Caller &caller, Right right) const;
     // The refusal, if the caller lacks the right. action is like "counting whole CPUs".
     std::optional<Error> refusal(const Caller &caller, Right right, std::string_view action) const;

@@ -22,7 +22,8 @@ class CountersService final : public v1::Counters::Service {
 
     grpc::Status StartSession(grpc::ServerContext *context, const v1::StartSessionRequest *request,
                               v1::StartSessionResponse *) override {
-        return backend_.answer(context, [&](Connection &connection) { connection.session(request->session_id())->start(); });
+        return backend_.answer(
+            context, [&](Connection &connection) { connection.session(request->session_id())->start(); });
     }
 
     grpc::Status ReadSession(grpc::ServerContext *context, const v1::ReadSessionRequest *request,
@@ -57,7 +58,8 @@ class CountersService final : public v1::Counters::Service {
 
     grpc::Status CloseSession(grpc::ServerContext *context, const v1::CloseSessionRequest *request,
                               v1::CloseSessionResponse *) override {
-        return backend_.answer(context, [&](Connection &connection) { connection.close_session(request->session_id()); });
+        return backend_.answer(
+            context, [&](Connection &connection) { connection.close_session(request->session_id()); });
     }
 
   private:

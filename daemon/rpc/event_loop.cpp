@@ -21,7 +21,8 @@ EventLoop::EventLoop() : epoll_(epoll_create1(EPOLL_CLOEXEC)) {
 }
 
 void EventLoop::tell_kernel(int operation, int descriptor, const Watch &watch) const {
-    epoll_event event{watch.events, {.u64 = std::uint64_t{watch.serial} << 32 | static_cast<unsigned>(descriptor)}};
+    epoll_event event{watch.events,
+                      {.u64 = std::uint64_t{watch.serial} << 32 | static_cast<unsigned>(descriptor)}};
     if (epoll_ctl(epoll_.get(), operation, descriptor, &event) != 0) throw epoll_failure();
 }
 

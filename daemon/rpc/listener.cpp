@@ -17,7 +17,8 @@ void remove_if_stale(const std::string &path, int type) {
     struct stat file {};
     if (lstat(path.c_str(), &file) != 0) return;
     if (!S_ISSOCK(file.st_mode)) {
-        throw Error(Fault::invalid, in_quotes(path) + " exists and is no socket", "give --socket another path");
+        throw Error(Fault::invalid, in_quotes(path) + " exists and is no socket",
+                    "give --socket another path");
     }
     if (connect_unix(path, type | SOCK_NONBLOCK) || errno == EAGAIN) {
         throw Error(Fault::unavailable, "a daemon already listens on " + in_quotes(path),
@@ -28,7 +29,8 @@ void remove_if_stale(const std::string &path, int type) {
 
 Descriptor listen_for_everyone(const std::string &path, int type) {
     const mode_t old_mask = umask(0022);
-    if (const auto slash = path.rfind('/'); slash != std::string::npos) mkdir(path.substr(0, slash).c_str(), 0755);
+    if (const auto slash = path.rfind('/'); slash != std::string::npos)
+        mkdir(path.substr(0, slash).c_str(), 0755);
     remove_if_stale(path, type);
     umask(0111);
     Descriptor socket = listen_unix(path, type);
@@ -43,7 +45,8 @@ Listener::Listener(const std::string &path, int type) : Listener(path, listen_fo
 Listener::Listener(std::string path, Descriptor socket)
     : path_(std::move(path)), socket_(std::move(socket)), spare_(open("/", O_PATH | O_CLOEXEC)) {
     if (fcntl(socket_.get(), F_SETFL, O_NONBLOCK) != 0 || lstat(path_.c_str(), &file_) != 0) {
-        throw Error(Fault::invalid, formatted("no socket listens at {}: {}", in_quotes(path_), errno_text(errno)),
+        throw Error(Fault::invalid,
+                    formatted("no socket listens at {}: {}", in_quotes(path_), errno_text(errno)),
                     "--private is for hwtally's own use; start the daemon without it");
     }
 }
@@ -56,7 +59,8 @@ Listener::~Listener() {
 }
 
 void Listener::accept_in(EventLoop &loop, std::function<void(Descriptor)> take) {
-    loop.watch(socket_.get(), EPOLLIN, [this, take = std::move(take)](std::uint32_t) { accept_waiting(take); });
+    loop.watch(socket_.get(), EPOLLIN,
+               [this, take = std::move(take)](std::uint32_t) { accept_waiting(take); });
 }
 
 void Listener::accept_waiting(const std::function<void(Descriptor)> &take) {

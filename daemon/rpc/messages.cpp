@@ -147,11 +147,13 @@ SessionRequest decode(const v1::OpenSessionRequest &message) {
     } else if (message.has_whole_cpus()) {
         request = {{TargetKind::cpus}};
     } else {
-        throw Error(Fault::invalid, "the session has no target", "set a command with its pid, a process, or whole CPUs");
+        throw Error(Fault::invalid, "the session has no target",
+                    "set a command with its pid, a process, or whole CPUs");
     }
     for (const auto cpu : message.cpus()) request.scope.cpus.push_back(decode_number(cpu));
     for (const auto &group : message.groups()) request.groups.push_back(decode(group));
-    request.periods = {decode_duration(message.rotation_period_ns()), decode_duration(message.sample_period_ns())};
+    request.periods = {decode_duration(message.rotation_period_ns()),
+                       decode_duration(message.sample_period_ns())};
     return request;
 }
 

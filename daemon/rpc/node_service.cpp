@@ -12,7 +12,8 @@ double seconds_since(Session::Clock::time_point then) {
     return std::chrono::duration<double>(Session::Clock::now() - then).count();
 }
 
-void encode_session(std::uint64_t id, const Session &session, const Caller &owner, v1::SessionStatus &message) {
+void encode_session(std::uint64_t id, const Session &session, const Caller &owner,
+                    v1::SessionStatus &message) {
     constexpr std::array target_names{"command", "process", "cpus"};
     constexpr std::array state_names{"open", "running", "stopped"};
     message.set_id(id);
@@ -47,7 +48,8 @@ class NodeService final : public v1::Node::Service {
             response->set_daemon_is_private(backend_.is_private);
             response->set_caller_uid(connection.caller().uid);
             for (std::size_t i = 0; i < right_names.size(); ++i) {
-                if (!backend_.configuration.policy.allows(connection.caller(), static_cast<Right>(i))) continue;
+                if (!backend_.configuration.policy.allows(connection.caller(), static_cast<Right>(i)))
+                    continue;
                 response->add_caller_rights(std::string(right_names.at(i)));
             }
         });
@@ -76,14 +78,16 @@ class NodeService final : public v1::Node::Service {
     grpc::Status GetGroup(grpc::ServerContext *context, const v1::GetGroupRequest *request,
                           v1::GetGroupResponse *response) override {
         return backend_.answer(context, [&](Connection &connection) {
-            encode(backend_.engine.examine(decode(request->group()), connection.caller()), *response->mutable_group());
+            encode(backend_.engine.examine(decode(request->group()), connection.caller()),
+                   *response->mutable_group());
         });
     }
 
     grpc::Status ListEvents(grpc::ServerContext *context, const v1::ListEventsRequest *request,
                             v1::ListEventsResponse *response) override {
         return backend_.answer(context, [&](Connection &connection) {
-            for (const auto &event : backend_.engine.catalog().events(request->pattern(), connection.caller())) {
+            for (const auto &event :
+                 backend_.engine.catalog().events(request->pattern(), connection.caller())) {
                 encode(event, *response->add_events());
             }
         });

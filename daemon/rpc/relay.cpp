@@ -15,7 +15,8 @@ namespace {
 
 bool bind_abstract(int socket, const std::string &name) {
     sockaddr_un address{AF_UNIX};
-    const std::size_t size = offsetof(sockaddr_un, sun_path) + 1 + name.copy(address.sun_path + 1, name.size());
+    const std::size_t size =
+        offsetof(sockaddr_un, sun_path) + 1 + name.copy(address.sun_path + 1, name.size());
     return bind(socket, reinterpret_cast<const sockaddr *>(&address), static_cast<socklen_t>(size)) == 0;
 }
 
@@ -54,7 +55,8 @@ void Relay::add(Descriptor client) {
 void Relay::link(Descriptor client) {
     auto caller = caller_of(client.get());
     std::array<int, 2> pair{};
-    if (!caller || socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair.data()) != 0) return;
+    if (!caller || socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair.data()) != 0)
+        return;
     Descriptor near_end(pair[0]);
     Descriptor far_end(pair[1]);
     // The random part keeps other programs from taking the name first.

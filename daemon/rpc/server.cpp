@@ -52,7 +52,8 @@ void check_identification(EventLoop &loop, Relay &relay) {
     relay.add(Descriptor(pair[0]));
     std::array<int, 2> done{-1, -1};
     if (pair[1] < 0 || pipe2(done.data(), O_CLOEXEC) != 0) {
-        throw Error(Fault::system, "can't test the relay: " + errno_text(errno), "raise the limit on open files");
+        throw Error(Fault::system, "can't test the relay: " + errno_text(errno),
+                    "raise the limit on open files");
     }
     const Descriptor done_signal(done[0]);
     grpc::Status status;
@@ -60,7 +61,8 @@ void check_identification(EventLoop &loop, Relay &relay) {
     std::jthread client([&, keep_open = Descriptor(done[1])] {
         grpc::ClientContext context;
         context.set_deadline(std::chrono::system_clock::now() + 60s);
-        status = v1::Node::Stub(grpc::CreateInsecureChannelFromFd("self", pair[1])).GetNode(&context, {}, &response);
+        status = v1::Node::Stub(grpc::CreateInsecureChannelFromFd("self", pair[1]))
+                     .GetNode(&context, {}, &response);
     });
     loop.watch(done_signal.get(), EPOLLIN, [&](std::uint32_t) { loop.stop(); });
     loop.run();
@@ -93,9 +95,11 @@ void serve(Listener &listener, PerfEvent &perf, const Node &node, const Configur
     builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 4);  // else most calls start a thread
     for (const auto &service : services) builder.RegisterService(service.get());
     const auto acceptor = builder.experimental().AddExternalConnectionAcceptor(
-        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, grpc::InsecureServerCredentials());
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        grpc::InsecureServerCredentials());
     const auto server = builder.BuildAndStart();
-    if (!server) throw Error(Fault::system, "gRPC did not start", "check the limits on threads and open files");
+    if (!server)
+        throw Error(Fault::system, "gRPC did not start", "check the limits on threads and open files");
 
     EventLoop loop;
     const auto give_to_grpc = [&](int socket) {

@@ -37,11 +37,13 @@ grpc::Status failed(grpc::ServerContext &context, const Error &error) {
 
 }  // namespace
 
-grpc::Status Backend::answer(grpc::ServerContext *context, const std::function<void(Connection &)> &handler) const {
+grpc::Status Backend::answer(grpc::ServerContext *context,
+                             const std::function<void(Connection &)> &handler) const {
     try {
         const auto connection = connections.find(context->peer());
         if (!connection) {
-            throw Error(Fault::denied, "the daemon can't tell who the peer " + in_quotes(context->peer()) + " is",
+            throw Error(Fault::denied,
+                        "the daemon can't tell who the peer " + in_quotes(context->peer()) + " is",
                         "if this happens on every call, this release of gRPC does not suit hwtally");
         }
         if (const auto &refusal = connection->refusal()) throw Error(*refusal);

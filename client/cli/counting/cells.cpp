@@ -37,8 +37,10 @@ std::string Footnotes::cell(const Value &value) {
 
 std::string Footnotes::text() const {
     std::string text;
-    if (has_estimates_) text = "~ An estimate: counted for the share of the time in brackets, and scaled up.\n";
-    for (std::size_t i = 0; i < reasons_.size(); ++i) text += formatted("[{}] {}\n", i + 1, printable(reasons_[i]));
+    if (has_estimates_)
+        text = "~ An estimate: counted for the share of the time in brackets, and scaled up.\n";
+    for (std::size_t i = 0; i < reasons_.size(); ++i)
+        text += formatted("[{}] {}\n", i + 1, printable(reasons_[i]));
     return text;
 }
 

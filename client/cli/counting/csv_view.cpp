@@ -23,18 +23,20 @@ std::string exact(double number) {
 void add_line(Table &table, const Place &at, const std::string &kind, const std::string &name,
               const std::string &unit, const Value &value) {
     table.push_back({at.scope, at.group, at.run, at.t_s, at.cpu, at.region, at.pid, at.tid, kind, name,
-                     value.number ? exact(*value.number) : "", unit, value.number ? exact(value.coverage) : "",
-                     value.reason});
+                     value.number ? exact(*value.number) : "", unit,
+                     value.number ? exact(value.coverage) : "", value.reason});
 }
 
 void add_values(Table &table, const Place &at, const CountedGroup &counted, const RowValues &values) {
     add_line(table, at, "time", "time", "s", {values.time_s, 1});
     for (const Figure &figure : figures_of(counted)) {
-        add_line(table, at, figure.is_event ? "event" : "metric", figure.name, figure.unit, figure.in(values));
+        add_line(table, at, figure.is_event ? "event" : "metric", figure.name, figure.unit,
+                 figure.in(values));
     }
 }
 
-void add_rows(Table &table, Place at, const CountedGroup &counted, const GroupReading &rows, std::size_t runs) {
+void add_rows(Table &table, Place at, const CountedGroup &counted, const GroupReading &rows,
+              std::size_t runs) {
     at.group = counted.group.name;
     add_values(table, at, counted, counted.evaluate(rows.total, runs));
     if (at.scope == "total") at.scope = "cpu";
@@ -47,7 +49,8 @@ void add_rows(Table &table, Place at, const CountedGroup &counted, const GroupRe
 }  // namespace
 
 Cells csv_columns() {
-    return {"scope", "group", "run", "t_s", "cpu", "region", "pid", "tid", "kind", "name", "value", "unit", "coverage", "reason"};
+    return {"scope", "group", "run",  "t_s",   "cpu",  "region",   "pid",
+            "tid",   "kind",  "name", "value", "unit", "coverage", "reason"};
 }
 
 Table measurement_csv(const Measurement &measurement) {
@@ -56,21 +59,24 @@ Table measurement_csv(const Measurement &measurement) {
         const CountedGroup &counted = measurement.groups[g];
         add_rows(table, {"total"}, counted, measurement.sum.groups[g], measurement.runs.size());
         for (std::size_t r = 0; r < measurement.runs.size() && measurement.runs.size() > 1; ++r) {
-            add_rows(table, {.scope = "run", .run = std::to_string(r + 1)}, counted, measurement.runs[r].groups[g], 1);
+            add_rows(table, {.scope = "run", .run = std::to_string(r + 1)}, counted,
+                     measurement.runs[r].groups[g], 1);
         }
     }
     const Place whole{"result"};
     add_line(table, whole, "time", "elapsed", "s", {measurement.mean_seconds(measurement.sum.elapsed_ns), 1});
     add_line(table, whole, "status", "exit_status", "", {measurement.exit_status, 1});
     add_line(table, whole, "status", "partial", "", {measurement.is_partial ? 1 : 0, 1});
-    for (const auto &warning : measurement.warnings) add_line(table, whole, "warning", "", "", Value::missing(warning));
+    for (const auto &warning : measurement.warnings)
+        add_line(table, whole, "warning", "", "", Value::missing(warning));
     for (const auto &note : measurement.notes) add_line(table, whole, "note", "", "", Value::missing(note));
     return table;
 }
 
 Table sample_csv(const CountedGroup &counted, const GroupReading &rows, std::uint64_t elapsed_ns) {
     Table table;
-    add_rows(table, {.scope = "sample", .t_s = exact(static_cast<double>(elapsed_ns) / 1e9)}, counted, rows, 1);
+    add_rows(table, {.scope = "sample", .t_s = exact(static_cast<double>(elapsed_ns) / 1e9)}, counted, rows,
+             1);
     return table;
 }
 

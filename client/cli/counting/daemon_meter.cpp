@@ -38,7 +38,8 @@ class DaemonMeter final : public Meter {
     DaemonMeter(DaemonLink &link, const CountRequest &request) : link_(link), request_(request) {
         link_.check(hwtally_session_open(link_.client(), request_of(request).get(), &session_));
         Account &account = account_to_fill();
-        for (const auto *group : items(*hwtally_session_groups(session_))) account.groups.push_back(counted_group_of(*group));
+        for (const auto *group : items(*hwtally_session_groups(session_)))
+            account.groups.push_back(counted_group_of(*group));
         account.notes = strings(*hwtally_session_notes(session_));
     }
     DaemonMeter(const DaemonMeter &) = delete;
@@ -50,7 +51,9 @@ class DaemonMeter final : public Meter {
         started_at_ = Clock::now();
     }
 
-    int descriptor() const override { return has_samples() && !failure_ ? hwtally_client_descriptor(link_.client()) : -1; }
+    int descriptor() const override {
+        return has_samples() && !failure_ ? hwtally_client_descriptor(link_.client()) : -1;
+    }
 
     void serve(const SampleSink &sink) override {
         try {
@@ -68,7 +71,8 @@ class DaemonMeter final : public Meter {
             link_.check(hwtally_session_stop(session_, end ? end->time.count() : 0, &record));
             Reading reading = reading_of(*Answer<hwtally_reading>(record, hwtally_result_free));
             pass_samples(sink, patience_ms);
-            if (end && before_exec_) compare_with_usage(reading, Usage::of_ended(end->usage).since(*before_exec_));
+            if (end && before_exec_)
+                compare_with_usage(reading, Usage::of_ended(end->usage).since(*before_exec_));
             return reading;
         } catch (const Error &error) {
             return reading_before_gap(error, elapsed);
@@ -122,16 +126,20 @@ class DaemonMeter final : public Meter {
     // The kernel takes the counters off a process that gains privileges, and tells nobody.
     void compare_with_usage(Reading &reading, const Usage &usage) {
         Account &account = account_to_fill();
-        if (std::ranges::all_of(account.groups, [](const auto &counted) { return counted.meanings.empty(); })) return;
-        constexpr const char *cause = "the kernel stops counting a program that is setuid, setgid or unreadable";
-        constexpr std::uint64_t slack_ns = 50'000'000;  // a process's last moments are accounted but not counted
+        if (std::ranges::all_of(account.groups, [](const auto &counted) { return counted.meanings.empty(); }))
+            return;
+        constexpr const char *cause =
+            "the kernel stops counting a program that is setuid, setgid or unreadable";
+        constexpr std::uint64_t slack_ns =
+            50'000'000;  // a process's last moments are accounted but not counted
         if (reading.on_cpu_ns == 0) return replace_counts(reading, cause);
         if (usage.cpu_ns > reading.on_cpu_ns + reading.on_cpu_ns / 4 + slack_ns) {
             account.warnings.push_back(formatted("the counters saw only {:.3f} s of {:.3f} s of CPU time: {}",
                                                  static_cast<double>(reading.on_cpu_ns) / 1e9,
                                                  static_cast<double>(usage.cpu_ns) / 1e9, cause));
         }
-        if (account.groups.size() == 1 && reading.elsewhere_ns == 0) fill_from_usage(account.groups[0], reading.groups[0].total, usage);
+        if (account.groups.size() == 1 && reading.elsewhere_ns == 0)
+            fill_from_usage(account.groups[0], reading.groups[0].total, usage);
     }
 
     // An unprivileged daemon can't count context switches, but wait4 tells their total.

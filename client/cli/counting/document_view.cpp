@@ -77,9 +77,13 @@ Document definition_document(const CountedGroup &counted) {
     }
     Document constants = Document::object();
     for (std::size_t i = 0; i < counted.constants.size(); ++i) {
-        if (const auto &value = counted.constants.at(i)) constants[std::string(Group::constant_names.at(i))] = *value;
+        if (const auto &value = counted.constants.at(i))
+            constants[std::string(Group::constant_names.at(i))] = *value;
     }
-    return {{"summary", counted.group.summary}, {"events", events}, {"metrics", metrics}, {"constants", constants}};
+    return {{"summary", counted.group.summary},
+            {"events", events},
+            {"metrics", metrics},
+            {"constants", constants}};
 }
 
 Document spread_document(const CountedGroup &counted, const std::vector<RowValues> &runs) {
@@ -88,8 +92,11 @@ Document spread_document(const CountedGroup &counted, const std::vector<RowValue
         Document &entry = result[figure.is_event ? "events" : "metrics"][figure.name];
         const auto spread = figure.spread_over(runs);
         if (!spread) continue;
-        entry = {{"runs", spread->count}, {"mean", spread->mean}, {"deviation", or_null(spread->deviation)},
-                 {"min", spread->min},    {"max", spread->max}};
+        entry = {{"runs", spread->count},
+                 {"mean", spread->mean},
+                 {"deviation", or_null(spread->deviation)},
+                 {"min", spread->min},
+                 {"max", spread->max}};
     }
     return result;
 }
@@ -103,7 +110,8 @@ Document group_document(const Measurement &measurement, std::size_t g) {
     result["runs"] = Document::array();
     result["spread"] = nullptr;
     if (measurement.runs.size() > 1) {
-        for (const Reading &run : measurement.runs) result["runs"].push_back(row_document(counted, run.groups[g].total, 1));
+        for (const Reading &run : measurement.runs)
+            result["runs"].push_back(row_document(counted, run.groups[g].total, 1));
         result["spread"] = spread_document(counted, measurement.evaluate_runs(g));
     }
     result["definition"] = definition_document(counted);
@@ -134,7 +142,9 @@ void add_provenance(Document &result, const Provenance &origin) {
     result["daemon"] = nullptr;
     if (const auto &daemon = origin.daemon) {
         result["daemon"] = {{"kind", daemon->is_private ? "private" : "system"},
-                            {"socket", daemon->socket}, {"pid", daemon->pid}, {"version", daemon->version}};
+                            {"socket", daemon->socket},
+                            {"pid", daemon->pid},
+                            {"version", daemon->version}};
     }
     result["version"] = HWTALLY_VERSION;
 }
@@ -148,23 +158,28 @@ Document measurement_document(const Measurement &measurement) {
     result["partial"] = measurement.is_partial;
     result["runs"] = measurement.runs.size();
     const bool follows_moves = measurement.sum.on_cpu_ns > 0 && measurement.origin.daemon;
-    result["elsewhere_s"] = follows_moves ? Document(measurement.mean_seconds(measurement.sum.elsewhere_ns)) : Document();
+    result["elsewhere_s"] =
+        follows_moves ? Document(measurement.mean_seconds(measurement.sum.elsewhere_ns)) : Document();
     add_provenance(result, measurement.origin);
     result["warnings"] = measurement.warnings;
     result["notes"] = measurement.notes;
     Document &groups = result["groups"] = Document::array();
-    for (std::size_t g = 0; g < measurement.groups.size(); ++g) groups.push_back(group_document(measurement, g));
+    for (std::size_t g = 0; g < measurement.groups.size(); ++g)
+        groups.push_back(group_document(measurement, g));
     return result;
 }
 
-void emit_sample(const CountedGroup &counted, const GroupReading &rows, std::uint64_t elapsed_ns, const ElementSink &sink) {
+void emit_sample(const CountedGroup &counted, const GroupReading &rows, std::uint64_t elapsed_ns,
+                 const ElementSink &sink) {
     Document result = Document::object({{"t_s", static_cast<double>(elapsed_ns) / 1e9}});
     add_rows(result, counted, rows, 1);
     sink(result);
 }
 
 void write_measurement_document(Output &output, const Measurement &measurement, const ArraySource &samples) {
-    write_report(output, {.name = "stat", .document = [&] { return measurement_document(measurement); }, .array_source = samples});
+    write_report(output, {.name = "stat",
+                          .document = [&] { return measurement_document(measurement); },
+                          .array_source = samples});
 }
 
 }  // namespace hwtally::cli

@@ -50,7 +50,9 @@ struct Measurement {
 
     void add_run(Reading run);
     // The values of the mean run.
-    RowValues evaluate(std::size_t group, const Row &row) const { return groups[group].evaluate(row, runs.size()); }
+    RowValues evaluate(std::size_t group, const Row &row) const {
+        return groups[group].evaluate(row, runs.size());
+    }
     std::vector<RowValues> evaluate_runs(std::size_t group) const;
     double mean_seconds(std::uint64_t summed_ns) const {
         return static_cast<double>(summed_ns) / 1e9 / static_cast<double>(runs.size());
@@ -64,7 +66,9 @@ struct Figure {
     bool is_event;
     std::size_t index;
 
-    const Value &in(const RowValues &values) const { return (is_event ? values.events : values.metrics)[index]; }
+    const Value &in(const RowValues &values) const {
+        return (is_event ? values.events : values.metrics)[index];
+    }
     std::optional<Spread> spread_over(const std::vector<RowValues> &rows) const;
 };
 

@@ -1,4 +1,5 @@
-// Writes a measurement in the output's format: the samples as they come, where the format allows, then the rest.
+// Writes a measurement in the output's format: the samples as they come, where the format allows, then the
+// rest.
 #pragma once
 
 #include <optional>

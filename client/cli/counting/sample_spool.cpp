@@ -70,8 +70,8 @@ Row SampleSpool::read_row() {
     Row row{.time_ns = head.time_ns, .cpu = static_cast<int>(head.cpu)};
     while (row.counts.size() < head.counts) {
         const auto count = read<StoredCount>();
-        row.counts.push_back({count.raw, count.running_ns, count.missed_ns, count.missed_estimate, count.blind_ns,
-                              reasons_.at(count.reason)});
+        row.counts.push_back({count.raw, count.running_ns, count.missed_ns, count.missed_estimate,
+                              count.blind_ns, reasons_.at(count.reason)});
     }
     return row;
 }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-
 #include "client/cli/counting/views.hpp"
 #include "client/cli/pin/watcher.hpp"
 #include "client/cli/topology/topology.hpp"
@@ -14,7 +13,8 @@ namespace {
 std::string as_typed(const std::vector<std::string> &command) {
     std::vector<std::string> quoted;
     for (const std::string &word : command) {
-        const bool is_plain = !word.empty() && word.find_first_of(" \t\n'\"\\$&|;<>()*?[]#~`!{}") == std::string::npos;
+        const bool is_plain =
+            !word.empty() && word.find_first_of(" \t\n'\"\\$&|;<>()*?[]#~`!{}") == std::string::npos;
         std::string escaped;
         for (const char letter : word) escaped += letter == '\'' ? "'\\''" : std::string(1, letter);
         quoted.push_back(is_plain ? word : "'" + escaped + "'");
@@ -25,18 +25,21 @@ std::string as_typed(const std::vector<std::string> &command) {
 std::string what_was_counted(const Provenance &origin) {
     const std::string cpus = (origin.cpus.size() == 1 ? "CPU " : "CPUs ") + range_list(distinct(origin.cpus));
     if (origin.target == HWTALLY_TARGET_CPUS) return "everything on " + cpus;
-    const std::string who = origin.target == HWTALLY_TARGET_COMMAND ? "the command" : formatted("process {}", origin.pid);
+    const std::string who =
+        origin.target == HWTALLY_TARGET_COMMAND ? "the command" : formatted("process {}", origin.pid);
     const std::string where = origin.placement != nullptr ? ", pinned to " : ", while on ";
     return who + " with its threads and children" + (origin.cpus.empty() ? "" : where + cpus);
 }
 
 std::string heading(const Measurement &measurement) {
     const Provenance &origin = measurement.origin;
-    const std::string source = !origin.daemon            ? "wait4 and /proc"
-                               : origin.daemon->is_private ? "perf_event, through a private daemon"
-                                                           : "perf_event, through the daemon at " + origin.daemon->socket;
+    const std::string source = !origin.daemon ? "wait4 and /proc"
+                               : origin.daemon->is_private
+                                   ? "perf_event, through a private daemon"
+                                   : "perf_event, through the daemon at " + origin.daemon->socket;
     std::string result = readable(measurement.mean_seconds(measurement.sum.elapsed_ns)) + " s";
-    if (measurement.runs.size() > 1) result += formatted(" (the mean of {} runs, as are the figures below)", measurement.runs.size());
+    if (measurement.runs.size() > 1)
+        result += formatted(" (the mean of {} runs, as are the figures below)", measurement.runs.size());
     if (!origin.command.empty()) result += formatted(", exit status {}", measurement.exit_status);
     if (measurement.is_partial) result += ", PARTIAL";
 
@@ -104,7 +107,8 @@ class GroupTable {
         Cells cells{kind, cpus_.empty() ? "Value" : "Total"};
         if (!runs_.empty()) cells.insert(cells.end(), {"Deviation", "Lowest run", "Highest run"});
         if (is_summary()) cells.insert(cells.end(), {"Min", "on CPU", "Mean", "Max", "on CPU"});
-        for (std::size_t c = 0; c < cpus_.size() && !is_summary(); ++c) cells.push_back(formatted("CPU {}", rows_.cpus[c].cpu));
+        for (std::size_t c = 0; c < cpus_.size() && !is_summary(); ++c)
+            cells.push_back(formatted("CPU {}", rows_.cpus[c].cpu));
         return cells;
     }
 
@@ -112,11 +116,13 @@ class GroupTable {
         Cells cells{label_of(figure), footnotes_.cell(figure.in(total_))};
         if (!runs_.empty()) {
             const auto spread = figure.spread_over(runs_);
-            cells.insert(cells.end(), {deviation_cell(spread), spread ? readable(spread->min) : "", spread ? readable(spread->max) : ""});
+            cells.insert(cells.end(), {deviation_cell(spread), spread ? readable(spread->min) : "",
+                                       spread ? readable(spread->max) : ""});
         }
         std::string remark = figure.is_event ? remark_on(counted_.meanings[figure.index], has_daemon_) : "";
         if (is_summary()) add_summary(figure, cells, remark);
-        for (std::size_t c = 0; c < cpus_.size() && !is_summary(); ++c) cells.push_back(footnotes_.cell(figure.in(cpus_[c])));
+        for (std::size_t c = 0; c < cpus_.size() && !is_summary(); ++c)
+            cells.push_back(footnotes_.cell(figure.in(cpus_[c])));
         cells.push_back(remark);
         return cells;
     }
@@ -149,7 +155,8 @@ std::string groups_text(const Measurement &measurement, bool detail, Footnotes &
         const Group &group = measurement.groups[g].group;
         text += "\nGroup " + printable(group.name);
         if (measurement.groups.size() > 1) {
-            text += formatted(", counted for {} s", readable(measurement.mean_seconds(measurement.sum.groups[g].total.time_ns)));
+            text += formatted(", counted for {} s",
+                              readable(measurement.mean_seconds(measurement.sum.groups[g].total.time_ns)));
         }
         text += group.summary.empty() ? "\n" : ": " + printable(group.summary) + "\n";
         const GroupTable table(measurement, g, footnotes);
@@ -162,7 +169,8 @@ std::string groups_text(const Measurement &measurement, bool detail, Footnotes &
 
 std::string measurement_text(const Measurement &measurement, bool detail, Footnotes footnotes) {
     std::string text = "\n" + heading(measurement) + groups_text(measurement, detail, footnotes);
-    if (detail && measurement.origin.placement != nullptr) text += "\n" + measurement.origin.placement->text();
+    if (detail && measurement.origin.placement != nullptr)
+        text += "\n" + measurement.origin.placement->text();
     std::string below = footnotes.text();
     for (const auto &note : measurement.notes) below += formatted("Note: {}\n", printable(note));
     return below.empty() ? text : text + "\n" + below;

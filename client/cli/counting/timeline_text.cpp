@@ -23,13 +23,15 @@ std::vector<Figure> columns_of(const CountedGroup &counted) {
 
 }  // namespace
 
-std::string TimelineText::lines(const CountedGroup &counted, const GroupReading &rows, std::uint64_t elapsed_ns) {
+std::string TimelineText::lines(const CountedGroup &counted, const GroupReading &rows,
+                                std::uint64_t elapsed_ns) {
     const auto columns = columns_of(counted);
     const bool lists_cpus = rows.cpus.size() > 1 && (detail_ || rows.cpus.size() <= most_cpu_columns);
     const auto line = [&](const std::string &time, const std::string &cpu, const auto &cell_of) {
         std::string text = formatted("{:>10}", time) + (lists_cpus ? formatted("{:>6}", cpu) : "");
         for (const Figure &figure : columns) {
-            text += formatted("  {:>{}}", cell_of(figure), std::max<std::size_t>(label_of(figure).size(), 14));
+            text +=
+                formatted("  {:>{}}", cell_of(figure), std::max<std::size_t>(label_of(figure).size(), 14));
         }
         return text + "\n";
     };
@@ -39,7 +41,8 @@ std::string TimelineText::lines(const CountedGroup &counted, const GroupReading 
     }
     const auto add_row = [&](const Row &row) {
         const RowValues values = counted.evaluate(row);
-        text += line(formatted("{:.4f}", static_cast<double>(elapsed_ns) / 1e9), row.cpu < 0 ? "all" : std::to_string(row.cpu),
+        text += line(formatted("{:.4f}", static_cast<double>(elapsed_ns) / 1e9),
+                     row.cpu < 0 ? "all" : std::to_string(row.cpu),
                      [&](const Figure &figure) { return footnotes_.cell(figure.in(values)); });
     };
     if (lists_cpus) std::ranges::for_each(rows.cpus, add_row);

@@ -31,22 +31,27 @@ std::optional<Usage> of_process(pid_t pid) {
     clockid_t clock{};
     timespec own{};
     const bool is_exact = clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &own) == 0;
-    const std::uint64_t own_ns = is_exact ? own.tv_sec * billion + own.tv_nsec : (field(14) + field(15)) * tick_ns;
+    const std::uint64_t own_ns =
+        is_exact ? own.tv_sec * billion + own.tv_nsec : (field(14) + field(15)) * tick_ns;
     return Usage{own_ns + (field(16) + field(17)) * tick_ns, field(10) + field(11), field(12) + field(13)};
 }
 
 void add_children(pid_t pid, std::vector<pid_t> &found) {
-    for (const auto &thread : list_folder(formatted("/proc/{}/task", pid)).value_or(std::vector<std::string>())) {
-        const std::string children = read_file(formatted("/proc/{}/task/{}/children", pid, thread)).value_or("");
-        for (const auto child : words(children)) found.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));
+    for (const auto &thread :
+         list_folder(formatted("/proc/{}/task", pid)).value_or(std::vector<std::string>())) {
+        const std::string children =
+            read_file(formatted("/proc/{}/task/{}/children", pid, thread)).value_or("");
+        for (const auto child : words(children))
+            found.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));
     }
 }
 
 }  // namespace
 
 Usage Usage::of_ended(const rusage &usage) {
-    return {nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime), static_cast<std::uint64_t>(usage.ru_minflt),
-            static_cast<std::uint64_t>(usage.ru_majflt), usage.ru_nvcsw + usage.ru_nivcsw};
+    return {nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
+            static_cast<std::uint64_t>(usage.ru_minflt), static_cast<std::uint64_t>(usage.ru_majflt),
+            usage.ru_nvcsw + usage.ru_nivcsw};
 }
 
 std::optional<Usage> Usage::of_new_process(pid_t pid) {

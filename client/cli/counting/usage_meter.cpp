@@ -44,17 +44,22 @@ class UsageMeter final : public Meter {
     UsageMeter(const CountRequest &request, const Error &denial) : request_(request) {
         Account &account = account_to_fill();
         if (request_.groups.empty()) request_.groups.push_back({"SW"});
-        for (const auto &choice : request_.groups) account.groups.push_back(counted_by_usage(load_group(choice), denial));
-        account.warnings.push_back(formatted("these figures come from wait4 and /proc, not from counters, since {}. "
-                                             "To enable counters, {}", denial.what(), denial.remedy()));
-        account.notes.emplace_back("a child process that its parent does not wait for is missing from the figures");
+        for (const auto &choice : request_.groups)
+            account.groups.push_back(counted_by_usage(load_group(choice), denial));
+        account.warnings.push_back(
+            formatted("these figures come from wait4 and /proc, not from counters, since {}. "
+                      "To enable counters, {}",
+                      denial.what(), denial.remedy()));
+        account.notes.emplace_back(
+            "a child process that its parent does not wait for is missing from the figures");
     }
 
     void start() override {
         const bool is_command = request_.target == HWTALLY_TARGET_COMMAND;
         const auto usage = is_command ? Usage::of_new_process(request_.pid) : Usage::of_family(request_.pid);
         if (!usage && !is_command) {
-            throw Error(Fault::not_found, formatted("/proc shows no process {}", request_.pid), "count one that is running");
+            throw Error(Fault::not_found, formatted("/proc shows no process {}", request_.pid),
+                        "count one that is running");
         }
         at_start_ = usage.value_or(Usage{.switches = 0});
         started_at_ = seen_at_ = Clock::now();
@@ -63,7 +68,8 @@ class UsageMeter final : public Meter {
     Clock::time_point next_due() const override {
         // A process that is not our child takes its account with it when it ends.
         const auto period = request_.sample_period > 0ns || request_.target == HWTALLY_TARGET_COMMAND
-                                ? request_.sample_period : std::chrono::nanoseconds(100ms);
+                                ? request_.sample_period
+                                : std::chrono::nanoseconds(100ms);
         if (period == 0ns || is_gone_) return Clock::time_point::max();
         return started_at_ + ((seen_at_ - started_at_) / period + 1) * period;
     }
@@ -76,7 +82,9 @@ class UsageMeter final : public Meter {
         const auto now = end ? std::max(seen_at_, started_at_ + end->time) : Clock::now();
         advance(end ? Usage::of_ended(end->usage) : Usage::of_family(request_.pid), now, sink);
         if (end) so_far_.switches = Usage::of_ended(end->usage).since(at_start_).switches;
-        if (is_gone_) account_to_fill().notes.emplace_back("the process ended; the figures are those of the last look before");
+        if (is_gone_)
+            account_to_fill().notes.emplace_back(
+                "the process ended; the figures are those of the last look before");
         return reading_of(so_far_, seen_at_ - started_at_);
     }
 
@@ -91,17 +99,20 @@ class UsageMeter final : public Meter {
     }
 
     Reading reading_of(const Usage &usage, std::chrono::nanoseconds time) const {
-        Reading reading{.elapsed_ns = static_cast<std::uint64_t>((seen_at_ - started_at_).count()), .on_cpu_ns = usage.cpu_ns};
+        Reading reading{.elapsed_ns = static_cast<std::uint64_t>((seen_at_ - started_at_).count()),
+                        .on_cpu_ns = usage.cpu_ns};
         for (const CountedGroup &counted : account().groups) {
             Row total{static_cast<std::uint64_t>(time.count())};
             for (const GroupEvent &event : counted.group.events) {
-                total.counts.push_back(usage.count_of(event.name, total.time_ns).value_or(Count::missing("it needs perf_event")));
+                total.counts.push_back(usage.count_of(event.name, total.time_ns)
+                                           .value_or(Count::missing("it needs perf_event")));
             }
             GroupReading &rows = reading.groups.emplace_back(GroupReading{total});
             for (const int cpu : request_.cpus) {
                 Row &row = rows.cpus.emplace_back(total);
                 row.cpu = cpu;
-                if (request_.cpus.size() > 1) std::ranges::fill(row.counts, Count::missing("a count per CPU needs perf_event"));
+                if (request_.cpus.size() > 1)
+                    std::ranges::fill(row.counts, Count::missing("a count per CPU needs perf_event"));
             }
         }
         return reading;

@@ -23,8 +23,8 @@ namespace {
 
 std::string make_private_folder() {
     constexpr std::size_t longest_parent = 64;  // a socket's whole path has at most 107 bytes
-    for (const char *parent : std::array<const char *, 4>{std::getenv("XDG_RUNTIME_DIR"), std::getenv("TMPDIR"),
-                                                          "/tmp", "/dev/shm"}) {
+    for (const char *parent : std::array<const char *, 4>{std::getenv("XDG_RUNTIME_DIR"),
+                                                          std::getenv("TMPDIR"), "/tmp", "/dev/shm"}) {
         if (parent == nullptr || *parent != '/' || std::string_view(parent).size() > longest_parent) continue;
         std::string folder = formatted("{}/hwtally-XXXXXX", parent);
         if (mkdtemp(folder.data()) != nullptr) return folder;
@@ -32,8 +32,6 @@ std::string make_private_folder() {
     throw Error(Fault::system, "can't make a folder for a private daemon's socket: " + errno_text(errno),
                 "set TMPDIR to a short path that you may write to");
 }
-
-
 
 // A pipe that the daemon kept open would keep its reader waiting.
 void close_from(int first) {
@@ -77,9 +75,10 @@ PrivateDaemon::~PrivateDaemon() {
 void PrivateDaemon::start(const std::vector<int> &cpus_to_avoid) {
     const std::string program = installed_path("sbin/hwtally-accessd");
     if (access(program.c_str(), X_OK) != 0) {
-        throw Error(Fault::unavailable,
-                    formatted("no daemon is running, and {} can't be started: {}", program, errno_text(errno)),
-                    "install hwtally's daemon, or set HWTALLY_SOCKET to the socket of one that runs");
+        throw Error(
+            Fault::unavailable,
+            formatted("no daemon is running, and {} can't be started: {}", program, errno_text(errno)),
+            "install hwtally's daemon, or set HWTALLY_SOCKET to the socket of one that runs");
     }
     complaints_.reset(memfd_create("complaints", MFD_CLOEXEC));
     pid_ = fork();
@@ -106,16 +105,19 @@ Error PrivateDaemon::cause_of_end() {
     if (pid_ > 0) kill(pid_, SIGKILL);
     wait_for_end();
     if (WIFSIGNALED(wait_status_) && WTERMSIG(wait_status_) == SIGSYS) {
-        return {Fault::perf_denied, "a seccomp filter, as in a container, ends a process that uses perf_event",
+        return {Fault::perf_denied,
+                "a seccomp filter, as in a container, ends a process that uses perf_event",
                 formatted("allow perf_event_open in the filter, or start a daemon outside it: 'sudo {}'",
                           installed_path("sbin/hwtally-accessd"))};
     }
     std::string said(2000, '\0');
     said.resize(std::max<ssize_t>(pread(complaints_.get(), said.data(), said.size(), 0), 0));
     const auto lines = split(trimmed(said), '\n');
-    const std::string how = WIFSIGNALED(wait_status_) ? formatted("was ended by signal {}", WTERMSIG(wait_status_))
-                                                      : "has stopped";
-    return {Fault::unavailable, formatted("the private daemon {}{}{}", how, said.empty() ? "" : ": ", lines.front()),
+    const std::string how = WIFSIGNALED(wait_status_)
+                                ? formatted("was ended by signal {}", WTERMSIG(wait_status_))
+                                : "has stopped";
+    return {Fault::unavailable,
+            formatted("the private daemon {}{}{}", how, said.empty() ? "" : ": ", lines.front()),
             lines.size() == 2 ? std::string(trimmed(lines.back()))
                               : "check the limits on memory, processes and open files (ulimit -a)"};
 }

@@ -7,9 +7,10 @@ Row row_of(const hwtally_row &record) {
     Row row{.time_ns = record.time_ns, .cpu = record.cpu};
     for (const hwtally_value *value : std::span(record.events, record.event_count)) {
         const hwtally_count *count = value->count;
-        row.counts.push_back(count == nullptr ? Count::missing(value->reason == nullptr ? "not counted" : value->reason)
-                                              : Count{count->raw, count->running_ns, count->missed_ns,
-                                                      count->missed_estimate, count->blind_ns});
+        row.counts.push_back(count == nullptr
+                                 ? Count::missing(value->reason == nullptr ? "not counted" : value->reason)
+                                 : Count{count->raw, count->running_ns, count->missed_ns,
+                                         count->missed_estimate, count->blind_ns});
     }
     return row;
 }
@@ -28,7 +29,8 @@ CountedGroup counted_group_of(const hwtally_group &record) {
     CountedGroup counted{{record.name, record.summary, record.description, record.origin}};
     for (const hwtally_event *event : items(record.events)) {
         counted.group.events.push_back({event->name, strings(event->variables)});
-        counted.meanings.push_back({event->unit, event->scale, event->obstacle == nullptr ? event->mode : ""});
+        counted.meanings.push_back(
+            {event->unit, event->scale, event->obstacle == nullptr ? event->mode : ""});
     }
     for (const hwtally_metric *metric : std::span(record.metrics, record.metric_count)) {
         counted.group.add_metric(metric->name, metric->unit, metric->formula);
@@ -42,10 +44,12 @@ CountedGroup counted_group_of(const hwtally_group &record) {
 }
 
 Reading reading_of(const hwtally_reading &record) {
-    Reading reading{.elapsed_ns = record.elapsed_ns, .on_cpu_ns = record.on_cpu_ns, .elsewhere_ns = record.elsewhere_ns};
+    Reading reading{
+        .elapsed_ns = record.elapsed_ns, .on_cpu_ns = record.on_cpu_ns, .elsewhere_ns = record.elsewhere_ns};
     for (const hwtally_group_reading *group : std::span(record.groups, record.group_count)) {
         GroupReading &rows = reading.groups.emplace_back(GroupReading{row_of(*group->total)});
-        for (const hwtally_row *row : std::span(group->cpus, group->cpu_count)) rows.cpus.push_back(row_of(*row));
+        for (const hwtally_row *row : std::span(group->cpus, group->cpu_count))
+            rows.cpus.push_back(row_of(*row));
     }
     return reading;
 }

@@ -11,7 +11,8 @@ namespace {
 void add_verdict(Document &result, const Finding &finding) {
     result["works"] = finding.works;
     result["obstacle"] = nullptr;
-    if (const auto &obstacle = finding.obstacle) result["obstacle"] = {{"cause", obstacle->what()}, {"remedy", obstacle->remedy()}};
+    if (const auto &obstacle = finding.obstacle)
+        result["obstacle"] = {{"cause", obstacle->what()}, {"remedy", obstacle->remedy()}};
 }
 
 Document event_list(const hwtally_events &events) {
@@ -49,7 +50,10 @@ MakeDocument findings_document(const char *list, const char *detail, const std::
 MakeDocument group_document(const hwtally_group &group) {
     return [&group] {
         Document result = new_document();
-        result.update({{"name", group.name}, {"summary", group.summary}, {"description", group.description}, {"origin", group.origin}});
+        result.update({{"name", group.name},
+                       {"summary", group.summary},
+                       {"description", group.description},
+                       {"origin", group.origin}});
         add_verdict(result, Finding::of(group));
         result["events"] = event_list(group.events);
         Document &metrics = result["metrics"] = Document::array();
@@ -68,18 +72,28 @@ MakeDocument events_document(const hwtally_events &events) {
     };
 }
 
-MakeDocument status_document(const hwtally_node &node, const hwtally_status &status, const std::string &socket) {
+MakeDocument status_document(const hwtally_node &node, const hwtally_status &status,
+                             const std::string &socket) {
     return [&] {
         Document result = new_document();
-        result["daemon"] = {{"kind", node.daemon_is_private != 0 ? "private" : "system"}, {"socket", socket},
-                            {"pid", node.daemon_pid}, {"version", node.daemon_version}, {"uptime_s", status.uptime_s}};
+        result["daemon"] = {{"kind", node.daemon_is_private != 0 ? "private" : "system"},
+                            {"socket", socket},
+                            {"pid", node.daemon_pid},
+                            {"version", node.daemon_version},
+                            {"uptime_s", status.uptime_s}};
         result["rights"] = strings(node.caller_rights);
         Document &sessions = result["sessions"] = Document::array();
         for (const auto *session : std::span(status.sessions, status.session_count)) {
-            sessions.push_back({{"id", session->id}, {"uid", session->uid}, {"client_pid", session->client_pid},
-                                {"target", session->target}, {"target_pid", session->target_pid},
-                                {"cpus", numbers(session->cpus)}, {"groups", strings(session->groups)},
-                                {"state", session->state}, {"descriptors", session->descriptors}, {"age_s", session->age_s}});
+            sessions.push_back({{"id", session->id},
+                                {"uid", session->uid},
+                                {"client_pid", session->client_pid},
+                                {"target", session->target},
+                                {"target_pid", session->target_pid},
+                                {"cpus", numbers(session->cpus)},
+                                {"groups", strings(session->groups)},
+                                {"state", session->state},
+                                {"descriptors", session->descriptors},
+                                {"age_s", session->age_s}});
         }
         Document &quotas = result["quotas"] = Document::array();
         for (const auto *quota : std::span(status.quotas, status.quota_count)) {

@@ -9,11 +9,10 @@ namespace hwtally::cli {
 
 using MakeDocument = std::function<Document()>;
 
-
-
 MakeDocument findings_document(const char *list, const char *detail, const std::vector<Finding> &findings);
 MakeDocument group_document(const hwtally_group &group);
 MakeDocument events_document(const hwtally_events &events);
-MakeDocument status_document(const hwtally_node &node, const hwtally_status &status, const std::string &socket);
+MakeDocument status_document(const hwtally_node &node, const hwtally_status &status,
+                             const std::string &socket);
 
 }  // namespace hwtally::cli

@@ -8,7 +8,8 @@ namespace hwtally::cli {
 
 int run_events(const Arguments &arguments) {
     CommandLine line("events",
-                     "Lists the events that have a name on this node. -g also takes pmu/term=value/ and raw codes such as r00c0.",
+                     "Lists the events that have a name on this node. -g also takes pmu/term=value/ and raw "
+                     "codes such as r00c0.",
                      "  hwtally events\n"
                      "  hwtally events 'L1*miss'");
     std::optional<std::string> pattern;
@@ -21,12 +22,14 @@ int run_events(const Arguments &arguments) {
     DaemonLink link;
     const auto events = link.ask<hwtally_events>(hwtally_list_events, pattern ? pattern->c_str() : nullptr);
     std::vector<Finding> findings;
-    for (const hwtally_event *event : items(*events)) findings.push_back(Finding::of(event->name, event->description, event->obstacle));
+    for (const hwtally_event *event : items(*events))
+        findings.push_back(Finding::of(event->name, event->description, event->obstacle));
     const auto text = [&] {
         return findings.empty() ? "No event's name has " + in_quotes(pattern.value_or("")) + " in it.\n"
                                 : findings_text({"Event", "Works", "What it counts"}, findings);
     };
-    write_report(output, {"events", text, events_document(*events), [&] { return findings_table(findings); }});
+    write_report(output,
+                 {"events", text, events_document(*events), [&] { return findings_table(findings); }});
     return 0;
 }
 

@@ -40,7 +40,8 @@ std::string ObstacleNotes::verdict(const Finding &finding) {
 std::string ObstacleNotes::text() const {
     std::string text = obstacles_.empty() ? "" : "\n";
     for (std::size_t i = 0; i < obstacles_.size(); ++i) {
-        text += formatted("[{}] {}\n    {}\n", i + 1, printable(obstacles_[i].what()), printable(obstacles_[i].remedy()));
+        text += formatted("[{}] {}\n    {}\n", i + 1, printable(obstacles_[i].what()),
+                          printable(obstacles_[i].remedy()));
     }
     return text;
 }
@@ -48,7 +49,8 @@ std::string ObstacleNotes::text() const {
 std::string findings_text(const Cells &heading, const std::vector<Finding> &findings) {
     ObstacleNotes notes;
     Table table{heading};
-    for (const Finding &finding : findings) table.push_back({finding.name, notes.verdict(finding), finding.detail});
+    for (const Finding &finding : findings)
+        table.push_back({finding.name, notes.verdict(finding), finding.detail});
     return aligned(table) + notes.text();
 }
 
@@ -56,8 +58,8 @@ Table findings_table(const std::vector<Finding> &findings) {
     Table table{{"name", "works", "detail", "cause", "remedy"}};
     for (const Finding &finding : findings) {
         const auto &obstacle = finding.obstacle;
-        table.push_back({finding.name, verdict_word(finding), finding.detail, obstacle ? obstacle->what() : "",
-                         obstacle ? obstacle->remedy() : ""});
+        table.push_back({finding.name, verdict_word(finding), finding.detail,
+                         obstacle ? obstacle->what() : "", obstacle ? obstacle->remedy() : ""});
     }
     return table;
 }

@@ -30,25 +30,32 @@ void list_groups(DaemonLink &link, Output &output) {
         if (!own.find(group->name)) findings.push_back(Finding::of(*group));
     }
     std::ranges::sort(findings, {}, &Finding::name);
-    write_report(output, {"groups", [&] { return findings_text({"Group", "Works", "What it tells"}, findings); },
-                          findings_document("groups", "summary", findings), [&] { return findings_table(findings); }});
+    write_report(
+        output, {"groups",
+                 [&] {
+                     return findings_text({"Group", "Works", "What it tells"}, findings);
+                 },
+                 findings_document("groups", "summary", findings), [&] { return findings_table(findings); }});
 }
 
 std::string group_text(const hwtally_group &group) {
-    std::string text = printable(group.name) + (*group.summary == '\0' ? "" : ": " + printable(group.summary)) + "\n";
+    std::string text =
+        printable(group.name) + (*group.summary == '\0' ? "" : ": " + printable(group.summary)) + "\n";
     if (*group.origin != '\0') text += "Defined in " + printable(group.origin) + "\n";
     ObstacleNotes notes;
     if (group.obstacle != nullptr) text += "Works here: " + notes.verdict(Finding::of(group)) + "\n";
     Table events{{"Variable", "Event", "PMU", "Config", "Mode", "Works"}};
     for (const hwtally_event *event : items(group.events)) {
-        events.push_back({joined(strings(event->variables), ", "), event->name, event->pmu, formatted("{:#x}", event->config),
-                          event->mode, notes.verdict(Finding::of("", "", event->obstacle))});
+        events.push_back({joined(strings(event->variables), ", "), event->name, event->pmu,
+                          formatted("{:#x}", event->config), event->mode,
+                          notes.verdict(Finding::of("", "", event->obstacle))});
     }
     Table metrics{{"Metric", "Unit", "Formula"}};
     for (const hwtally_metric *metric : std::span(group.metrics, group.metric_count)) {
         metrics.push_back({metric->name, metric->unit, metric->formula});
     }
-    for (const Table &table : {events, metrics}) text += table.size() > 1 ? "\n" + aligned(table, "l", "  ") : "";
+    for (const Table &table : {events, metrics})
+        text += table.size() > 1 ? "\n" + aligned(table, "l", "  ") : "";
     if (*group.description != '\0') {
         text += "\n";
         for (const auto line : split(trimmed(group.description), '\n')) text += printable(line) + "\n";
@@ -93,7 +100,8 @@ int run_groups(const Arguments &arguments) {
         return 0;
     }
     const auto group = choice->resolve(link);
-    write_report(output, {"group", [&] { return group_text(*group); }, group_document(*group), [&] { return group_table(*group); }});
+    write_report(output, {"group", [&] { return group_text(*group); }, group_document(*group),
+                          [&] { return group_table(*group); }});
     return 0;
 }
 

@@ -30,7 +30,8 @@ class Stat {
         measurement_.origin.target = options_.count.target;
         measurement_.origin.describe_node(link_);
         signals_.emplace();  // not before, so that Ctrl-C ends the wait for a daemon that hangs
-        while (measurement_.runs.size() < options_.runs && measurement_.exit_status == 0 && !measurement_.is_partial) {
+        while (measurement_.runs.size() < options_.runs && measurement_.exit_status == 0 &&
+               !measurement_.is_partial) {
             if (!add_run()) break;
         }
         if (measurement_.runs.empty()) return measurement_.exit_status;
@@ -73,23 +74,27 @@ class Stat {
         std::optional<Child> child;
         measurement_.origin.placement = nullptr;
         watcher_.reset();
-        if (request.is_pinned) placement_.emplace(options_.pin_order, options_.placement, options_.program[0]);
+        if (request.is_pinned)
+            placement_.emplace(options_.pin_order, options_.placement, options_.program[0]);
         if (!options_.program.empty()) {
             child.emplace(options_.program, *signals_, [this] {
                 if (placement_) placement_->apply();
             });
             if (request.target == HWTALLY_TARGET_COMMAND) request.pid = child->pid();
-            if (placement_) measurement_.origin.placement = &watcher_.emplace(*placement_, child->pid(), "-C");
+            if (placement_)
+                measurement_.origin.placement = &watcher_.emplace(*placement_, child->pid(), "-C");
         }
         const auto meter = open_meter(request);
-        if (const auto warning = launcher_warning(options_.program); warning && request.target == HWTALLY_TARGET_COMMAND) {
+        if (const auto warning = launcher_warning(options_.program);
+            warning && request.target == HWTALLY_TARGET_COMMAND) {
             warn_now({*warning});
         }
         if (placement_) warn_now(placement_->warnings());
 
         const RunResult result = [&] {
             const StepAside aside(request.cpus);
-            return count_one_run({options_, *signals_, *meter, reporter_, child ? &*child : nullptr, watcher_ ? &*watcher_ : nullptr});
+            return count_one_run({options_, *signals_, *meter, reporter_, child ? &*child : nullptr,
+                                  watcher_ ? &*watcher_ : nullptr});
         }();
         measurement_.exit_status = result.exit_status;
         if (result.exec_failure) {
@@ -104,7 +109,8 @@ class Stat {
         const bool is_whole = result.exit_status == 0 && !result.was_interrupted && !account.has_gap;
         measurement_.is_partial = result.was_interrupted || account.has_gap;
         if (!is_whole && !measurement_.runs.empty()) {
-            measurement_.warnings.push_back(formatted("run {} did not end well, and is left out of the figures", measurement_.runs.size() + 1));
+            measurement_.warnings.push_back(formatted(
+                "run {} did not end well, and is left out of the figures", measurement_.runs.size() + 1));
             return add_new(measurement_.warnings, account.warnings);
         }
         measurement_.origin.pid = pid;
@@ -113,7 +119,8 @@ class Stat {
         add_new(measurement_.notes, account.notes);
         add_new(measurement_.warnings, account.warnings);
         if (watcher_ && measurement_.runs.size() == 1) add_new(measurement_.warnings, watcher_->warnings());
-        if (result.was_interrupted) measurement_.notes.emplace_back("the run was interrupted, so the result is partial");
+        if (result.was_interrupted)
+            measurement_.notes.emplace_back("the run was interrupted, so the result is partial");
     }
 
     void conclude() {
@@ -121,12 +128,14 @@ class Stat {
         for (const Row &row : sum.groups.front().cpus) measurement_.origin.cpus.push_back(row.cpu);
         if (measurement_.runs.size() < options_.runs) {
             measurement_.is_partial = true;
-            measurement_.notes.push_back(formatted("the figures cover {} of the {} runs asked for", measurement_.runs.size(), options_.runs));
+            measurement_.notes.push_back(formatted("the figures cover {} of the {} runs asked for",
+                                                   measurement_.runs.size(), options_.runs));
         }
         if (sum.elsewhere_ns > 0) {
-            measurement_.notes.push_back(formatted("{} s of CPU time ({:.1f}%) were spent on other CPUs, and are not counted",
-                                                   readable(measurement_.mean_seconds(sum.elsewhere_ns)),
-                                                   100 * static_cast<double>(sum.elsewhere_ns) / static_cast<double>(sum.on_cpu_ns)));
+            measurement_.notes.push_back(
+                formatted("{} s of CPU time ({:.1f}%) were spent on other CPUs, and are not counted",
+                          readable(measurement_.mean_seconds(sum.elsewhere_ns)),
+                          100 * static_cast<double>(sum.elsewhere_ns) / static_cast<double>(sum.on_cpu_ns)));
         }
     }
 

@@ -15,7 +15,8 @@ struct Launcher {
 };
 
 constexpr std::string_view itself = "only the launcher is counted, not the program that it starts";
-constexpr std::string_view local_ranks = "only the launcher and its ranks on this host are counted, as one sum";
+constexpr std::string_view local_ranks =
+    "only the launcher and its ranks on this host are counted, as one sum";
 
 constexpr std::array launchers{
     Launcher{"srun", itself, "srun OPTIONS"},
@@ -38,7 +39,8 @@ constexpr std::array launchers{
 std::optional<std::string> launcher_warning(const std::vector<std::string> &program) {
     if (program.empty()) return std::nullopt;
     const std::string file = program[0].substr(program[0].rfind('/') + 1);
-    const std::string name = file.starts_with("mpi") ? file.substr(0, file.find('.')) : file;  // mpiexec.hydra
+    const std::string name =
+        file.starts_with("mpi") ? file.substr(0, file.find('.')) : file;  // mpiexec.hydra
     const auto *const known = std::ranges::find(launchers, name, &Launcher::name);
     if (known == launchers.end()) return std::nullopt;
     return formatted("with {}, {}. Type instead: {} hwtally stat -o result-%h-%r.json PROGRAM", name,

@@ -20,23 +20,28 @@ struct Typed {
 };
 
 void parse(const Arguments &arguments, Typed &typed, StatOptions &options) {
-    CommandLine line("stat", "Counts a command with all its threads and children, a running process, or whole CPUs.",
+    CommandLine line("stat",
+                     "Counts a command with all its threads and children, a running process, or whole CPUs.",
                      "  hwtally stat ./app\n"
                      "  hwtally stat -g CPI -C 0-3 -o result.json ./app\n"
                      "  hwtally stat -g BRANCH -g CACHE -T 50ms ./app\n"
                      "  hwtally stat -t 100ms -o timeline.csv ./app\n"
                      "  hwtally stat -p 1234 -S 10s\n"
                      "  hwtally stat --system -c 0-7 -S 2s");
-    line.repeatable("-g,--group", "GROUP", typed.groups,
-                    "A group's name or file, or events with commas; several take turns (default: the best overview)");
+    line.repeatable(
+        "-g,--group", "GROUP", typed.groups,
+        "A group's name or file, or events with commas; several take turns (default: the best overview)");
     line.option("-c,--cpus", "EXPR", typed.counted_cpus, "Count on these CPUs alone, with a column for each");
     line.option("-C,--pin", "EXPR", typed.pinned_cpus, "The same, and pin the program's threads to them");
-    line.option("-s,--skip", "MASK", options.placement.skip, "With -C; hexadecimal; bit i: the created thread i takes no CPU");
+    line.option("-s,--skip", "MASK", options.placement.skip,
+                "With -C; hexadecimal; bit i: the created thread i takes no CPU");
     line.option("-p,--pid", "PID", typed.pid, "Count a running process");
     line.flag("-a,--system", typed.system, "Count everything on the CPUs");
-    line.option("-S,--duration", "TIME", typed.duration, "Count for this long; without -p, everything on the CPUs");
+    line.option("-S,--duration", "TIME", typed.duration,
+                "Count for this long; without -p, everything on the CPUs");
     line.option("-t,--timeline", "PERIOD", typed.timeline, "Take a sample in each period, such as 100ms");
-    line.option("-T,--rotate", "PERIOD", typed.rotation, "The length of a group's turn (default: that of -t, or 100ms)");
+    line.option("-T,--rotate", "PERIOD", typed.rotation,
+                "The length of a group's turn (default: that of -t, or 100ms)");
     line.option("-r,--repeat", "N", typed.runs, "Run N times; report the mean and the spread");
     line.flag("--detail", options.detail, "List every CPU and thread in a text report");
     options.destination.add_to(line);
@@ -46,23 +51,28 @@ void parse(const Arguments &arguments, Typed &typed, StatOptions &options) {
 
 void refuse_contradictions(const Typed &typed, const StatOptions &options) {
     const bool has_program = !options.program.empty();
-    refuse_if(typed.counted_cpus && typed.pinned_cpus, "-c and -C both choose the CPUs", "give -C to pin as well as count, else -c");
-    refuse_if(typed.pid && typed.system, "-p and --system are two different things to count", "give one of them");
+    refuse_if(typed.counted_cpus && typed.pinned_cpus, "-c and -C both choose the CPUs",
+              "give -C to pin as well as count, else -c");
+    refuse_if(typed.pid && typed.system, "-p and --system are two different things to count",
+              "give one of them");
     refuse_if(typed.duration && has_program, "-S and the program both say how long to count",
               "leave out one of them; 'timeout TIME PROGRAM' limits a program");
     refuse_if(!has_program && !typed.pid && !typed.system && !typed.duration, "there is nothing to count",
               "name a program, as in 'hwtally stat ./app', or give -p PID or --system");
-    refuse_if(typed.pinned_cpus && (!has_program || typed.pid), "-C pins only a program that it starts and counts",
-              "use -c to choose CPUs without pinning");
-    refuse_if(options.placement.skip && !typed.pinned_cpus, "-s is a skip mask for pinning", "add -C, or write -S for a time");
+    refuse_if(typed.pinned_cpus && (!has_program || typed.pid),
+              "-C pins only a program that it starts and counts", "use -c to choose CPUs without pinning");
+    refuse_if(options.placement.skip && !typed.pinned_cpus, "-s is a skip mask for pinning",
+              "add -C, or write -S for a time");
     refuse_if(typed.runs && typed.timeline, "-r averages runs, which a timeline can't show", "give -r or -t");
-    refuse_if(typed.runs && !has_program && !typed.duration, "-r needs a run that ends", "add a program or -S TIME");
+    refuse_if(typed.runs && !has_program && !typed.duration, "-r needs a run that ends",
+              "add a program or -S TIME");
 }
 
 std::uint64_t whole_number(const std::string &text, std::string_view option, std::uint64_t most) {
     const auto number = parse_unsigned(trimmed(text));
     if (number && *number >= 1 && *number <= most) return *number;
-    throw Error(Fault::usage, formatted("{} can't take {}", option, in_quotes(text)), formatted("give a number from 1 to {}", most));
+    throw Error(Fault::usage, formatted("{} can't take {}", option, in_quotes(text)),
+                formatted("give a number from 1 to {}", most));
 }
 
 // Each once, in the order given.
@@ -80,7 +90,8 @@ void choose_cpus(const Typed &typed, StatOptions &options) {
         count.cpus = cpus_to_count(options.pin_order);
     } else if (typed.counted_cpus) {
         // What others run is not confined to the CPUs that hwtally may use.
-        const auto plain = count.target == HWTALLY_TARGET_COMMAND ? std::nullopt : parse_range_list(*typed.counted_cpus);
+        const auto plain =
+            count.target == HWTALLY_TARGET_COMMAND ? std::nullopt : parse_range_list(*typed.counted_cpus);
         count.cpus = cpus_to_count(plain && !plain->empty() ? *plain : resolve_cpus(*typed.counted_cpus));
     }
 }

@@ -16,7 +16,8 @@ constexpr auto never = Clock::time_point::max();
 // Tells when a process that is not our child ends.
 class ProcessEnd {
   public:
-    explicit ProcessEnd(pid_t pid) : pid_(pid), handle_(pid > 0 ? static_cast<int>(syscall(SYS_pidfd_open, pid, 0)) : -1) {}
+    explicit ProcessEnd(pid_t pid)
+        : pid_(pid), handle_(pid > 0 ? static_cast<int>(syscall(SYS_pidfd_open, pid, 0)) : -1) {}
 
     int descriptor() const { return handle_.get(); }
     // Kernels before 5.3 have no descriptor to wait on.
@@ -52,7 +53,9 @@ void take_signals(const RunParts &parts, RunResult &result) {
 
 RunResult count_one_run(const RunParts &parts) {
     const auto &[options, signals, meter, reporter, child, watcher] = parts;
-    const SampleSink sink = [&](const Reading &sample) { parts.reporter.add_sample(parts.meter.account().groups, sample); };
+    const SampleSink sink = [&](const Reading &sample) {
+        parts.reporter.add_sample(parts.meter.account().groups, sample);
+    };
     const ProcessEnd process_end(child == nullptr ? options.count.pid : 0);
     RunResult result;
 

@@ -41,7 +41,8 @@ HWTALLY_API int hwtally_get_group(hwtally_client *client, const char *name, cons
 HWTALLY_API int hwtally_get_group_file(hwtally_client *client, const char *path, const char *text,
                                        const hwtally_group **group);
 /* pattern is a part of a name, with * and ? as wildcards, or NULL for all. */
-HWTALLY_API int hwtally_list_events(hwtally_client *client, const char *pattern, const hwtally_events **events);
+HWTALLY_API int hwtally_list_events(hwtally_client *client, const char *pattern,
+                                    const hwtally_events **events);
 
 /* Frees an answer of one of the calls above, or a reading. Takes NULL. */
 HWTALLY_API void hwtally_result_free(const void *result);

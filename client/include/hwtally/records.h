@@ -1,7 +1,7 @@
 /* What the daemon's answers hold. share/hwtally/proto describes each field, under the same name.
  *
- * Records are read-only and made by the library alone, so later releases may add fields at their ends. No text
- * is NULL unless its comment says so. hwtally_result_free() frees an answer with all that it points to.
+ * Records are read-only and made by the library alone, so later releases may add fields at their ends. No
+ * text is NULL unless its comment says so. hwtally_result_free() frees an answer with all that it points to.
  */
 #ifndef HWTALLY_RECORDS_H
 #define HWTALLY_RECORDS_H
