@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.api import generate_api
+from support.daemon import running_daemon
 from support.paths import BUILD
 from support.simulation.node import simulated_node
 from support.tree import Tree
@@ -53,3 +54,33 @@ def simulate(tree, api):
     """Starts a daemon on a simulated machine."""
     with contextlib.ExitStack() as stack:
         yield lambda *arguments: stack.enter_context(simulated_node(tree, api, *arguments))
+
+
+@pytest.fixture(scope="session")
+def shared_daemon(tree):
+    with running_daemon(tree) as daemon:
+        checks = {check["name"]: check for check in daemon.client.json("doctor")["checks"]}
+        if obstacle := checks["scheduler events"]["obstacle"]:
+            pytest.skip(f"needs perf_event: {obstacle['cause']}")
+        yield daemon
+
+
+@pytest.fixture
+def served(shared_daemon):
+    """The tree, with a daemon that has the default policy and serves many tests."""
+    return shared_daemon.client
+
+
+@pytest.fixture
+def daemon(tree, shared_daemon):
+    """A daemon for this test alone."""
+    with running_daemon(tree) as started:
+        yield started
+
+
+@pytest.fixture
+def alone(tree):
+    """The tree, where each command starts a private daemon."""
+    if os.path.lexists("/run/hwtally/accessd.sock"):
+        pytest.skip("needs a machine without a system daemon")
+    return tree

@@ -30,7 +30,8 @@ GroupPlan Catalog::load(const std::string &path, const Caller &caller) const {
 std::string Catalog::working_groups(const Caller &caller) const {
     std::vector<std::string> names;
     for (const GroupPlan &plan : groups(caller)) {
-        if (is_of_use(plan)) names.push_back(plan.counted.group.name);
+        const bool is_accounted = plan.counted.group.name == "SW";  // clients have it from wait4, if need be
+        if (is_of_use(plan) || is_accounted) names.push_back(plan.counted.group.name);
     }
     return "groups that work here: " + joined(names, ", ");
 }

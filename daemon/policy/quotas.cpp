@@ -15,6 +15,11 @@ std::uint64_t files_of(Resource resource, std::uint64_t amount) {
     return resource == Resource::descriptors ? amount : 0;
 }
 
+// Its streams, sockets and gRPC's own; then a share for files being read, trials and refused connections.
+std::uint64_t with_daemons_own(std::uint64_t files) {
+    return files + 22 + std::min<std::uint64_t>(files / 16, 512);
+}
+
 }  // namespace
 
 QuotaLimits QuotaLimits::defaults(std::size_t cpus) {
@@ -28,13 +33,13 @@ Quotas::Grant Quotas::take(uid_t uid, Resource resource, std::uint64_t amount) {
         const std::lock_guard lock(mutex_);
         const auto account = used_.find(uid);
         const std::uint64_t used = account == used_.end() ? 0 : account->second.at(index);
-        const std::uint64_t files = files_.reserved + files_used_ + files_of(resource, amount);
-        if (files > files_.limit) {
+        const std::uint64_t files = with_daemons_own(files_used_ + files_of(resource, amount));
+        if (files > file_limit_) {
             throw Error(
                 Fault::exhausted,
                 formatted("this needs {} file descriptors, so the daemon would need {} in all, but its "
                           "limit is {}",
-                          files_of(resource, amount), files, files_.limit),
+                          files_of(resource, amount), files, file_limit_),
                 formatted("count fewer events, threads or CPUs, or raise the limit: ulimit -n {} (for "
                           "a service, LimitNOFILE)",
                           files));

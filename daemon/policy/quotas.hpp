@@ -28,12 +28,6 @@ struct QuotaLimits {
     static QuotaLimits defaults(std::size_t cpus);
 };
 
-// How many files the daemon may have open, and how many of those it needs for itself.
-struct FileBudget {
-    std::uint64_t limit = 0;
-    std::uint64_t reserved = 0;
-};
-
 // Keeps account of what each user holds. Thread-safe.
 class Quotas {
   public:
@@ -43,7 +37,8 @@ class Quotas {
     // The client's socket, the relay's pair, and the caller's folder in /proc.
     static constexpr std::uint64_t descriptors_per_connection = 4;
 
-    Quotas(QuotaLimits limits, FileBudget files) : limits_(limits), files_(files) {}
+    // file_limit is how many files the daemon may have open.
+    Quotas(QuotaLimits limits, std::uint64_t file_limit) : limits_(limits), file_limit_(file_limit) {}
 
     // Both throw if the quota is used up.
     Grant take(uid_t uid, Resource resource, std::uint64_t amount);
@@ -56,7 +51,7 @@ class Quotas {
     void give_back(uid_t uid, Resource resource, std::uint64_t amount);
 
     const QuotaLimits limits_;
-    const FileBudget files_;
+    const std::uint64_t file_limit_;
     mutable std::mutex mutex_;
     std::map<uid_t, Amounts> used_;
     std::uint64_t files_used_ = 0;

@@ -35,14 +35,13 @@ Descriptor catch_stop_signals() {
     return Descriptor(signalfd(-1, &stopping, SFD_CLOEXEC));
 }
 
-FileBudget claim_file_budget() {
+std::uint64_t raise_file_limit() {
     rlimit files{};
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
     getrlimit(RLIMIT_NOFILE, &files);
-    // Its streams, sockets and gRPC's own; then a share for files being read, trials and refused connections.
-    return {files.rlim_cur, 20 + std::min<std::uint64_t>(files.rlim_cur / 16, 512)};
+    return files.rlim_cur;
 }
 
 // The acceptor is experimental and the form of a peer's name undocumented, so a call proves both.
@@ -79,7 +78,7 @@ void check_identification(EventLoop &loop, Relay &relay) {
 void serve(Listener &listener, PerfEvent &perf, const Node &node, const Configuration &configuration,
            bool is_private) {
     const Descriptor stop_signals = catch_stop_signals();
-    Quotas quotas(configuration.quotas, claim_file_budget());
+    Quotas quotas(configuration.quotas, raise_file_limit());
     const Engine engine(perf, node, configuration, quotas);
     Connections connections;
     const Backend backend{node, configuration, quotas, engine, connections, is_private};

@@ -2,8 +2,11 @@
 
 import os
 import statistics
+import subprocess
+import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 BUILD = Path(os.environ.get("HWTALLY_BUILD", Path(__file__).resolve().parents[2] / "build"))
@@ -37,3 +40,17 @@ def print_ratio(label: str, ours: float, peer: float, target: float, unit: str =
     print(
         f"{label:<58}{ours:9.2f} /{peer:9.2f} {unit} = {ours / peer:6.3f}  (at most {target:.3g}: {verdict})"
     )
+
+
+@contextmanager
+def running_daemon() -> Iterator[tuple[int, dict[str, str]]]:
+    """Gives its pid, and the variables that lead a client to it."""
+    with tempfile.TemporaryDirectory(prefix="hwtally-") as folder:
+        socket = Path(folder, "accessd.sock")
+        with subprocess.Popen([BUILD / "sbin" / "hwtally-accessd", "--socket", socket]) as daemon:
+            try:
+                while not socket.exists() and daemon.poll() is None:
+                    time.sleep(0.01)
+                yield daemon.pid, {"HWTALLY_SOCKET": str(socket)}
+            finally:
+                daemon.terminate()

@@ -1,6 +1,7 @@
 #include "client/cli/node/findings.hpp"
 
 #include <algorithm>
+#include <cerrno>
 
 #include "client/cli/daemon/records.hpp"
 #include "common/format.hpp"
@@ -23,6 +24,8 @@ Finding Finding::of(std::string name, std::string detail, const hwtally_error *o
 
 Finding Finding::of(const hwtally_group &group) {
     Finding finding = of(group.name, group.summary, group.obstacle);
+    const bool is_denied = group.obstacle != nullptr && group.obstacle->code == -EPERM;
+    if (is_denied && finding.name == "SW") finding.works = true;  // stat has it from wait4 and /proc
     for (const hwtally_event *event : items(group.events)) {
         if (!finding.obstacle) finding.obstacle = of("", "", event->obstacle).obstacle;
     }

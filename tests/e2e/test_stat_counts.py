@@ -1,0 +1,222 @@
+"""The figures of hwtally stat, against programs whose counts are known."""
+
+import os
+import shutil
+import statistics
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from support.counting import ALICE, CPUS, faults, needs_two_cpus, stat, stat_work, total, value, waiting_work
+from support.daemon import running_daemon
+from support.tree import strict_json
+
+FAMILY = "children=3 threads=4"
+MEMBERS = 12
+
+
+def extra_faults(tree, pages):
+    without, touching = (total(stat_work(tree, "-g SW", f"{FAMILY} touch={n}")) for n in (0, pages))
+    return faults(touching) - faults(without)
+
+
+def test_page_faults_of_threads_and_children(served):
+    assert extra_faults(served, 4000) == approx(MEMBERS * 4000, rel=0.01)
+
+
+def test_page_faults_through_a_private_daemon(alone, served):
+    assert extra_faults(alone, 4000) == approx(MEMBERS * 4000, rel=0.01)
+    assert stat(alone, "true")["daemon"]["kind"] == "private"
+
+
+@pytest.mark.root
+def test_a_user_without_privilege_gets_the_same_through_roots_daemon(served):
+    user = served.as_user(ALICE)
+    assert extra_faults(user, 4000) == approx(MEMBERS * 4000, rel=0.01)
+    assert value(total(stat_work(user, "", "sleep=1 " * 50)), "context-switches") >= 50
+
+
+@pytest.mark.root
+def test_an_unprivileged_daemon_never_reports_zero_switches(alone, served):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
+        pytest.skip("needs perf_event_paranoid=2")
+    report = stat_work(alone.as_user(ALICE), "-g SW", "sleep=1 " * 50)
+    assert value(total(report), "context-switches") >= 50
+    migrations = total(report)["events"]["cpu-migrations"]
+    assert migrations["value"] is None
+    assert "perf_event_paranoid" in migrations["reason"]
+    sources = [event["source"] for event in report["groups"][0]["definition"]["events"]]
+    assert sources == ["perf_event", "perf_event", "wait4", None]
+
+
+def test_task_clock_agrees_with_perf_on_the_same_run(served, scratch):
+    # perf is a part of what hwtally counts, so its own time is measured apart and taken off.
+    def both(milliseconds):
+        perf = ["perf", "stat", "-x,", "-e", "task-clock", "-o", scratch / "perf.csv"]
+        ours = stat(served, "-g", "SW", *perf, served.program("work"), "threads=2", f"spin={milliseconds}")
+        line = next(row for row in (scratch / "perf.csv").read_text().splitlines() if "task-clock" in row)
+        return value(total(ours), "task-clock"), float(line.split(",")[0]) * 1e6
+
+    (our_base, perf_base), (ours, perfs) = both(0), both(500)
+    assert ours - our_base == approx(perfs - perf_base, rel=0.05)
+
+
+def test_two_busy_threads_count_twice_as_much_as_one(served):
+    one, two = (total(stat_work(served, "-g SW", f"threads={n} touch=20000 sleep=900")) for n in (1, 2))
+    assert faults(two) == approx(2 * faults(one), rel=0.01)
+    for row in (one, two):
+        assert value(row, "Page fault rate") == approx(faults(row) / row["time_s"])
+        assert value(row, "CPUs utilized") == approx(value(row, "task-clock") / 1e9 / row["time_s"])
+
+
+@needs_two_cpus
+def test_time_on_other_cpus_is_reported_and_not_scaled_for(served):
+    first, second = CPUS[:2]
+    steps = f"cpu={first} touch=10000 cpu={second} touch=30000 spin=200"
+    both = stat_work(served, f"-g SW -c {second},{first}", steps)
+    rows = both["groups"][0]["cpus"]
+    assert [row["cpu"] for row in rows] == [second, first]
+    assert [faults(row) for row in rows] == approx([30000, 10000], rel=0.02)
+    assert faults(total(both)) == sum(faults(row) for row in rows)
+    assert both["elsewhere_s"] == 0
+
+    one = stat_work(served, f"-g SW -c {first}", steps)
+    assert faults(total(one)) == approx(10000, rel=0.02)
+    assert total(one)["events"]["page-faults"]["coverage"] == 1
+    assert one["elsewhere_s"] >= 0.2
+    assert "on other CPUs" in one["notes"][0]
+
+
+def test_rotated_groups_each_count_in_their_own_time(served):
+    report = stat_work(served, "-g SW -g task-clock -T 100ms", "spin=600")
+    times = [total(report, g)["time_s"] for g in (0, 1)]
+    clocks = [total(report, g)["events"]["task-clock"] for g in (0, 1)]
+    assert min(times) > 0.15
+    assert sum(times) == approx(report["elapsed_s"], rel=0.1)
+    assert [clock["coverage"] for clock in clocks] == [1, 1]
+    assert all(0 < clock["value"] / 1e9 <= 1.05 * time for clock, time in zip(clocks, times, strict=True))
+    assert 0.55 <= sum(clock["value"] for clock in clocks) / 1e9 <= report["elapsed_s"]
+
+
+def test_a_group_that_never_had_its_turn_is_not_zero(served):
+    late = total(stat(served, "-g", "SW", "-g", "page-faults", "-T", "1h", "true"), 1)["events"][
+        "page-faults"
+    ]
+    assert late["value"] is None
+    assert "-T" in late["reason"]
+
+
+def test_a_timeline_adds_up_while_threads_start_and_exit(served):
+    report = stat_work(served, "-g SW -t 2ms", "churn=600 touch=300")
+    samples = report["groups"][0]["samples"]
+    assert len(samples) > 30
+    assert [s["t_s"] for s in samples] == sorted(s["t_s"] for s in samples)
+    for event in total(report)["events"]:
+        assert sum(value(s["total"], event) for s in samples) == value(total(report), event)
+    assert sum(s["total"]["time_s"] for s in samples) == approx(total(report)["time_s"])
+    assert faults(total(report)) == approx(300 * int(report["stdout"]), rel=0.02)
+
+
+@pytest.mark.parametrize("before", ["", "background=0"])
+def test_a_running_process_is_counted_with_all_its_threads(daemon, before):
+    with waiting_work(
+        daemon.client, f"touch=9000 {before} threads=8 wait=0 touch=5000 threads=2 touch=2500", 8
+    ) as work:
+        with daemon.client.spawn(
+            daemon.client.hwtally, "stat", "--json", "-g", "SW", "-p", work.pid
+        ) as counting:
+            assert daemon.wait_for_running_session()["target_pid"] == work.pid
+            work.stdin.close()
+            report = strict_json(counting.communicate()[0])
+        assert faults(total(report)) == approx(8 * 10000, rel=0.01)
+        assert (report["mode"], report["pid"], report["partial"]) == ("process", work.pid, False)
+
+
+def test_a_command_only_times_the_count_of_another_process(served):
+    with waiting_work(served, "wait=0") as idle:
+        report = stat_work(served, f"-g SW -p {idle.pid}", "touch=5000 exit=3", status=3)
+    assert faults(total(report)) < 10
+
+
+@pytest.mark.root
+def test_whole_cpus_include_unrelated_work(served):
+    report = stat(served, "-g", "SW", "--system", "-c", CPUS[0], "-S", "300ms")
+    assert report["elapsed_s"] >= 0.3
+    assert value(total(report), "CPUs utilized") == approx(1, rel=0.05)
+    with waiting_work(served, f"cpu={CPUS[0]} wait=0 touch=20000") as other:
+        timer = f"echo; until grep -q zombie /proc/{other.pid}/status; do :; done"
+        with served.spawn(served.hwtally, "stat", "--json", "-a", "-g", "SW", "sh", "-c", timer) as counting:
+            counting.stdout.readline()
+            other.stdin.close()
+            rows = strict_json(counting.communicate()[1])["groups"][0]["cpus"]
+    assert faults(next(row for row in rows if row["cpu"] == CPUS[0])) >= 20000
+
+
+def test_repeats_give_the_mean_run_and_the_spread(served, scratch):
+    script = (
+        f"echo >> {scratch}/runs; exec {served.program('work')} touch=$((10000 * $(wc -l < {scratch}/runs)))"
+    )
+    report = stat(served, "-g", "SW", "-r", "3", "sh", "-c", script)
+    group = report["groups"][0]
+    runs = [faults(row) for row in group["runs"]]
+    assert runs == approx([10000, 20000, 30000], abs=600)
+    assert faults(group["total"]) == approx(statistics.mean(runs))
+    assert group["spread"]["events"]["page-faults"] == approx(
+        {
+            "runs": 3,
+            "mean": statistics.mean(runs),
+            "deviation": statistics.stdev(runs),
+            "min": runs[0],
+            "max": runs[2],
+        }
+    )
+
+
+def test_a_failed_repeat_is_left_out_and_ends_the_series(served, scratch):
+    script = f"echo >> {scratch}/runs; test $(wc -l < {scratch}/runs) -lt 3"
+    report = stat(served, "-r", "5", "sh", "-c", script, status=1)
+    assert (report["runs"], report["partial"]) == (2, True)
+    assert "run 3" in report["warnings"][0]
+
+
+@pytest.mark.root
+def test_a_setuid_program_is_not_reported_as_idle(served, scratch):
+    program = shutil.copy(served.program("work"), scratch)
+    shutil.chown(program, ALICE + 1)
+    Path(program).chmod(0o4755)
+    if os.statvfs(scratch).f_flag & os.ST_NOSUID:
+        pytest.skip("needs a temporary folder that allows setuid")
+    direct = total(stat(served.as_user(ALICE), "-g", "SW", program, "touch=5000"))["events"]["page-faults"]
+    assert direct["value"] is None
+    assert "setuid" in direct["reason"]
+    indirect = stat(served.as_user(ALICE), "-g", "SW", "sh", "-c", f"{program} spin=300; true")
+    assert "setuid" in indirect["warnings"][0]
+
+
+@pytest.mark.parametrize("timeline", [[], ["-t", "10ms"]])
+def test_the_program_outlives_a_daemon_that_is_restarted(tree, daemon, timeline):
+    command = [
+        tree.hwtally,
+        "stat",
+        "--json",
+        *timeline,
+        tree.program("work"),
+        "touch=3000",
+        "sleep=300",
+        "wait=0",
+        "exit=7",
+    ]
+    with daemon.client.spawn(*command, stdin=-1) as counting:
+        assert counting.stdout.readline() == "ready\n"
+        daemon.process.kill()
+        daemon.process.wait()
+        with running_daemon(tree, path=daemon.socket):
+            report = strict_json(counting.communicate()[1])
+    assert (counting.returncode, report["partial"]) == (7, True)
+    assert "gap from" in report["warnings"][0]
+    if timeline:
+        assert faults(total(report)) == approx(3000, rel=0.05)
+        assert total(report)["time_s"] < report["elapsed_s"]
+    else:
+        assert faults(total(report)) is None
