@@ -7,7 +7,9 @@
 #include "client/cli/counting/usage.hpp"
 #include "client/cli/daemon/records.hpp"
 #include "client/cli/messages.hpp"
+#include "client/pin/program_file.h"
 #include "common/format.hpp"
+#include "common/text.hpp"
 
 namespace hwtally::cli {
 namespace {
@@ -31,6 +33,11 @@ void replace_counts(Reading &reading, const std::string &reason) {
         for (Count &count : group.total.counts) count = count.reason.empty() ? Count::missing(reason) : count;
         for (Row &row : group.cpus) row.counts = group.total.counts;
     }
+}
+
+bool is_setuid(const std::string &program) {
+    const char *obstacle = inspect_program(program.c_str(), true).obstacle;
+    return obstacle != nullptr && contains(obstacle, "setuid");
 }
 
 class DaemonMeter final : public Meter {
@@ -132,7 +139,8 @@ class DaemonMeter final : public Meter {
             "the kernel stops counting a program that is setuid, setgid or unreadable";
         constexpr std::uint64_t slack_ns =
             50'000'000;  // a process's last moments are accounted but not counted
-        if (reading.on_cpu_ns == 0) return replace_counts(reading, cause);
+        if (reading.on_cpu_ns == 0 || (reading.on_cpu_ns < usage.cpu_ns / 2 && is_setuid(request_.program)))
+            return replace_counts(reading, cause);
         if (usage.cpu_ns > reading.on_cpu_ns + reading.on_cpu_ns / 4 + slack_ns) {
             account.warnings.push_back(formatted("the counters saw only {:.3f} s of {:.3f} s of CPU time: {}",
                                                  static_cast<double>(reading.on_cpu_ns) / 1e9,

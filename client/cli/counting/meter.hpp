@@ -19,6 +19,7 @@ using SampleSink = std::function<void(const Reading &)>;
 struct CountRequest {
     hwtally_target target = HWTALLY_TARGET_COMMAND;
     pid_t pid = 0;
+    std::string program;  // that a command will run
     std::vector<GroupChoice> groups;
     std::vector<int> cpus;
     bool is_pinned = false;  // to those CPUs

@@ -64,8 +64,7 @@ PrivateDaemon::PrivateDaemon() : folder_(make_private_folder()), socket_path_(fo
 }
 
 PrivateDaemon::~PrivateDaemon() {
-    if (pid_ > 0) kill(pid_, SIGTERM);
-    wait_for_end();
+    end();
     for (const auto &name : list_folder(folder_).value_or(std::vector<std::string>())) {
         unlink(formatted("{}/{}", folder_, name).c_str());
     }
@@ -97,13 +96,15 @@ void PrivateDaemon::start(const std::vector<int> &cpus_to_avoid) {
     listener_.reset();
 }
 
-void PrivateDaemon::wait_for_end() {
-    if (pid_ > 0) TEMP_FAILURE_RETRY(waitpid(std::exchange(pid_, -1), &wait_status_, 0));
+// It holds nothing that the kernel does not release, and gRPC's orderly shutdown takes milliseconds.
+void PrivateDaemon::end() {
+    if (pid_ <= 0) return;
+    kill(pid_, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(std::exchange(pid_, -1), &wait_status_, 0));
 }
 
 Error PrivateDaemon::cause_of_end() {
-    if (pid_ > 0) kill(pid_, SIGKILL);
-    wait_for_end();
+    end();
     if (WIFSIGNALED(wait_status_) && WTERMSIG(wait_status_) == SIGSYS) {
         return {Fault::perf_denied,
                 "a seccomp filter, as in a container, ends a process that uses perf_event",

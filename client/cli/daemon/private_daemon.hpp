@@ -26,7 +26,7 @@ class PrivateDaemon {
     Error cause_of_end();
 
   private:
-    void wait_for_end();
+    void end();
 
     std::string folder_;
     std::string socket_path_;

@@ -106,6 +106,7 @@ StatOptions parse_stat_options(const Arguments &arguments) {
     refuse_contradictions(typed, options);
 
     CountRequest &count = options.count;
+    if (!options.program.empty()) count.program = options.program[0];
     if (typed.system || typed.duration) count.target = HWTALLY_TARGET_CPUS;
     if (typed.pid) {
         count.target = HWTALLY_TARGET_PROCESS;
