@@ -1,9 +1,10 @@
 /* Starts further programs. All of this may run after vfork(), so it keeps to the stack.
  *
- * A new program gets the whole list, which a static one needs and a dynamic one narrows again. But where
+ * A new program gets the whole list, which the library or the tracer narrows again. But where
  * its starter has chosen CPUs for it, as taskset and mpirun do, that choice stands and the pinning ends.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -44,8 +45,9 @@ static const char *value_in(char *const *variables, const char *name) {
 
 static bool is_from_launcher(const char *variable) {
     if (strncmp(variable, PIN_VARIABLE_PREFIX, strlen(PIN_VARIABLE_PREFIX)) == 0) return true;
-    const char *found = strncmp(variable, "OMP_", 4) == 0 ? strstr(plan.openmp_settings, variable) : NULL;
-    return found != NULL && found[strlen(variable)] == ' ';
+    const char *found = strstr(plan.openmp_settings, variable);
+    return found != NULL && (found == plan.openmp_settings || found[-1] == ' ') &&
+           found[strlen(variable)] == ' ';
 }
 
 static int call_unpinned(const struct call *call, char *const *variables) {
@@ -68,20 +70,50 @@ static void warn(const char *program, const char *obstacle, const char *conseque
     if (writev(STDERR_FILENO, pieces, PART_COUNT) < 0) return;
 }
 
-static void warn_if_out_of_reach(const struct call *call, struct program_file program,
+static void warn_if_out_of_reach(const struct call *call, const struct program_file *program,
                                  char *const *variables) {
-    if (!program.found || program.runs_alone || plan_has_flag(PIN_QUIET)) return;
+    if (!program->found || program->runs_alone || plan_has_flag(PIN_QUIET)) return;
     const bool has_places = *value_in(variables, "OMP_PLACES") != '\0';
     const bool keeps_library = strstr(value_in(variables, "LD_PRELOAD"), PIN_LIBRARY) != NULL &&
                                *value_in(variables, PIN_CPUS) != '\0';
-    if (program.obstacle != NULL) {
-        if (!program.has_openmp || !has_places) warn(call->name, program.obstacle, obstacle_consequence);
+    if (program->suits_tracer) {
+        warn(call->name, untraced_consequence(program->has_openmp && has_places), "");
+    } else if (program->obstacle != NULL) {
+        if (!program->has_openmp || !has_places) warn(call->name, program->obstacle, obstacle_consequence);
     } else if (!keeps_library) {
         warn(
             call->name, "is started with an environment that lacks the pinning library",
             ", so its threads may share all listed CPUs; add to LD_PRELOAD instead of replacing it, and keep "
             "the " PIN_VARIABLE_PREFIX " variables");
     }
+}
+
+static bool is_being_debugged(void) {
+    char status[512];
+    const int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    const ssize_t length = read(file, status, sizeof status - 1);
+    close(file);
+    status[length > 0 ? length : 0] = '\0';
+    return strstr(status, "\nTracerPid:") != NULL && strstr(status, "\nTracerPid:\t0\n") == NULL;
+}
+
+/* The tracer's file is started in the program's place, so that this library need not fork. */
+static int call_traced(const struct call *call, const struct program_file *program, char *const *variables) {
+    size_t count = 0;
+    while (call->arguments != NULL && call->arguments[count] != NULL) ++count;
+    enum { ADDED = 4 };
+    char *arguments[ADDED + count + 1];
+    arguments[0] = (char *)value_in(variables, PIN_TRACER);
+    arguments[1] = TRACER_START;
+    arguments[2] = program->has_openmp ? TRACER_OPENMP : TRACER_THREADS;
+    arguments[3] = (char *)program->path;
+    for (size_t i = 0; i < count; ++i) arguments[ADDED + i] = call->arguments[i];
+    arguments[ADDED + count] = NULL;
+    struct call traced = *call;
+    traced.name = arguments[0];
+    traced.arguments = arguments;
+    return make_call(&traced, variables);
 }
 
 static int start_program(const struct call *call, char *const *variables) {
@@ -94,7 +126,11 @@ static int start_program(const struct call *call, char *const *variables) {
 
     const struct program_file program =
         call->name != NULL ? inspect_program(call->name, call->search) : (struct program_file){0};
-    warn_if_out_of_reach(call, program, variables);
+    /* In a container that was entered since, the tracer's file may be out of sight. A debugger
+     * would take that file for the program. */
+    if (program.suits_tracer && access(value_in(variables, PIN_TRACER), X_OK) == 0 && !is_being_debugged())
+        return call_traced(call, &program, variables);
+    warn_if_out_of_reach(call, &program, variables);
     DECLARE_MASK(before);
     NEXT(sched_getaffinity)(0, plan.mask_size, before);
     move_to(program.runs_alone ? home_slot() : WHOLE_LIST);

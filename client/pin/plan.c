@@ -84,7 +84,11 @@ int only_cpu_of(size_t size, const cpu_set_t *mask) {
 }
 
 void move_to(int slot) {
+    move_thread_to(0, slot);
+}
+
+void move_thread_to(pid_t thread, int slot) {
     DECLARE_MASK(mask);
     fill_mask(slot, plan.mask_size, mask);
-    sched_setaffinity(0, plan.mask_size, mask);
+    sched_setaffinity(thread, plan.mask_size, mask);
 }

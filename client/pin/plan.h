@@ -34,3 +34,4 @@ bool is_mask_of(int slot, size_t size, const cpu_set_t *mask);
 int only_cpu_of(size_t size, const cpu_set_t *mask);
 /* Moves the calling thread. */
 void move_to(int slot);
+void move_thread_to(pid_t thread, int slot);

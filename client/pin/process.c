@@ -43,8 +43,8 @@ static void place_main_thread(bool forked) {
     const bool moved = forked && program_moved_this_thread();
     process.id = getpid();
     process.threads_created = 0;
-    struct claim claim =
-        claim_for_process(process.kind == PROGRAM_ORDINARY ? HOLDER_PROGRAM : HOLDER_BYSTANDER, forked);
+    struct claim claim = claim_for_process(
+        process.id, getppid(), process.kind == PROGRAM_ORDINARY ? HOLDER_PROGRAM : HOLDER_BYSTANDER, forked);
     if (moved || process.kind == PROGRAM_LAUNCHER) {
         release_claim(claim);
         claim.slot = WHOLE_LIST;

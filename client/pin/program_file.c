@@ -9,9 +9,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define THREADS_SHARE_THE_LIST ", so its threads can't be pinned one by one and share all listed CPUs; "
+#define UNTRACED "is statically linked and ptrace is off, forbidden or in use"
+
 const char obstacle_consequence[] =
-    ", so its threads can't be pinned one by one and share all listed CPUs; link it dynamically, or let it "
-    "pin its own threads";
+    THREADS_SHARE_THE_LIST "link it dynamically, or let it pin its own threads";
+
+const char *untraced_consequence(bool follows_places) {
+    return follows_places ? UNTRACED
+               ", so threads outside its OpenMP team stay on their creator's CPU; link it dynamically"
+                          : UNTRACED THREADS_SHARE_THE_LIST "link it dynamically";
+}
 
 static const char static_linking[] = "is statically linked";
 
@@ -36,22 +44,36 @@ enum openmp_runtime openmp_runtime_in(const void *data, size_t size) {
     return holds(data, size, "GOMP_SPINCOUNT") ? OPENMP_GNU : OPENMP_NONE;
 }
 
-/* glibc's assertions name its source files, and a static program has only those that it calls. */
-static bool runs_alone(const void *data, size_t size) {
-    const bool has_glibc_assertions = holds(data, size, "GLIBC_TUNABLES") && holds(data, size, "malloc.c");
-    return has_glibc_assertions && !holds(data, size, "allocatestack.c") && !holds(data, size, "nptl/fork.");
+/* The tracer can't tell these runtimes' threads from workers, nor hide from them that main is pinned. */
+static bool has_other_runtime(const void *data, size_t size) {
+    static const char *const traces[] = {"MPI_Init",        "libcuda.so",       "OPENBLAS_NUM_THREADS",
+                                         "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "TBB_VERSION",
+                                         "GOMAXPROCS",      "RAYON_NUM_THREADS"};
+    for (size_t i = 0; i < sizeof traces / sizeof traces[0]; ++i) {
+        if (holds(data, size, traces[i])) return true;
+    }
+    return false;
 }
 
-static int open_program(const char *name, bool search) {
+/* glibc's assertions name its source files, and a static program has only those that it calls. */
+static void inspect_static(const void *data, size_t size, struct program_file *program) {
+    program->suits_tracer = program->has_openmp;
+    if (program->has_openmp || !holds(data, size, "GLIBC_TUNABLES") || !holds(data, size, "malloc.c") ||
+        holds(data, size, "nptl/fork.")) {
+        return;
+    }
+    program->runs_alone = !holds(data, size, "allocatestack.c");
+    program->suits_tracer = !program->runs_alone && !has_other_runtime(data, size);
+}
+
+static int open_program(const char *name, bool search, char path[PATH_MAX]) {
     const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-    if (!search || strchr(name, '/') != NULL) return access(name, X_OK) == 0 ? open(name, flags) : -1;
-    const char *folder = getenv("PATH");
+    const char *folder = search && strchr(name, '/') == NULL ? getenv("PATH") : "";
     if (folder == NULL) folder = "/bin:/usr/bin";
     const size_t name_size = strlen(name) + 1;
     do {
         const size_t length = strcspn(folder, ":");
-        char path[PATH_MAX];
-        if (length + 1 + name_size <= sizeof path) {
+        if (length + 1 + name_size <= PATH_MAX) {
             char *end = mempcpy(path, folder, length);
             if (length > 0) *end++ = '/';
             memcpy(end, name, name_size);
@@ -90,7 +112,7 @@ static bool is_dynamic_loader(const char *name) {
 
 struct program_file inspect_program(const char *name, bool search) {
     struct program_file program = {0};
-    const int file = is_dynamic_loader(name) ? -1 : open_program(name, search);
+    const int file = is_dynamic_loader(name) ? -1 : open_program(name, search, program.path);
     if (file < 0) return program;
     program.found = true;
     struct stat status;
@@ -100,7 +122,7 @@ struct program_file inspect_program(const char *name, bool search) {
         void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
         if (data != MAP_FAILED) {
             program.has_openmp = openmp_runtime_in(data, size) != OPENMP_NONE;
-            program.runs_alone = program.obstacle == static_linking && runs_alone(data, size);
+            if (program.obstacle == static_linking) inspect_static(data, size, &program);
             munmap(data, size);
         }
     }

@@ -1,6 +1,7 @@
 /* What a program's file tells about how its threads can be placed. Safe after vfork() and in handlers. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -21,6 +22,9 @@ struct program_file {
     bool has_openmp;
     /* With an obstacle: whether it is certain to start no thread and no process, so that one CPU will do. */
     bool runs_alone;
+    /* With an obstacle: whether the tracer would place all its threads rightly. */
+    bool suits_tracer;
+    char path[PATH_MAX]; /* where it was found */
 };
 
 /* search: look for a name without a slash in PATH. A script or an unreadable file has no obstacle. */
@@ -28,6 +32,8 @@ struct program_file inspect_program(const char *name, bool search);
 
 /* Completes a warning that starts with the program's name and the obstacle. */
 extern const char obstacle_consequence[];
+/* Completes one that starts with the name of a program that suits the tracer, but runs without it. */
+const char *untraced_consequence(bool follows_places);
 
 #ifdef __cplusplus
 }

@@ -18,13 +18,17 @@ static void send_report(const struct thread_report *report) {
     ledger_unlock(ledger);
 }
 
-void report_start(enum thread_role role, int ordinal) {
-    if (ledger->watched) send_report(&(struct thread_report){getpid(), gettid(), role, ordinal});
+void report_start_of(pid_t process, pid_t thread, enum thread_role role, int ordinal) {
+    if (ledger->watched) send_report(&(struct thread_report){process, thread, role, ordinal});
 }
 
-static void read_line(pid_t thread, const char *name, char *text, size_t size) {
+void report_start(enum thread_role role, int ordinal) {
+    if (ledger->watched) report_start_of(getpid(), gettid(), role, ordinal);
+}
+
+static void read_line(pid_t process, pid_t thread, const char *name, char *text, size_t size) {
     char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/%s", thread, name);
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", process, thread, name);
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     const ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
     text[length > 0 ? length : 0] = '\0';
@@ -38,24 +42,27 @@ static clockid_t cpu_clock_of(pid_t thread) {
     return (clockid_t)(~(unsigned)thread << 3 | PER_THREAD | SCHEDULED_TIME);
 }
 
-static void report_end_of(pid_t thread) {
-    struct thread_report report = {getpid(), thread, .ended = true};
-    struct timespec used;
+void report_end_of(pid_t process, pid_t thread) {
+    if (!ledger->watched) return;
+    struct thread_report report = {process, thread, .ended = true};
     DECLARE_MASK(mask);
-    if (clock_gettime(cpu_clock_of(thread), &used) != 0) return;
     if (NEXT(sched_getaffinity)(thread, plan.mask_size, mask) != 0) return;
-    report.cpu_ns = (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
     report.only_cpu = only_cpu_of(plan.mask_size, mask);
     report.has_whole_list = is_mask_of(WHOLE_LIST, plan.mask_size, mask);
-    read_line(thread, "comm", report.name, sizeof report.name);
-    char times[80];
-    read_line(thread, "schedstat", times, sizeof times);
-    report.waiting_ns = strtoull(times + strcspn(times, " "), NULL, 10);
-    send_report(&report);
+    read_line(process, thread, "comm", report.name, sizeof report.name);
+    char times[80], *rest = NULL;
+    read_line(process, thread, "schedstat", times, sizeof times);
+    report.cpu_ns = strtoull(times, &rest, 10);
+    report.waiting_ns = strtoull(rest, NULL, 10);
+    /* For a running thread, schedstat lags by up to a tick. */
+    struct timespec used;
+    if (clock_gettime(cpu_clock_of(thread), &used) == 0)
+        report.cpu_ns = (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+    if (report.cpu_ns > 0) send_report(&report);
 }
 
 void report_end(void) {
-    if (ledger->watched) report_end_of(gettid());
+    if (ledger->watched) report_end_of(getpid(), gettid());
 }
 
 void report_exit(void) {
@@ -65,7 +72,7 @@ void report_exit(void) {
     for (ssize_t size; (size = getdents64(folder, entries, sizeof entries)) > 0;) {
         for (const char *next = entries; next < entries + size;) {
             const struct dirent64 *entry = (const struct dirent64 *)next;
-            if (entry->d_name[0] != '.') report_end_of((pid_t)strtol(entry->d_name, NULL, 10));
+            if (entry->d_name[0] != '.') report_end_of(getpid(), (pid_t)strtol(entry->d_name, NULL, 10));
             next += entry->d_reclen;
         }
     }

@@ -6,5 +6,8 @@
 /* Of the calling thread. */
 void report_start(enum thread_role role, int ordinal);
 void report_end(void);
+/* Of any thread; one of another process must be stopped for its time to be exact. */
+void report_start_of(pid_t process, pid_t thread, enum thread_role role, int ordinal);
+void report_end_of(pid_t process, pid_t thread);
 /* Of every thread of this process. */
 void report_exit(void);

@@ -110,15 +110,15 @@ static struct claim claim_locked(enum holder_kind kind) {
     return claim;
 }
 
-struct claim claim_for_process(enum holder_kind kind, bool forked) {
-    self.process = getpid();
+struct claim claim_for_process(pid_t process, pid_t parent, enum holder_kind kind, bool forked) {
+    self.process = process;
     self.kind = kind;
     self.forked = forked;
     self.ancestor_count = 0;
     if (!ledger_lock(ledger)) return (struct claim){0, NULL};
     drop_process(self.process);
     drop_ended_processes();
-    for (pid_t next = getppid(); next != 0 && self.ancestor_count < MOST_ANCESTORS; next = parent_of(next)) {
+    for (pid_t next = parent; next != 0 && self.ancestor_count < MOST_ANCESTORS; next = parent_of(next)) {
         self.ancestors[self.ancestor_count++] = next;
     }
     const struct claim claim = claim_locked(kind);

@@ -12,9 +12,10 @@ struct claim {
 };
 
 bool slots_open(void);
-/* For the main thread of the calling process; replaces all that the process held. forked: it runs the same
- * program as its parent, so both may be busy. A parent that starts another program is taken to wait. */
-struct claim claim_for_process(enum holder_kind kind, bool forked);
+/* For the main thread of the process that further calls are about; replaces all that it held. forked: it runs
+ * the same program as its parent, so both may be busy. A parent that starts another program is taken to wait.
+ */
+struct claim claim_for_process(pid_t process, pid_t parent, enum holder_kind kind, bool forked);
 struct claim claim_for_thread(int ordinal);
 void release_claim(struct claim claim);
 void release_process(void);

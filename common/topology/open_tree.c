@@ -35,9 +35,10 @@ static int choose_xml(hwloc_topology_t tree, FILE *file, const char *path, struc
     FILE *copy = open_memstream(&text, &size);
     if (copy == NULL) return problem_out_of_memory(problem);
     bool has_begun = false;
-    for (int count = 0, byte; count < MOST_BYTES && (byte = getc_unlocked(file)) > 0; ++count) {
+    for (int count = 0, byte, last = 0; count < MOST_BYTES && (byte = getc_unlocked(file)) > 0; ++count) {
         has_begun = has_begun || byte == '<';
-        if (has_begun && byte != '\r') putc_unlocked(byte, copy);
+        if (has_begun && (byte != '\n' || last != '\r')) putc_unlocked(byte == '\r' ? '\n' : byte, copy);
+        last = byte;
     }
     fputc('\n', copy);
     int status = fclose(copy) == 0 ? 0 : problem_out_of_memory(problem);

@@ -1,5 +1,6 @@
 """`hwtally pin`, with programs that print their own affinity."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -11,7 +12,14 @@ from support.pinning import BOTH, FIRST, LIST, SECOND, affinities, needs_two_cpu
 
 pytestmark = needs_two_cpus
 
-DYNAMIC_OPENMP = ["pin-gomp", "pin-gomp-stripped", "pin-gomp-embedded", "pin-omp", "pin-omp-stripped"]
+OPENMP = [
+    "pin-gomp-static",
+    "pin-gomp",
+    "pin-gomp-stripped",
+    "pin-gomp-embedded",
+    "pin-omp",
+    "pin-omp-stripped",
+]
 TEAM = {"omp0": FIRST, "omp1": SECOND}
 PAIR = {"t0": FIRST, "t1": SECOND}
 
@@ -33,43 +41,23 @@ def test_threads_take_slots(tree, letters, options, expected):
     assert list(pinned(tree, *options, tree.program("pin-threads"), letters).values()) == [FIRST, *expected]
 
 
-def test_std_thread(tree):
-    assert pinned(tree, tree.program("pin-std-thread")) == PAIR
+@pytest.mark.parametrize("name", ["pin-std-thread", "pin-std-thread-static"])
+def test_std_thread(tree, name):
+    assert pinned(tree, tree.program(name)) == PAIR
 
 
-@pytest.mark.parametrize("name", ["pin-std-thread-static", "pin-threads-static"])
-@pytest.mark.parametrize("starter", [[], ["sh", "-c", '"$@"; true', "sh"]])
-def test_static_threads_get_the_list_and_one_warning(tree, name, starter):
-    command = [*starter, tree.program(name), "i"]
-    done = tree.run("pin", "-c", LIST, *command)
-    assert affinities(done.stdout) == {"t0": BOTH, "t1": BOTH}
-    assert done.stderr.count("is statically linked") == 1
-    assert tree.run("pin", "-q", "-c", LIST, *command).stderr == ""
-    alone = tree.run("pin", "-c", FIRST, *command)
-    assert (affinities(alone.stdout), alone.stderr) == ({"t0": FIRST, "t1": FIRST}, "")
-
-
-@pytest.mark.parametrize("name", DYNAMIC_OPENMP)
+@pytest.mark.parametrize("name", OPENMP)
 @pytest.mark.parametrize("helpers", [0, 1, 3])
 def test_only_the_team_takes_slots(tree, name, helpers):
     expected = TEAM | {f"helper{number}": BOTH for number in range(helpers)}
     assert pinned(tree, program(tree, name), helpers) == expected
 
 
-@pytest.mark.parametrize("starter", [[], ["sh", "-c", '"$0"; true']])
-def test_a_static_program_without_threads(tree, starter):
-    assert pinned(tree, *starter, tree.program("pin-serial-static")) == {"t0": FIRST}
-
-
 def test_forking_while_threads_start(tree):
     assert pinned(tree, tree.program("pin-fork-storm")) == {"t0": FIRST}
 
 
-def test_static_team(tree):
-    assert pinned(tree, tree.program("pin-gomp-static"), 3).items() >= TEAM.items()
-
-
-@pytest.mark.parametrize("name", ["pin-gomp", "pin-omp", "pin-gomp-embedded"])
+@pytest.mark.parametrize("name", ["pin-gomp", "pin-omp", "pin-gomp-embedded", "pin-gomp-static"])
 def test_skip_mask_with_openmp(tree, name):
     assert pinned(tree, "-s", "7", program(tree, name), 3).items() >= TEAM.items()
     three = tree.with_variables(OMP_NUM_THREADS=3)
@@ -209,6 +197,20 @@ def test_mpi_threads_take_no_slots(tree):
     assert " runtime " in done.stderr
 
 
+def test_ranks_that_are_bound_apart_keep_apart(tree):
+    launched = mpirun(tree, "-np", 2, "--use-hwthread-cpus", "--bind-to", "hwthread")
+    done = launched.run("pin", "-c", "N", program(tree, "pin-mpi-gomp"))
+    assert len(set(done.stdout.splitlines())) == 2 and "hwtally" not in done.stderr
+
+
+@pytest.mark.parametrize(("starter", "cpus"), [([], FIRST), (["env"], "N")])
+def test_ranks_on_the_same_cpus_are_warned_of(tree, starter, cpus):
+    if len(os.sched_getaffinity(0)) != os.cpu_count():
+        pytest.skip("needs all CPUs")
+    launched = mpirun(tree, "-np", 2, "--use-hwthread-cpus", "--bind-to", "none", *starter)
+    assert launched.run("pin", "-c", cpus, "true").stderr.count("this node has 2 MPI ranks") == 2
+
+
 def test_mpis_binding_is_named(tree):
     done = mpirun(tree, "-np", 1, "--bind-to", "hwthread").run("pin", "-c", LIST, "true", status=125)
     assert "binding that the MPI launcher gave rank 0" in done.stderr and "--bind-to none" in done.stderr
@@ -238,6 +240,12 @@ def test_forbidden_cpus_are_refused(tree, quiet, expression):
 )
 def test_wrong_use(tree, arguments, status, message):
     assert message in tree.run("pin", "-c", LIST, *arguments, status=status).stderr
+
+
+def test_pools_are_sized_by_the_list_unless_the_user_has_chosen(tree):
+    command = ["pin", "-c", LIST, "printenv", "OMP_NUM_THREADS", "PYTHON_CPU_COUNT"]
+    assert tree.run(*command).stdout == "2\n2\n"
+    assert tree.with_variables(OMP_NUM_THREADS=5, PYTHON_CPU_COUNT=7).run(*command).stdout == "5\n7\n"
 
 
 def test_the_program_is_undisturbed(tree):

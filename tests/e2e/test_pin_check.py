@@ -22,8 +22,9 @@ def rows(report):
     return [(thread["role"], *thread["cpus"]) for thread in report["threads"]]
 
 
-def test_a_good_run_has_exact_times_and_no_warning(tree):
-    report = checked(tree, tree.program("pin-gomp"), 1, WORK_MS)
+@pytest.mark.parametrize("name", ["pin-gomp", "pin-gomp-static"])
+def test_a_good_run_has_exact_times_and_no_warning(tree, name):
+    report = checked(tree, tree.program(name), 1, WORK_MS)
     assert rows(report) == [("main", FIRST), ("helper", *BOTH), ("openmp", SECOND)]
     main, helper, worker = (thread["cpu_time_s"] * 1000 for thread in report["threads"])
     assert main >= WORK_MS and worker >= WORK_MS and helper < WORK_MS / 10
@@ -42,8 +43,9 @@ def test_very_many_threads_are_summed_up(tree):
     assert len(report["threads"]) + report["omitted_threads"] == 6001
 
 
-def test_idle_threads_in_slots_get_a_skip_mask_that_works(tree):
-    command = [tree.program("pin-threads"), "iiib", WORK_MS]
+@pytest.mark.parametrize("name", ["pin-threads", "pin-threads-static"])
+def test_idle_threads_in_slots_get_a_skip_mask_that_works(tree, name):
+    command = [tree.program(name), "iiib", WORK_MS]
     shared, idle = checked(tree, *command)["warnings"]
     assert f"shared CPU {FIRST};" in shared and shared.endswith("-s 0x7")
     assert idle.startswith(f"CPU {SECOND} stayed idle")
@@ -55,6 +57,12 @@ def test_too_many_threads(tree):
         "warnings"
     ]
     assert "shared CPU" in warning and "list 4 CPUs with -c, or set OMP_NUM_THREADS=2" in warning
+
+
+def test_threads_that_have_ended_need_no_cpu(tree):
+    line = f'"$0" "" 60; "$0" "" 60; "$0" "" 60; "$0" bb {WORK_MS}'
+    [warning] = checked(tree, "sh", "-c", line, tree.program("pin-threads"))["warnings"]
+    assert re.search("list [34] CPUs", warning), "one more if it ended within a sample"
 
 
 def test_a_repeated_cpu(tree):
@@ -74,7 +82,7 @@ def test_programs_that_take_turns_do_not_share(tree):
     [
         (["-s", "1"], "pin-threads", ["b", WORK_MS], "drop -s"),
         ([], "pin-gomp", [1, 0, WORK_MS], "-t pthreads"),
-        (["-q"], "pin-threads-static", ["b", WORK_MS], "link the program dynamically"),
+        (["--no-ptrace"], "pin-threads-static", ["b", WORK_MS], "link the program dynamically"),
     ],
 )
 def test_unpinned_busy_threads(tree, options, name, arguments, remedy):

@@ -22,6 +22,7 @@ struct Request {
     bool interleave = false;
     bool bind = false;
     bool print = false;
+    bool no_ptrace = false;
     TopologyOptions machine;
     OutputOptions destination;
     std::vector<std::string> program;
@@ -43,6 +44,8 @@ void parse(const Arguments &arguments, Request &request) {
                 "pthreads: every thread takes a CPU; openmp: only the team (default: detected)");
     line.flag("-i,--interleave", request.interleave, "Interleave memory over the NUMA nodes of the CPUs");
     line.flag("-m,--membind", request.bind, "Take memory only from those nodes");
+    line.flag("--no-ptrace", request.no_ptrace,
+              "Never trace a static program, so that a debugger can attach");
     line.flag("-q,--quiet", request.placement.quiet, "Print no warnings but those of --check");
     request.machine.add_to(line);
     request.destination.add_to(line);
@@ -150,6 +153,7 @@ int run_program(Request &request) {
               "add --check, or leave out the options for output");
     if (request.interleave) request.placement.memory = MemoryPolicy::Mode::interleave;
     if (request.bind) request.placement.memory = MemoryPolicy::Mode::bind;
+    request.placement.may_trace = !request.no_ptrace;
 
     const Placement placement(resolve_cpus(request.expression.value_or("N")), request.placement,
                               request.program[0]);

@@ -1,6 +1,7 @@
 // From a CPU expression to CPUs, for every command.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@ namespace hwtally::cli {
 // Allowed CPUs, in the expression's order and with its repeats. A plain list does not load the topology.
 // An error names the allowed CPUs, and the launcher's binding if that is what narrowed them.
 std::vector<int> resolve_cpus(const std::string &expression, const TopologyOptions &machine = {});
+
+// A warning if the MPI launcher's settings show that other ranks on this node will take the same CPUs.
+std::optional<std::string> overlap_with_other_ranks(const std::vector<int> &cpus);
 
 // The CPUs that a thread may run on; none if it has gone. Thread 0 is the caller.
 std::vector<int> affinity_of(int thread);

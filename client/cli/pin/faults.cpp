@@ -26,6 +26,18 @@ std::string named(const Threads &threads) {
            (threads.size() > most ? formatted(" and {} more", threads.size() - most) : "");
 }
 
+// Threads that come one after another need no more CPUs than one does.
+std::size_t most_at_once(const Threads &threads) {
+    std::ptrdiff_t most = 0;
+    for (const auto *starter : threads) {
+        most = std::max(most, std::count_if(threads.begin(), threads.end(), [starter](auto *thread) {
+                            return thread->first_active <= starter->first_active &&
+                                   starter->first_active <= thread->last_active;
+                        }));
+    }
+    return static_cast<std::size_t>(most);
+}
+
 class Judge {
   public:
     Judge(const Observation &observation, const std::vector<int> &cpus, const SkipMask &skip,
@@ -66,8 +78,9 @@ class Judge {
     std::string remedy_for_sharing(int cpu, const Threads &threads) const {
         if (std::count(cpus_.begin(), cpus_.end(), cpu) > 1) return "list it only once in " + cpu_option_;
         const pid_t process = threads.front()->process;
-        const auto busy = static_cast<std::size_t>(std::count_if(
-            busy_.begin(), busy_.end(), [process](auto *thread) { return thread->process == process; }));
+        Threads of_process = busy_;
+        std::erase_if(of_process, [process](auto *thread) { return thread->process != process; });
+        const std::size_t busy = most_at_once(of_process), needed = most_at_once(busy_);
         if (threads.back()->role == ROLE_SELF_PLACED)
             return "the program sets their affinity itself: turn that off";
         if (threads.back()->role == ROLE_UNKNOWN && busy <= cpus_.size()) return unseen_remedy;
@@ -75,12 +88,12 @@ class Judge {
         if (has_busy(ROLE_WORKER) && busy > 1 && busy <= cpus_.size() && mask.text() != skip_.text()) {
             return "idle threads took slots: skip them with -s " + mask.text();
         }
-        if (busy_.size() <= cpus_.size()) {
+        if (needed <= cpus_.size()) {
             return formatted(
                 "give each program its own 'hwtally pin {} ...', and turn off any pinning of theirs",
                 cpu_option_);
         }
-        return formatted("list {} CPUs with {}, or {}", busy_.size(), cpu_option_,
+        return formatted("list {} CPUs with {}, or {}", needed, cpu_option_,
                          has_busy(ROLE_TEAM) && busy > cpus_.size()
                              ? formatted("set OMP_NUM_THREADS={}", cpus_.size())
                              : "run fewer threads");

@@ -20,6 +20,9 @@ struct ObservedThread {
     std::vector<int> cpus;  // its latest affinity; empty if that was never seen
     std::uint64_t cpu_ns = 0;
     bool is_final = false;  // otherwise it may have run on after the last sample
+    // The samples between which it did its work; 0 if it did none worth counting.
+    std::uint64_t first_active = 0;
+    std::uint64_t last_active = 0;
 
     std::uint64_t unpinned_ns = 0;              // of cpu_ns: with more than one CPU
     std::uint64_t outside_ns = 0;               // of cpu_ns: pinned to a CPU that is not listed

@@ -9,6 +9,7 @@
 #include "client/cli/messages.hpp"
 #include "client/cli/pin/cpus.hpp"
 #include "client/pin/program_file.h"
+#include "client/pin/start_tracer.h"
 #include "client/pin/variables.h"
 #include "common/files.hpp"
 #include "common/format.hpp"
@@ -44,6 +45,10 @@ std::string pin_library() {
     return path;
 }
 
+std::string tracer_path() {
+    return installed_path("libexec/hwtally/pin-tracer");
+}
+
 }  // namespace
 
 Placement::Placement(std::vector<int> cpus, const PlacementOptions &options, const std::string &program)
@@ -58,6 +63,15 @@ Placement::Placement(std::vector<int> cpus, const PlacementOptions &options, con
     const program_file file = has_choice ? inspect_program(program.c_str(), true) : program_file{};
     if (file.runs_alone) {
         starting_cpus_ = 1;
+    } else if (file.suits_tracer) {
+        const bool follows_places = file.has_openmp && !counts_threads;
+        const std::string warning = in_quotes(program) + " " + untraced_consequence(follows_places);
+        if (options.may_trace) {
+            tracing_ = {tracer_path(), file.has_openmp,
+                        options.quiet ? std::nullopt : std::optional(warning)};
+        } else {
+            warnings_.push_back(warning);
+        }
     } else if (file.obstacle != nullptr && !file.has_openmp) {
         warnings_.push_back(in_quotes(program) + " " + file.obstacle + obstacle_consequence);
     } else if (file.obstacle != nullptr && counts_threads) {
@@ -65,22 +79,24 @@ Placement::Placement(std::vector<int> cpus, const PlacementOptions &options, con
                                       in_quotes(program), file.obstacle));
     }
 
+    if (const auto warning = overlap_with_other_ranks(cpus_)) warnings_.push_back(*warning);
+
     // An outer `hwtally pin` has no say any more.
     const std::string outer_settings = variable(PIN_OPENMP_SETTINGS).value_or("");
     for (const auto setting : words(outer_settings)) {
         const std::string name(setting.substr(0, setting.find('=')));
         if (name + "=" + variable(name).value_or("") == setting) set(name, std::nullopt);
     }
-    for (const char *name : {PIN_CPUS, PIN_SKIP, PIN_FLAGS, PIN_LEDGER}) set(name, std::nullopt);
+    for (const char *name : {PIN_CPUS, PIN_SKIP, PIN_FLAGS, PIN_LEDGER, PIN_TRACER}) set(name, std::nullopt);
 
-    const bool with_places = !counts_threads || file.obstacle != nullptr;
+    const bool with_places = !counts_threads || (file.obstacle != nullptr && !file.suits_tracer);
     if (!with_places) flags += PIN_WITHOUT_PLACES;
     if (options.quiet || !has_choice) flags += PIN_QUIET;
-    plan_openmp(with_places);
-    if (has_choice || options.watched) plan_preload(flags, options.watched);
+    plan_runtimes(with_places);
+    if (has_choice || options.watched) plan_preload(flags, options);
 }
 
-void Placement::plan_openmp(bool with_places) {
+void Placement::plan_runtimes(bool with_places) {
     std::string settings;
     const auto choose = [&](const std::string &name, const std::optional<std::string> &value) {
         const std::string before = variable(name).value_or("");
@@ -91,8 +107,10 @@ void Placement::plan_openmp(bool with_places) {
         set(name, value);
         if (value) settings += name + "=" + *value + " ";
     };
-    if (variable("OMP_NUM_THREADS").value_or("").empty())
-        choose("OMP_NUM_THREADS", std::to_string(cpus_.size()));
+    // From 3.13, Python would size its pools by the affinity of the main thread, which is one CPU.
+    for (const char *name : {"OMP_NUM_THREADS", "PYTHON_CPU_COUNT"}) {
+        if (variable(name).value_or("").empty()) choose(name, std::to_string(cpus_.size()));
+    }
 
     // Nested teams need room between the threads of the outer one.
     const std::string team_sizes = variable("OMP_NUM_THREADS").value_or("");
@@ -109,9 +127,9 @@ void Placement::plan_openmp(bool with_places) {
     set(PIN_OPENMP_SETTINGS, settings);
 }
 
-void Placement::plan_preload(const std::string &flags, bool watched) {
+void Placement::plan_preload(const std::string &flags, const PlacementOptions &options) {
     std::string address = LEDGER_NO_ADDRESS;
-    if (watched) {
+    if (options.watched) {
         ledger_.reset(ledger_create(address.data()));
         if (!ledger_) throw Error(Fault::exhausted, "out of memory", "free some, or raise the limit on it");
         ledger_->watched = true;
@@ -120,6 +138,7 @@ void Placement::plan_preload(const std::string &flags, bool watched) {
     set(PIN_SKIP, skip_.digits());
     set(PIN_FLAGS, flags);
     set(PIN_LEDGER, address);
+    if (options.may_trace) set(PIN_TRACER, tracer_path());
 
     std::string others = variable("LD_PRELOAD").value_or("");
     std::replace(others.begin(), others.end(), ':', ' ');
@@ -156,6 +175,10 @@ void Placement::apply() const noexcept {
         }
         check(hwtally_pin_thread_to({cpus_.data(), starting_cpus_}));
         memory_.apply();
+        if (tracing_ && !start_tracer(tracing_->tracer_path.c_str(), tracing_->has_openmp) &&
+            tracing_->warning_if_refused) {
+            print_warning(*tracing_->warning_if_refused);
+        }
     } catch (const Error &error) {
         print_error(error);
         _exit(125);

@@ -17,8 +17,9 @@ struct PlacementOptions {
     std::optional<std::string> skip;       // -s, as typed
     std::optional<std::string> threading;  // pin's -t, as typed
     MemoryPolicy::Mode memory = MemoryPolicy::Mode::unchanged;
-    bool quiet = false;    // the preloaded library warns of nothing
-    bool watched = false;  // a PlacementWatcher will follow the run
+    bool quiet = false;     // the preloaded library warns of nothing
+    bool watched = false;   // a PlacementWatcher will follow the run
+    bool may_trace = true;  // static programs, with ptrace
 };
 
 class Placement {
@@ -27,7 +28,7 @@ class Placement {
     Placement(std::vector<int> cpus, const PlacementOptions &options, const std::string &program);
 
     // Sets the affinity, memory policy and environment of this process, which must have one thread. If the
-    // kernel refuses, prints why and exits with 125.
+    // kernel refuses, prints why and exits with 125. For a static program, it also starts the tracer.
     void apply() const noexcept;
     
 
@@ -41,8 +42,8 @@ class Placement {
     const ledger *shared_ledger() const { return ledger_.get(); }
 
   private:
-    void plan_openmp(bool with_places);
-    void plan_preload(const std::string &flags, bool watched);
+    void plan_runtimes(bool with_places);
+    void plan_preload(const std::string &flags, const PlacementOptions &options);
     void set(const std::string &name, const std::optional<std::string> &value);
     // As the program will see it, with the changes planned so far.
     std::optional<std::string> variable(const std::string &name) const;
@@ -50,6 +51,12 @@ class Placement {
     std::vector<int> cpus_;
     // The program starts on so many of them; usually all, as a static OpenMP runtime accepts no other places.
     std::size_t starting_cpus_;
+    struct Tracing {
+        std::string tracer_path;
+        bool has_openmp;
+        std::optional<std::string> warning_if_refused;
+    };
+    std::optional<Tracing> tracing_;
     SkipMask skip_;
     MemoryPolicy memory_;
     std::vector<std::pair<std::string, std::optional<std::string>>> changes_;

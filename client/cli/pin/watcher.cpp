@@ -112,6 +112,10 @@ void PlacementWatcher::account() {
         ObservedThread &thread = tracked.thread;
         const std::uint64_t ran_ns = std::exchange(tracked.new_cpu_ns, 0);
         const std::uint64_t waited_ns = std::exchange(tracked.new_waiting_ns, 0);
+        if (constexpr std::uint64_t wake_up_ns = 1'000'000; ran_ns > wake_up_ns) {
+            if (thread.first_active == 0) thread.first_active = samples_;
+            thread.last_active = samples_;
+        }
         if (thread.cpus.size() != 1) {
             thread.unpinned_ns += ran_ns;
             if (tracked.last_cpu >= 0) ended_.used_ns[tracked.last_cpu] += ran_ns;

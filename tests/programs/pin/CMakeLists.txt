@@ -10,6 +10,7 @@ pin_program(pin-threads SOURCES threads.c)
 pin_program(pin-threads-static SOURCES threads.c LINK -static-pie)
 pin_program(pin-serial-static SOURCES serial.c LINK -static-pie -s)
 pin_program(pin-fork-storm SOURCES fork_storm.c)
+pin_program(pin-fork-storm-static SOURCES fork_storm.c LINK -static-pie)
 pin_program(pin-std-thread SOURCES std_thread.cpp)
 pin_program(pin-std-thread-static SOURCES std_thread.cpp LINK -static-pie -s)
 
@@ -19,6 +20,8 @@ pin_program(pin-gomp-embedded SOURCES openmp.c COMPILE -fopenmp LINK -l:libgomp.
 # libgomp.a mentions dlopen(), for offloading, and the linker warns of that in a static program.
 pin_program(pin-gomp-static SOURCES openmp.c no_dlopen.c COMPILE -fopenmp
             LINK -fopenmp -static-pie -s -Wl,--wrap=dlopen)
+pin_program(pin-lifecycle-static SOURCES lifecycle.c no_dlopen.c COMPILE -fopenmp
+            LINK -fopenmp -static-pie -Wl,--wrap=dlopen)
 pin_program(pin-stream SOURCES stream.c COMPILE -fopenmp -O3 LINK -fopenmp)
 
 # libomp also has libgomp's entry points, so it needs no compiler of its own.
