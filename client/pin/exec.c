@@ -184,6 +184,7 @@ static int exec_list(struct call call, const char *first, va_list rest, bool has
     char *arguments[count + 1];
     arguments[0] = (char *)first;
     for (size_t i = 1; i <= count; ++i) arguments[i] = va_arg(rest, char *);
+    arguments[count] = NULL;
     call.arguments = arguments;
     return start_program(&call, has_variables ? va_arg(rest, char *const *) : environ);
 }

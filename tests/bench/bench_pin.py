@@ -12,9 +12,9 @@ def compare(ours: list[str], peer: list[str], target: float, rounds: int = ROUND
     print_ratio(f"{' '.join(ours)} / {peer[0]}", 1000 * our_seconds, 1000 * peer_seconds, target)
 
 
-def print_thread_cost(cpus: str) -> None:
+def print_thread_cost(cpus: str, name: str) -> None:
     threads = 2000
-    program = [str(BUILD / "tests" / "pin-threads"), "e" * threads]
+    program = [str(BUILD / "tests" / name), "e" * threads]
     starters = [
         ["taskset", "-c", cpus],
         [HWTALLY, "pin", "-c", cpus],
@@ -22,9 +22,7 @@ def print_thread_cost(cpus: str) -> None:
     ]
     seconds = median_seconds([(starter + program, {}) for starter in starters], 9)
     plain, pinned, checked = (1e6 * each / threads for each in seconds)
-    print(
-        f"start and join a thread: taskset {plain:.0f} us, pin {pinned:.0f} us, pin --check {checked:.0f} us"
-    )
+    print(f"{name}, us to start and join one: taskset {plain:.0f}, pin {pinned:.0f}, --check {checked:.0f}")
 
 
 def main() -> None:
@@ -35,7 +33,8 @@ def main() -> None:
     compare(["pin", "-c", "S0:0", "true"], ["hwloc-bind", "package:0.core:0", "true"], 0.33)
     compare(["topology"], ["likwid-topology"], 0.2, 20)
     compare(["topology", "-c", "-g"], ["likwid-topology", "-c", "-g"], 0.2, 20)
-    print_thread_cost(two)
+    print_thread_cost(two, "pin-threads")
+    print_thread_cost(two, "pin-threads-static")
 
 
 if __name__ == "__main__":

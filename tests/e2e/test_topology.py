@@ -205,3 +205,17 @@ def test_xml_as_an_editor_saves_it(tree, scratch, line_end):
 def test_wrong_use(tree, arguments, status, message):
     done = tree.run("topology", *arguments, status=status)
     assert message in done.stderr and len(done.stderr.splitlines()) == 2
+
+
+def test_the_manuals_program_builds_against_the_installed_library(tree, scratch):
+    source = re.search(r"```c\n(.*?)```", (SOURCE / "docs/topology.md").read_text(), re.DOTALL)[1]
+    (scratch / "main.c").write_text(source)
+    library = tree.prefix / "lib"
+    user = tree.with_variables(PKG_CONFIG_PATH=library / "pkgconfig", LD_LIBRARY_PATH=library)
+    flags = user.execute("pkg-config", "--cflags", "--libs", "hwtally").stdout.split()
+    if "libasan" in user.execute("ldd", library / "libhwtally.so").stdout:
+        flags.append("-fsanitize=address")
+    user.execute("cc", "-std=c99", "-pedantic-errors", scratch / "main.c", "-o", scratch / "main", *flags)
+    last = max(os.sched_getaffinity(0))
+    output = user.under("taskset", "-c", last).execute(scratch / "main").stdout
+    assert output == f"on CPU {last} of {os.cpu_count()}\n"

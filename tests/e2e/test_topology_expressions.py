@@ -2,10 +2,11 @@
 
 import csv
 import os
+import re
 
 import pytest
 
-from support.paths import shared_data
+from support.paths import SOURCE, shared_data
 
 # CPUs n and n+12 share a core. Six cores make a socket, three a NUMA node and an L3.
 INDEXES = ",".join(f"{core},{core + 12}" for core in range(12))
@@ -101,3 +102,12 @@ def test_this_machine_is_narrowed_by_the_affinity(tree):
     last = max(os.sched_getaffinity(0))
     for expression in ("N", "N:0", "M:scatter", str(last)):
         assert tree.under("taskset", "-c", last).run("pin", "-c", expression, "-p").stdout == f"{last}\n"
+
+
+def test_the_manuals_examples(tree):
+    machine = "pack:2 core:4 pu:2(indexes=" + ",".join(f"{core},{core + 8}" for core in range(8)) + ")"
+    manual = (SOURCE / "docs/topology.md").read_text()
+    examples = re.findall(r"\| `(\S+)` \| `([\d,]+)` \|$", manual, re.MULTILINE)
+    assert len(examples) == 9
+    for expression, expected in examples:
+        assert tree.run("pin", "-p", "-c", expression, "--topology", machine).stdout == expected + "\n"
