@@ -53,8 +53,6 @@ void parse(const Arguments &arguments, Request &request) {
     line.parse(arguments);
 }
 
-
-
 void print_domains(const Request &request, Output &output) {
     const Topology topology(request.machine, HWTALLY_TOPOLOGY_GPUS);
     Table table{{"Domain", "Allowed CPUs"}};
@@ -97,8 +95,6 @@ int become_program(const Placement &placement, const std::vector<std::string> &p
     print_error(failure.error);
     return failure.status;
 }
-
-
 
 int watch_program(const Placement &placement, const Request &request) {
     Output output(request.destination, STDERR_FILENO);

@@ -30,7 +30,6 @@ class Placement {
     // Sets the affinity, memory policy and environment of this process, which must have one thread. If the
     // kernel refuses, prints why and exits with 125. For a static program, it also starts the tracer.
     void apply() const noexcept;
-    
 
     const std::vector<int> &cpus() const { return cpus_; }
     const SkipMask &skip_mask() const { return skip_; }
