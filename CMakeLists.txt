@@ -6,6 +6,7 @@ option(HWTALLY_WERROR "Treat compiler warnings as errors" OFF)
 set(HWTALLY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Layout.cmake)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)  # or CMake pads the path with empty entries, which mean the current folder
 include(cmake/Toolchain.cmake)
 
 find_package(PkgConfig REQUIRED)

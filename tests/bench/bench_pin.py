@@ -8,7 +8,9 @@ ROUNDS = 200
 
 
 def compare(ours: list[str], peer: list[str], target: float, rounds: int = ROUNDS) -> None:
-    our_seconds, peer_seconds = median_seconds([([HWTALLY, *ours], {}), (peer, {})], rounds)
+    # In any other locale, taskset spends a quarter of its time on loading that.
+    locale = {"LC_ALL": "C"}
+    our_seconds, peer_seconds = median_seconds([([HWTALLY, *ours], locale), (peer, locale)], rounds)
     print_ratio(f"{' '.join(ours)} / {peer[0]}", 1000 * our_seconds, 1000 * peer_seconds, target)
 
 

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from support.paths import BUILD
 from support.pinning import BOTH, FIRST, LIST, SECOND, affinities, needs_two_cpus, pinned, program
 
 pytestmark = needs_two_cpus
@@ -267,3 +268,11 @@ def test_memory_policy(tree, option, policy):
 @pytest.mark.root
 def test_as_an_ordinary_user(tree):
     assert pinned(tree.as_user(61234), "sh", "-c", '"$0"; true', tree.program("pin-std-thread")) == PAIR
+
+
+def test_the_build_takes_no_library_from_the_current_folder(tree, scratch):
+    for name in ("libc.so.6", "libnghttp2.so.14", "libhwloc.so.15"):
+        (scratch / name).write_text("not a library\n")
+    assert (
+        tree.execute(BUILD / "bin/hwtally", "pin", "-c", "N:0", "echo", "ran", cwd=scratch).stdout == "ran\n"
+    )
