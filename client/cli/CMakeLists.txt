@@ -10,6 +10,10 @@ target_link_libraries(hwtally_cli PUBLIC hwtally hwtally_groups nlohmann_json::n
 add_executable(hwtally_program main.cpp)
 set_target_properties(hwtally_program PROPERTIES OUTPUT_NAME hwtally)
 target_link_libraries(hwtally_program PRIVATE hwtally_cli)
+# With its own copy of libhwtally, and so no folder to search for every library, it starts a tenth sooner.
+target_link_libraries(hwtally_program PRIVATE $<TARGET_OBJECTS:hwtally> hwtally_topology hwtally_proto_c
+                                              ${NGHTTP2_LDFLAGS})
+set_target_properties(hwtally_program PROPERTIES INSTALL_RPATH "")
 if(NOT HWTALLY_SANITIZE)
     # Loading libstdc++.so takes longer than all the rest of a short command.
     target_link_options(hwtally_program PRIVATE -static-libstdc++ -static-libgcc)
