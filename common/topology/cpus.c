@@ -57,7 +57,7 @@ bool survey_cpus(struct survey *survey) {
         hwloc_obj_t socket = enclosing(unit, HWLOC_OBJ_PACKAGE, root);
         hwloc_obj_t core = enclosing(unit, HWLOC_OBJ_CORE, unit);
         cpu->number = (int)unit->os_index;
-        cpu->thread = core == cores.current ? cpu[-1].thread + 1 : 0;
+        cpu->thread = cores.count > 0 && core == cores.current ? cpu[-1].thread + 1 : 0;
         cpu->core = index_of(&cores, core);
         cpu->die = index_of(&dies, enclosing(unit, HWLOC_OBJ_DIE, socket));
         cpu->socket = index_of(&sockets, socket);

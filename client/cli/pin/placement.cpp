@@ -90,8 +90,8 @@ Placement::Placement(std::vector<int> cpus, const PlacementOptions &options, con
     for (const char *name : {PIN_CPUS, PIN_SKIP, PIN_FLAGS, PIN_LEDGER, PIN_TRACER}) set(name, std::nullopt);
 
     const bool with_places = !counts_threads || (file.obstacle != nullptr && !file.suits_tracer);
-    if (!with_places) flags += PIN_WITHOUT_PLACES;
-    if (options.quiet || !has_choice) flags += PIN_QUIET;
+    if (!with_places) flags.push_back(PIN_WITHOUT_PLACES);
+    if (options.quiet || !has_choice) flags.push_back(PIN_QUIET);
     plan_runtimes(with_places);
     if (has_choice || options.watched) plan_preload(flags, options);
 }
