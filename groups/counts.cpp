@@ -21,6 +21,11 @@ Count Count::of_counter(std::uint64_t raw, std::uint64_t running_ns, std::uint64
     return {raw, running_ns, missed_ns, static_cast<double>(raw) * ratio(missed_ns, running_ns)};
 }
 
+Count Count::stretched(std::uint64_t raw, std::uint64_t running_ns, std::uint64_t time_ns) {
+    return {raw, running_ns, std::max(time_ns, running_ns) - running_ns,
+            static_cast<double>(raw) * (ratio(time_ns, running_ns) - 1)};
+}
+
 Count &Count::operator+=(const Count &other) {
     raw += other.raw;
     running_ns += other.running_ns;
@@ -33,7 +38,7 @@ Count &Count::operator+=(const Count &other) {
 
 Value Count::value() const {
     if (!reason.empty()) return Value::missing(reason);
-    if (missed_ns == 0) return {static_cast<double>(raw), 1};
+    if (missed_ns == 0) return {static_cast<double>(raw) + missed_estimate, 1};
     if (running_ns == 0) {
         return Value::missing(
             "never got a counter: the time was too short for its turn, or others hold the counters (the NMI "

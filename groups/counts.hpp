@@ -28,6 +28,8 @@ struct Count {
 
     // From one counter, which was multiplexed out for missed_ns.
     static Count of_counter(std::uint64_t raw, std::uint64_t running_ns, std::uint64_t missed_ns);
+    // From one counter that ran for a time near to time_ns, but longer or shorter.
+    static Count stretched(std::uint64_t raw, std::uint64_t running_ns, std::uint64_t time_ns);
     static Count missing(std::string reason) { return {.reason = std::move(reason)}; }
 
     Count &operator+=(const Count &other);

@@ -19,7 +19,24 @@ Value evaluate_metric(const Formula &formula, const std::vector<Value> &inputs,
     return outcome.failure != nullptr ? Value::missing(outcome.failure) : Value{outcome.value, coverage};
 }
 
+// One CPU's operations over a whole socket's bytes would look like a figure, and be none.
+bool mixes_shared_with_own(const Formula &formula, const std::vector<EventMeaning> &meanings) {
+    bool has_shared = false;
+    bool has_own = false;
+    for (const std::size_t input : formula.inputs()) {
+        if (input < meanings.size()) (meanings[input].shared_by.empty() ? has_own : has_shared) = true;
+    }
+    return has_shared && has_own;
+}
+
 }  // namespace
+
+std::string CountedGroup::shared_by(const Metric &metric) const {
+    for (const std::size_t input : metric.formula.inputs()) {
+        if (input < meanings.size() && !meanings[input].shared_by.empty()) return meanings[input].shared_by;
+    }
+    return "";
+}
 
 RowValues CountedGroup::evaluate(const Row &row, std::size_t runs) const {
     const auto divisor = static_cast<double>(runs);
@@ -41,7 +58,10 @@ RowValues CountedGroup::evaluate(const Row &row, std::size_t runs) const {
     std::transform(inputs.begin(), inputs.end(), numbers.begin(),
                    [](const Value &input) { return input.number.value_or(0); });
     for (const Metric &metric : group.metrics) {
-        values.metrics.push_back(evaluate_metric(metric.formula, inputs, numbers));
+        values.metrics.push_back(
+            row.cpu >= 0 && mixes_shared_with_own(metric.formula, meanings)
+                ? Value::missing("it relates a CPU's counts to shared ones; see the total")
+                : evaluate_metric(metric.formula, inputs, numbers));
     }
     return values;
 }

@@ -18,6 +18,7 @@ struct EventMeaning {
     double scale = 1;
     std::string mode;  // "user", "kernel" or "user+kernel"; empty if it is not counted
     std::string source = "perf_event";
+    std::string shared_by;  // such as "socket", if it counts all that runs there
 };
 
 struct RowValues {
@@ -32,6 +33,8 @@ struct CountedGroup {
     std::vector<EventMeaning> meanings;  // one for each event
     std::array<std::optional<double>, Group::constant_names.size()> constants;
 
+    // What a metric's events are shared by; empty if none of them is.
+    std::string shared_by(const Metric &metric) const;
     // For a row that sums several runs, gives the values of the mean run.
     RowValues evaluate(const Row &row, std::size_t runs = 1) const;
 };

@@ -68,6 +68,11 @@ void Group::add_metric(std::string_view metric, std::string_view unit, std::stri
     metrics.push_back({std::string(metric), std::string(unit), Formula(formula, input_names(*this))});
 }
 
+void Group::append_event(std::string_view event) {
+    add_event(event, "");
+    for (Metric &metric : metrics) metric.formula = Formula(metric.formula.text(), input_names(*this));
+}
+
 bool Group::uses_constant(std::size_t constant) const {
     return std::any_of(metrics.begin(), metrics.end(), [&](const Metric &metric) {
         const auto &inputs = metric.formula.inputs();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,11 +37,17 @@ struct Group {
     bool needs_smt_off = false;
     std::vector<GroupEvent> events;
     std::vector<Metric> metrics;
+    bool is_portable = false;        // written with quantities, which each CPU counts in its own way
+    std::vector<std::string> notes;  // its limits on this CPU
+    // Set if the CPU lacks what the group is about: to the reason, where that is known.
+    std::optional<std::string> lack;
 
     // An event that is there already only gains the variable, which may be empty.
     void add_event(std::string_view event, std::string_view variable, std::size_t line = 0);
     // Only after the last event.
     void add_metric(std::string_view metric, std::string_view unit, std::string_view formula);
+    // An event that no formula uses; at any time.
+    void append_event(std::string_view event);
 
     std::size_t time_input() const { return events.size(); }
     bool uses_constant(std::size_t constant) const;

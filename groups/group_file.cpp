@@ -37,7 +37,7 @@ std::string plain_text(std::string_view text) {
 
 class GroupFileParser {
   public:
-    explicit GroupFileParser(const std::string &path) {
+    GroupFileParser(const std::string &path, const QuantityLookup &lookup) : quantities_(group_, lookup) {
         group_.name = group_name_of(path);
         group_.origin = path;
     }
@@ -49,14 +49,24 @@ class GroupFileParser {
                 read_line(line);
             }
             // Metrics wait until all events are known, so the sections may come in any order.
+            std::vector<MetricLine> metrics;
             for (const auto &[line, fields] : metric_lines_) {
                 line_ = line;
-                add_metric(fields);
+                metrics.push_back(read_metric(fields));
             }
+            for (MetricLine &metric : metrics) {
+                line_ = metric.line;
+                metric.formula = quantities_.expand(metric.name, *metric.formula, line_);
+            }
+            for (const MetricLine &metric : metrics) {
+                line_ = metric.line;
+                if (metric.formula) group_.add_metric(metric.name, metric.unit, *metric.formula);
+            }
+            quantities_.finish();
         } catch (const Error &error) {
             throw error.at(formatted("{}:{}", group_.origin, line_));
         }
-        if (group_.events.empty() && group_.metrics.empty()) {
+        if (group_.events.empty() && metric_lines_.empty()) {
             throw Error(Fault::invalid, group_.origin + ":1: the group has no events and no metrics",
                         "add a line EVENTSET, and below it lines such as 'FAULTS page-faults'");
         }
@@ -66,6 +76,12 @@ class GroupFileParser {
 
   private:
     enum class Section { none, events, metrics, description, script };
+    struct MetricLine {
+        std::size_t line;
+        std::string name;
+        std::string unit;
+        std::optional<std::string> formula;
+    };
 
     void read_line(std::string_view line) {
         Words fields = words(line);
@@ -109,6 +125,9 @@ class GroupFileParser {
         } else if (word == "long" && (alone || may_have_text)) {
             if (!alone) group_.description = std::string(text) + '\n';
             section_ = Section::description;
+        } else if (word == "require" && fields.size() > 1 && fields[1].starts_with('$') &&
+                   section_ == Section::none) {
+            quantities_.require_any({fields.begin() + 1, std::find(fields.begin(), fields.end(), "#")});
         } else if (word == "require_noht" && alone) {
             group_.needs_smt_off = true;
         } else if (alone && (word == "eventset" || word == "metrics" || word == "lua")) {
@@ -141,7 +160,7 @@ class GroupFileParser {
         group_.add_event(std::string(fields[1]) + std::string(options), fields[0], line_);
     }
 
-    void add_metric(const Words &fields) {
+    MetricLine read_metric(const Words &fields) const {
         const auto is_symbol = [](char letter) { return contains("+-*/^,(", {&letter, 1}); };
         // Only the last word is the formula, so "Sum A + B" would silently give B.
         if (fields.size() < 2 || is_symbol(fields[fields.size() - 2].back()) ||
@@ -159,7 +178,8 @@ class GroupFileParser {
             name = name.substr(0, open);
         }
         const Words name_words = words(name);
-        group_.add_metric(joined({name_words.begin(), name_words.end()}, " "), unit, fields.back());
+        return {line_, joined({name_words.begin(), name_words.end()}, " "), std::string(unit),
+                std::string(fields.back())};
     }
 
     bool is_operand(std::string_view word) const {
@@ -170,6 +190,7 @@ class GroupFileParser {
     }
 
     Group group_;
+    QuantityExpander quantities_;
     Section section_ = Section::none;
     std::size_t line_ = 0;
     bool after_blank_ = false;
@@ -184,12 +205,12 @@ Error too_large(const std::string &path) {
 
 }  // namespace
 
-Group parse_group_file(const std::string &path, std::string_view text) {
+Group parse_group_file(const std::string &path, std::string_view text, const QuantityLookup &lookup) {
     if (text.size() > largest_group_file) throw too_large(path);
     if (contains(text, {"\0", 1})) {
         throw Error(Fault::invalid, path + ":1: the file is binary, or UTF-16", "save it as UTF-8 text");
     }
-    return GroupFileParser(path).parse(plain_text(text));
+    return GroupFileParser(path, lookup).parse(plain_text(text));
 }
 
 std::string read_group_file(const std::string &path) {

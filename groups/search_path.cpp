@@ -27,8 +27,10 @@ SearchPath SearchPath::of_user() {
     return SearchPath(folders);
 }
 
-SearchPath SearchPath::of_node(std::string_view site_folder) {
-    return SearchPath({std::string(site_folder), installed_path("share/hwtally/groups/generic")});
+SearchPath SearchPath::of_node(std::string_view site_folder, std::string_view type_folder) {
+    const std::string shipped = installed_path("share/hwtally/groups");
+    return SearchPath(
+        {std::string(type_folder), std::string(site_folder), shipped + "/generic", shipped + "/portable"});
 }
 
 std::map<std::string, std::string> SearchPath::list() const {

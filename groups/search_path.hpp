@@ -17,8 +17,9 @@ class SearchPath {
 
     // $HWTALLY_GROUP_PATH, then the user's configuration folder. Only clients read these.
     static SearchPath of_user();
-    // The site's folder, then the shipped one.
-    static SearchPath of_node(std::string_view site_folder = default_site_group_folder);
+    // The site's folder for the CPU's type, the site's own, then the shipped ones.
+    static SearchPath of_node(std::string_view site_folder = default_site_group_folder,
+                              std::string_view type_folder = "");
 
     // Each group's path, by name.
     std::map<std::string, std::string> list() const;

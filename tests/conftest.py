@@ -53,7 +53,7 @@ def api(tree, tmp_path_factory):
 def simulate(tree, api):
     """Starts a daemon on a simulated machine."""
     with contextlib.ExitStack() as stack:
-        yield lambda *arguments: stack.enter_context(simulated_node(tree, api, *arguments))
+        yield lambda machine, **options: stack.enter_context(simulated_node(tree, api, machine, **options))
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@
 struct hwtally_client {
     transport link;
     int timeout_ms;
+    char arch[64];             /* empty for the node's own */
     hwtally_session *sessions; /* a linked list */
 };
 

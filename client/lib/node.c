@@ -1,4 +1,7 @@
 /* The calls of the service Node. */
+#include <errno.h>
+#include <string.h>
+
 #include "client/lib/fail.h"
 #include "client/lib/group_spec.h"
 #include "client/lib/records.h"
@@ -11,6 +14,7 @@ static void fill_node(arena *memory, const void *message, void *record) {
         .kernel = from->kernel,
         .cpu_name = from->cpu_name,
         .cpu_id = from->cpu_id,
+        .arch = from->arch,
         .online_cpus = {from->n_online_cpus, from->online_cpus},
         .pmus = names_of(from->n_pmus, from->pmus),
         .daemon_version = from->daemon_version,
@@ -89,6 +93,16 @@ int hwtally_get_status(hwtally_client *client, const hwtally_status **status) {
     return client_call(client, &called, &request.base, status);
 }
 
+int hwtally_client_set_arch(hwtally_client *client, const char *arch) {
+    if (client == NULL) return fail_null_argument(__func__);
+    if (arch == NULL) arch = "";
+    if (strlen(arch) >= sizeof client->arch) {
+        return fail(-EINVAL, "give one such as zen4", "the name of the CPU type is too long");
+    }
+    memcpy(client->arch, arch, strlen(arch) + 1);
+    return 0;
+}
+
 static void fill_group_list(arena *memory, const void *message, void *record) {
     const Hwtally__V1__ListGroupsResponse *from = message;
     *(hwtally_groups *)record = groups_of(memory, from->n_groups, from->groups);
@@ -98,7 +112,8 @@ int hwtally_list_groups(hwtally_client *client, const hwtally_groups **groups) {
     static const method called = {"/hwtally.v1.Node/ListGroups",
                                   &hwtally__v1__list_groups_response__descriptor, sizeof(hwtally_groups),
                                   fill_group_list};
-    const Hwtally__V1__ListGroupsRequest request = HWTALLY__V1__LIST_GROUPS_REQUEST__INIT;
+    Hwtally__V1__ListGroupsRequest request = HWTALLY__V1__LIST_GROUPS_REQUEST__INIT;
+    if (client != NULL) request.arch = client->arch;
     return client_call(client, &called, &request.base, groups);
 }
 
@@ -114,6 +129,7 @@ static int get_group(hwtally_client *client, const char *name, const char *text,
     group_spec_init(&spec, name, text);
     Hwtally__V1__GetGroupRequest request = HWTALLY__V1__GET_GROUP_REQUEST__INIT;
     request.group = &spec.message;
+    if (client != NULL) request.arch = client->arch;
     return client_call(client, &called, &request.base, group);
 }
 
@@ -137,5 +153,6 @@ int hwtally_list_events(hwtally_client *client, const char *pattern, const hwtal
                                   fill_event_list};
     Hwtally__V1__ListEventsRequest request = HWTALLY__V1__LIST_EVENTS_REQUEST__INIT;
     if (pattern != NULL) request.pattern = (char *)pattern;
+    if (client != NULL) request.arch = client->arch;
     return client_call(client, &called, &request.base, events);
 }

@@ -43,6 +43,7 @@ static void fill_event(arena *memory, const void *message, void *record) {
         .unit = from->unit,
         .scale = from->scale,
         .mode = from->mode,
+        .shared_by = from->shared_by,
         .obstacle = obstacle_of(memory, from->obstacle),
     };
 }
@@ -71,6 +72,7 @@ void fill_group(arena *memory, const void *message, void *record) {
         .summary = from->summary,
         .description = from->description,
         .origin = from->origin,
+        .notes = names_of(from->n_notes, from->notes),
         .events = events_of(memory, from->n_events, from->events),
         .metric_count = from->n_metrics,
         .metrics = records_of(memory, from->n_metrics, from->metrics, sizeof(hwtally_metric), fill_metric),
@@ -104,6 +106,7 @@ static void fill_value(arena *memory, const void *message, void *record) {
                   : has_reason ? from->reason
                                : "not measured",
         .coverage = from->coverage,
+        .shared_by = from->shared_by,
         .count = record_of(memory, from->count, sizeof(hwtally_count), fill_count),
     };
 }

@@ -5,6 +5,7 @@
 #include "common/format.hpp"
 #include "daemon/counters/event_names.hpp"
 #include "daemon/counters/generic_events.hpp"
+#include "daemon/counters/sharing.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -14,10 +15,10 @@ constexpr std::string_view selecting_fields[] = {"event", "umask",    "edge",   
                                                  "eq",    "any",      "in_tx",    "ldlat",    "offcore_rsp",
                                                  "long",  "frontend", "in_tx_cp", "snoop_rsp"};
 
-// On K8 and K10, these event codes count for the whole northbridge.
-constexpr std::string_view cpus_with_northbridge_events[] = {
-    "AuthenticAMD-15-", "AuthenticAMD-16-", "AuthenticAMD-17-", "AuthenticAMD-18-", "AuthenticAMD-20-"};
-constexpr std::uint64_t northbridge_codes = 0xe0;
+// The PMUs outside the cores that only count, by the starts of their names.
+constexpr std::string_view shared_pmus[] = {"uncore",     "amd_df",    "amd_l3",  "amd_umc",
+                                            "power",      "cstate_",   "arm_cmn", "arm_dsu",
+                                            "arm_dmc620", "hisi_sccl", "nvidia_"};
 
 constexpr std::uint64_t last_msr_clock = 2;  // tsc, aperf, mperf
 
@@ -25,52 +26,63 @@ Verdict refuse(const std::string &cause) {
     return {Error(Fault::denied, cause, "'hwtally events' lists what can be counted")};
 }
 
-Verdict check_core_event(const Encoding &encoding, const Pmu &pmu, const Node &node) {
+std::optional<Error> check_bits(const Encoding &encoding, const Pmu &pmu) {
     ConfigWords allowed{};
-    for (const auto name : selecting_fields) {
-        const auto field = pmu.fields.find(name);
-        if (field != pmu.fields.end()) allowed.at(field->second.word) |= field->second.mask;
+    for (const auto &[name, field] : pmu.fields) {
+        if (!pmu.is_core || std::ranges::count(selecting_fields, name) != 0)
+            allowed.at(field.word) |= field.mask;
     }
     for (std::size_t word = 0; word < allowed.size(); ++word) {
         if (const std::uint64_t stray = encoding.config[word] & ~allowed[word]) {
             return refuse(formatted("the daemon does not allow the bits {:#x} in config{}", stray,
-                                    word == 0 ? "" : std::to_string(word)));
+                                    word == 0 ? "" : std::to_string(word)))
+                .refusal;
         }
     }
+    return std::nullopt;
+}
+
+Verdict check_core_event(const Encoding &encoding, const CoreKind &kind) {
+    const Pmu &pmu = *kind.pmu();
     const auto any = pmu.fields.find("any");
     const bool any_thread =
         any != pmu.fields.end() && (encoding.config.at(any->second.word) & any->second.mask) != 0;
-    const bool northbridge = (encoding.config[0] & northbridge_codes) == northbridge_codes &&
-                             std::ranges::any_of(cpus_with_northbridge_events,
-                                                 [&](auto id) { return node.cpu_id().starts_with(id); });
-    return {std::nullopt, any_thread || northbridge};
+    return {check_bits(encoding, pmu), any_thread || is_northbridge_event(encoding, kind.type())};
+}
+
+bool is_generic(Encoding encoding, const Processor &processor) {
+    if (processor.is_hybrid() && !encoding.is_software())
+        encoding.config[0] &= 0xffffffff;  // above is a core's PMU
+    return std::ranges::any_of(generic_events(), [&](const Event &event) {
+        return event.encoding.type == encoding.type && event.encoding.config == encoding.config;
+    });
 }
 
 }  // namespace
 
-Verdict check_allow_list(const Encoding &encoding, const Node &node) {
-    const auto &cores = node.pmus().cores();
-    const auto core = std::ranges::find(cores, encoding.type, &Pmu::type);
-    const bool is_generic = std::ranges::any_of(generic_events(), [&](const Event &event) {
-        return event.encoding.type == encoding.type && event.encoding.config == encoding.config;
-    });
-    if (is_generic && encoding.is_software()) return {};
-    if (is_generic || core != cores.end() || encoding.type == PERF_TYPE_RAW) {
-        if (cores.empty()) return {no_core_pmu(node)};
-        if (cores.size() > 1) {
-            return {Error(Fault::unsupported,
-                          "hardware events on a CPU with several kinds of core are not supported",
-                          "use the group SW")};
-        }
-        return is_generic ? Verdict() : check_core_event(encoding, cores.front(), node);
+Verdict check_allow_list(const EventPart &part, const Processor &processor) {
+    const Encoding &encoding = part.encoding;
+    const bool generic = is_generic(encoding, processor);
+    if (generic && encoding.is_software()) return {};
+    if (processor.pmus.cores().empty() && (generic || encoding.type == PERF_TYPE_RAW))
+        return {no_core_pmu(processor.node)};
+    if (generic) return {};
+    for (const auto &kind : processor.kinds) {
+        if (kind->pmu() != nullptr && kind->pmu()->type == encoding.type)
+            return check_core_event(encoding, *kind);
     }
-    const auto msr = node.pmus().find("msr");
+    if (part.home_cpu >= 0 &&
+        std::ranges::any_of(shared_pmus, [&](auto start) { return part.pmu.starts_with(start); })) {
+        if (const auto pmu = processor.pmus.find(part.pmu)) return {check_bits(encoding, *pmu), true};
+    }
+    const auto msr = processor.pmus.find("msr");
     if (msr && msr->type == encoding.type && encoding.config <= ConfigWords{last_msr_clock} &&
         encoding.config[1] == 0 && encoding.config[2] == 0) {
         return {};
     }
     return refuse(
-        "the daemon counts only software events, the cores' events, and tsc, aperf and mperf of msr");
+        "the daemon counts only software events, the events of the cores and the uncore, energy, and tsc, "
+        "aperf and mperf of msr");
 }
 
 }  // namespace hwtally::daemon

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "daemon/counters/event.hpp"
-#include "daemon/counters/node.hpp"
+#include "daemon/cpus/processor.hpp"
 
 namespace hwtally::daemon {
 
@@ -13,6 +13,6 @@ struct Verdict {
     bool sees_other_threads = false;  // then it needs the right to count whole CPUs
 };
 
-Verdict check_allow_list(const Encoding &encoding, const Node &node);
+Verdict check_allow_list(const EventPart &part, const Processor &processor);
 
 }  // namespace hwtally::daemon

@@ -13,18 +13,27 @@ namespace hwtally::daemon {
 namespace {
 
 bool counts_hardware(const GroupPlan &plan) {
-    return std::ranges::any_of(plan.events, [](const Event &e) { return e.is_multiplexed() && !e.obstacle; });
+    return std::ranges::any_of(plan.events, [](const Event &e) { return e.is_hardware() && !e.obstacle; });
 }
 
 bool is_of_use(const GroupPlan &plan) {
     return !plan.obstacle &&
-           (counts_hardware(plan) || std::ranges::none_of(plan.events, &Event::is_multiplexed));
+           (counts_hardware(plan) || std::ranges::none_of(plan.events, &Event::is_hardware));
+}
+
+SearchPath group_path(const Processor &processor, const std::string &site_folder) {
+    // A file is written for one kind of core.
+    return SearchPath::of_node(site_folder,
+                               processor.is_hybrid() ? "" : processor.kinds.front()->site_folder());
 }
 
 }  // namespace
 
+Catalog::Catalog(const Planner &planner, const std::string &site_folder)
+    : planner_(planner), processor_(planner.processor()), path_(group_path(processor_, site_folder)) {}
+
 GroupPlan Catalog::load(const std::string &path, const Caller &caller) const {
-    return planner_.examine_group(parse_group_file(path, read_group_file(path)), caller);
+    return examine(path, read_group_file(path), caller);
 }
 
 std::string Catalog::working_groups(const Caller &caller) const {
@@ -43,7 +52,8 @@ GroupPlan Catalog::find(const std::string &name, const Caller &caller) const {
     } catch (const Error &error) {
         if (error.fault() != Fault::not_found || name.find_first_of(",/:") != std::string::npos) throw;
         std::string cause = formatted("there is no group or event {} for this CPU", in_quotes(name));
-        if (node_.pmus().cores().empty()) cause += formatted(", and {}", no_core_pmu(node_).what());
+        if (processor_.pmus.cores().empty())
+            cause += formatted(", and {}", no_core_pmu(processor_.node).what());
         const bool has_guess = error.remedy().ends_with('?');
         throw Error(Fault::not_found, cause,
                     (has_guess ? error.remedy() + " " : "") + working_groups(caller));
@@ -51,7 +61,7 @@ GroupPlan Catalog::find(const std::string &name, const Caller &caller) const {
 }
 
 GroupPlan Catalog::overview(const Caller &caller) const {
-    if (!node_.pmus().cores().empty()) {
+    if (!processor_.pmus.cores().empty()) {
         GroupPlan plan = find("OVERVIEW", caller);
         if (counts_hardware(plan)) return plan;
     }
@@ -84,7 +94,7 @@ std::vector<Event> Catalog::events(const std::string &pattern, const Caller &cal
         throw Error(Fault::invalid, "the pattern is longer than 256 bytes", "shorten it");
     const std::string glob = "*" + pattern + "*";
     std::vector<Event> found;
-    for (Event &named : named_events(node_)) {
+    for (Event &named : named_events(processor_)) {
         if (fnmatch(glob.c_str(), named.name.c_str(), FNM_CASEFOLD) != 0) continue;
         try {
             found.push_back(planner_.examine_event(named.name, caller));
@@ -101,11 +111,19 @@ std::vector<Ability> Catalog::abilities(const Caller &caller) const {
     const auto obstacle_to = [&](const std::string &event) {
         return planner_.examine_event(event, caller).obstacle;
     };
+    const auto obstacle_to_group = [&](const std::string &name) {
+        const GroupPlan plan = find(name, caller);
+        const auto hindered = std::ranges::find_if(
+            plan.events, [](const Event &event) { return event.obstacle && event.is_beyond_cores(); });
+        return hindered == plan.events.end() ? plan.obstacle : hindered->obstacle;
+    };
     return {{"software events", obstacle_to("task-clock")},
             {"scheduler events", obstacle_to("context-switches")},
             {"hardware events", obstacle_to("cycles")},
             {"kernel mode", obstacle_to("cycles:k")},
-            {"whole CPUs", planner_.obstacle_to_whole_cpus(caller)}};
+            {"whole CPUs", planner_.obstacle_to_whole_cpus(caller)},
+            {"memory traffic", obstacle_to_group("MEM")},
+            {"energy", obstacle_to_group("ENERGY")}};
 }
 
 }  // namespace hwtally::daemon

@@ -16,11 +16,14 @@ struct Ability {
 
 class Catalog {
   public:
-    Catalog(const Node &node, const Planner &planner, SearchPath path)
-        : node_(node), planner_(planner), path_(std::move(path)) {}
+    Catalog(const Planner &planner, const std::string &site_folder);
 
     // name is a group's, or a list of events.
     GroupPlan find(const std::string &name, const Caller &caller) const;
+    // A group file that a client has read.
+    GroupPlan examine(const std::string &path, std::string_view text, const Caller &caller) const {
+        return planner_.examine_file(path, text, caller);
+    }
     // The fullest first look that can be counted.
     GroupPlan overview(const Caller &caller) const;
     // Throws if nothing of the group can be counted, and names the groups that can.
@@ -34,8 +37,8 @@ class Catalog {
     GroupPlan load(const std::string &path, const Caller &caller) const;
     std::string working_groups(const Caller &caller) const;
 
-    const Node &node_;
-    const Planner &planner_;
+    Planner planner_;
+    const Processor &processor_;
     SearchPath path_;
 };
 

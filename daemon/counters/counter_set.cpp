@@ -1,6 +1,10 @@
 #include "daemon/counters/counter_set.hpp"
 
 #include <algorithm>
+#include <set>
+
+#include "common/format.hpp"
+#include "common/text.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -15,18 +19,33 @@ std::uint64_t excess_beyond_skew(std::uint64_t reference_ns, std::uint64_t ns) {
     return excess(reference_ns, ns) > reference_ns / 1000 ? reference_ns - ns : 0;
 }
 
-Row empty_row(const GroupPlan &plan, int cpu) {
-    Row row{.cpu = cpu};
+Row empty_row(const GroupPlan &plan, int cpu, std::uint64_t time_ns) {
+    Row row{.time_ns = time_ns, .cpu = cpu};
     for (const Event &event : plan.events) {
         row.counts.push_back(event.obstacle ? Count::missing(event.obstacle->what()) : Count());
     }
     return row;
 }
 
+// What an event missed on cores that lack it can't be told from what it counted on the others.
+void withhold_unseen(const GroupPlan &plan, const std::vector<std::uint64_t> &unseen_ns, Row &row) {
+    for (std::size_t i = 0; i < row.counts.size(); ++i) {
+        if (unseen_ns[i] <= row.counts[i].running_ns / 1000) continue;
+        const Event &event = plan.events[i];
+        row.counts[i] =
+            Count::missing(formatted("it ran on CPUs {}, whose kind of core lacks the event; keep it on {} "
+                                     "with -C, or count only there with -c",
+                                     range_list(event.blind_cpus), range_list(event.parts.front().cpus)));
+    }
+}
+
 }  // namespace
 
-CounterSet::CounterSet(PerfEvent &perf, std::vector<GroupPlan> plans, Scope scope)
-    : perf_(&perf), plans_(std::move(plans)), scope_(std::move(scope)) {}
+CounterSet::CounterSet(PerfEvent &perf, SharedCounters &shared, std::vector<GroupPlan> plans, Scope scope)
+    : perf_(&perf),
+      plans_(std::move(plans)),
+      scope_(std::move(scope)),
+      shared_(shared, plans_, scope_.cpus) {}
 
 // A session of TIME alone opens nothing, and so works without perf_event.
 bool CounterSet::has_clocks() const {
@@ -34,19 +53,31 @@ bool CounterSet::has_clocks() const {
            std::ranges::any_of(plans_, [](const GroupPlan &plan) { return !plan.kernel_groups.empty(); });
 }
 
-bool CounterSet::needs_reference(const GroupPlan &plan) const {
-    return has_site_clocks() && std::ranges::any_of(plan.kernel_groups, [&](const EventSet &set) {
-               return plan.is_multiplexed(set);
-           });
+std::vector<int> CounterSet::reference_cpus(const GroupPlan &plan, int site_cpu) const {
+    if (std::ranges::none_of(plan.kernel_groups, &PackedGroup::is_multiplexed)) return {};
+    std::set<int> of_kinds;
+    for (const PackedGroup &packed : plan.kernel_groups) {
+        of_kinds.insert(packed.cpus.begin(), packed.cpus.end());
+        for (const std::size_t event : packed.events) {
+            of_kinds.insert(plan.events[event].blind_cpus.begin(), plan.events[event].blind_cpus.end());
+        }
+    }
+    if (site_cpu < 0) return {of_kinds.begin(), of_kinds.end()};
+    return has_site_clocks() || !of_kinds.empty() ? std::vector{site_cpu} : std::vector<int>();
 }
 
 std::size_t CounterSet::descriptors_per_target() const {
-    std::size_t per_site = has_site_clocks() ? 1 : 0;
-    for (const GroupPlan &plan : plans_) {
-        per_site += needs_reference(plan) ? 1 : 0;
-        for (const EventSet &set : plan.kernel_groups) per_site += set.size();
+    std::size_t descriptors = has_clocks() ? 1 : 0;
+    for (const int cpu : site_cpus()) {
+        descriptors += has_site_clocks() ? 1 : 0;
+        for (const GroupPlan &plan : plans_) {
+            descriptors += reference_cpus(plan, cpu).size();
+            for (const PackedGroup &packed : plan.kernel_groups) {
+                if (cpu < 0 || packed.runs_on(cpu)) descriptors += packed.events.size();
+            }
+        }
     }
-    return per_site * std::max<std::size_t>(scope_.cpus.size(), 1) + (has_clocks() ? 1 : 0);
+    return descriptors;
 }
 
 CounterSet::Site CounterSet::open_site(KernelGroup::Place place) {
@@ -55,9 +86,14 @@ CounterSet::Site CounterSet::open_site(KernelGroup::Place place) {
     if (has_site_clocks()) site.clock.emplace(*perf_, std::span(&dummy_event, 1), place, start);
     for (const GroupPlan &plan : plans_) {
         OpenGroup &group = site.groups.emplace_back();
-        if (needs_reference(plan)) group.reference.emplace(*perf_, std::span(&dummy_event, 1), place, start);
-        for (const EventSet &set : plan.kernel_groups) {
-            group.kernel_groups.emplace_back(*perf_, plan.encodings_of(set), place, start);
+        for (const int cpu : reference_cpus(plan, place.cpu)) {
+            group.references.push_back({cpu, KernelGroup(*perf_, std::span(&dummy_event, 1),
+                                                         {place.tid, cpu, place.inherit}, start)});
+        }
+        for (const PackedGroup &packed : plan.kernel_groups) {
+            auto &kernel_group = group.kernel_groups.emplace_back();
+            if (place.cpu < 0 || packed.runs_on(place.cpu))
+                kernel_group.emplace(*perf_, packed.encodings, place, start);
         }
         start = KernelGroup::Start::later;
     }
@@ -72,7 +108,7 @@ void CounterSet::add_target(pid_t tid) {
             *perf_, std::span(&dummy_event, 1), KernelGroup::Place{tid, -1, inherit},
             scope_.kind == TargetKind::command ? KernelGroup::Start::on_exec : KernelGroup::Start::later);
     }
-    for (const int cpu : scope_.cpus.empty() ? std::vector{-1} : scope_.cpus) {
+    for (const int cpu : site_cpus()) {
         target.sites.push_back(open_site({tid, cpu, inherit}));
     }
     targets_.push_back(std::move(target));
@@ -98,12 +134,18 @@ void CounterSet::set_clocks_enabled(bool enabled) {
 void CounterSet::set_group_enabled(std::size_t group, bool enabled) {
     for (Target &target : targets_) {
         for (Site &site : target.sites) {
-            auto &[reference, kernel_groups] = site.groups.at(group);
-            if (reference && !enabled) reference->set_enabled(false);
-            for (KernelGroup &kernel_group : kernel_groups) kernel_group.set_enabled(enabled);
-            if (reference && enabled) reference->set_enabled(true);
+            OpenGroup &open = site.groups.at(group);
+            const auto switch_references = [&] {
+                for (Reference &reference : open.references) reference.clock.set_enabled(enabled);
+            };
+            if (!enabled) switch_references();
+            for (auto &kernel_group : open.kernel_groups) {
+                if (kernel_group) kernel_group->set_enabled(enabled);
+            }
+            if (enabled) switch_references();
         }
     }
+    shared_.set_group_enabled(group, enabled);
 }
 
 bool CounterSet::awaits_exec() const {
@@ -112,30 +154,45 @@ bool CounterSet::awaits_exec() const {
            });
 }
 
-void CounterSet::read_site(const Site &site, Snapshot &snapshot) const {
-    for (std::size_t g = 0; g < plans_.size(); ++g) {
-        const auto &[reference, kernel_groups] = site.groups[g];
-        const std::uint64_t reference_ns = reference ? reference->read().running_ns : 0;
-        for (std::size_t k = 0; k < kernel_groups.size(); ++k) {
-            const auto values = kernel_groups[k].read();
-            std::uint64_t missed_ns = excess(values.enabled_ns, values.running_ns);
-            if (reference)
-                missed_ns = std::min(missed_ns, excess_beyond_skew(reference_ns, values.running_ns));
-            if (!plans_[g].is_multiplexed(plans_[g].kernel_groups[k])) missed_ns = 0;
-            for (const auto raw : values.counts)
-                snapshot.counters.push_back({raw, values.running_ns, missed_ns});
+void CounterSet::read_group(const GroupPlan &plan, const OpenGroup &group, Snapshot &snapshot) {
+    std::vector<std::uint64_t> reference_ns;
+    reference_ns.reserve(group.references.size());
+    for (const Reference &reference : group.references)
+        reference_ns.push_back(reference.clock.read().running_ns);
+    const auto time_where = [&](const auto &is_included) {
+        std::uint64_t ns = 0;
+        for (std::size_t r = 0; r < reference_ns.size(); ++r)
+            ns += is_included(group.references[r].cpu) ? reference_ns[r] : 0;
+        return ns;
+    };
+    for (std::size_t k = 0; k < group.kernel_groups.size(); ++k) {
+        const PackedGroup &packed = plan.kernel_groups[k];
+        const auto &kernel_group = group.kernel_groups[k];
+        const auto values = kernel_group
+                                ? kernel_group->read()
+                                : KernelGroup::Values{0, 0, std::vector<std::uint64_t>(packed.events.size())};
+        std::uint64_t missed_ns = packed.is_multiplexed ? excess(values.enabled_ns, values.running_ns) : 0;
+        if (!reference_ns.empty()) {
+            const std::uint64_t could_run_ns = time_where([&](int cpu) { return packed.runs_on(cpu); });
+            missed_ns = std::min(missed_ns, excess_beyond_skew(could_run_ns, values.running_ns));
+        }
+        for (std::size_t i = 0; i < packed.events.size(); ++i) {
+            const auto &blind = plan.events[packed.events[i]].blind_cpus;
+            snapshot.counters.push_back(
+                {values.counts[i], values.running_ns, missed_ns,
+                 time_where([&](int cpu) { return std::ranges::binary_search(blind, cpu); })});
         }
     }
 }
 
 Snapshot CounterSet::read() {
-    Snapshot snapshot;
+    Snapshot snapshot{.shared = shared_.read()};
     std::uint64_t on_listed_cpus_ns = 0;
     for (const Target &target : targets_) {
         if (target.clock) snapshot.on_cpu_ns += target.clock->read().running_ns;
         for (const Site &site : target.sites) {
             if (site.clock) on_listed_cpus_ns += site.clock->read().running_ns;
-            read_site(site, snapshot);
+            for (std::size_t g = 0; g < plans_.size(); ++g) read_group(plans_[g], site.groups[g], snapshot);
         }
     }
     if (has_site_clocks()) snapshot.elsewhere_ns = excess_beyond_skew(snapshot.on_cpu_ns, on_listed_cpus_ns);
@@ -144,37 +201,48 @@ Snapshot CounterSet::read() {
     snapshot.on_cpu_ns = std::max(snapshot.on_cpu_ns, latest_.on_cpu_ns);
     snapshot.elsewhere_ns = std::max(snapshot.elsewhere_ns, latest_.elsewhere_ns);
     for (std::size_t i = 0; i < latest_.counters.size(); ++i) {
-        auto &[raw, running_ns, missed_ns] = snapshot.counters.at(i);
+        auto &[raw, running_ns, missed_ns, unseen_ns] = snapshot.counters.at(i);
         raw = std::max(raw, latest_.counters[i].raw);
         running_ns = std::max(running_ns, latest_.counters[i].running_ns);
         missed_ns = std::max(missed_ns, latest_.counters[i].missed_ns);
+        unseen_ns = std::max(unseen_ns, latest_.counters[i].unseen_ns);
     }
     return latest_ = snapshot;
 }
 
-Reading CounterSet::between(const Snapshot &before, const Snapshot &after) const {
+Reading CounterSet::between(const Snapshot &before, const Snapshot &after,
+                            std::span<const std::uint64_t> times) const {
     Reading reading{.on_cpu_ns = after.on_cpu_ns - before.on_cpu_ns,
                     .elsewhere_ns = after.elsewhere_ns - before.elsewhere_ns};
-    for (const GroupPlan &plan : plans_) {
-        GroupReading &group = reading.groups.emplace_back(GroupReading{empty_row(plan, -1)});
-        for (const int cpu : scope_.cpus) group.cpus.push_back(empty_row(plan, cpu));
+    std::map<std::pair<std::size_t, Row *>, std::vector<std::uint64_t>> unseen_ns;
+    for (std::size_t g = 0; g < plans_.size(); ++g) {
+        GroupReading &group = reading.groups.emplace_back(GroupReading{empty_row(plans_[g], -1, times[g])});
+        for (const int cpu : scope_.cpus) group.cpus.push_back(empty_row(plans_[g], cpu, times[g]));
     }
     std::size_t next = 0;
     for (std::size_t site = 0; next < after.counters.size(); ++site) {
         for (std::size_t g = 0; g < plans_.size(); ++g) {
             GroupReading &group = reading.groups[g];
-            for (const EventSet &set : plans_[g].kernel_groups) {
-                for (const std::size_t event : set) {
+            for (const PackedGroup &packed : plans_[g].kernel_groups) {
+                for (const std::size_t event : packed.events) {
                     const auto from = before.counters.empty() ? Snapshot::Counter() : before.counters[next];
                     const auto &to = after.counters[next++];
-                    const Count count = Count::of_counter(to.raw - from.raw, to.running_ns - from.running_ns,
-                                                          to.missed_ns - from.missed_ns);
-                    group.total.counts[event] += count;
-                    if (!group.cpus.empty()) group.cpus[site % group.cpus.size()].counts[event] += count;
+                    const auto add_to = [&](Row &row) {
+                        row.counts[event] +=
+                            Count::of_counter(to.raw - from.raw, to.running_ns - from.running_ns,
+                                              to.missed_ns - from.missed_ns);
+                        if (to.unseen_ns == from.unseen_ns) return;
+                        auto &unseen = unseen_ns.try_emplace({g, &row}, row.counts.size()).first->second;
+                        unseen[event] += to.unseen_ns - from.unseen_ns;
+                    };
+                    add_to(group.total);
+                    if (!group.cpus.empty()) add_to(group.cpus[site % group.cpus.size()]);
                 }
             }
         }
     }
+    for (const auto &[place, ns] : unseen_ns) withhold_unseen(plans_[place.first], ns, *place.second);
+    shared_.add_between(before.shared, after.shared, reading);
     return reading;
 }
 

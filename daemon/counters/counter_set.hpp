@@ -6,6 +6,7 @@
 
 #include "daemon/counters/kernel_group.hpp"
 #include "daemon/counters/planner.hpp"
+#include "daemon/counters/shared_set.hpp"
 #include "groups/counts.hpp"
 
 namespace hwtally::daemon {
@@ -23,8 +24,10 @@ struct Snapshot {
         std::uint64_t raw = 0;
         std::uint64_t running_ns = 0;
         std::uint64_t missed_ns = 0;
+        std::uint64_t unseen_ns = 0;  // on a kind of core that lacks the event
     };
     std::vector<Counter> counters;  // by site, group, kernel group and event
+    std::vector<SharedSample> shared;
     std::uint64_t on_cpu_ns = 0;
     std::uint64_t elsewhere_ns = 0;
 };
@@ -32,12 +35,14 @@ struct Snapshot {
 // Not thread-safe.
 class CounterSet {
   public:
-    CounterSet(PerfEvent &perf, std::vector<GroupPlan> plans, Scope scope);
+    CounterSet(PerfEvent &perf, SharedCounters &shared, std::vector<GroupPlan> plans, Scope scope);
 
     const std::vector<GroupPlan> &plans() const { return plans_; }
     const Scope &scope() const { return scope_; }
     std::size_t descriptors_per_target() const;
     std::size_t descriptors() const { return targets_.size() * descriptors_per_target(); }
+    SharedSet &shared() { return shared_; }
+    const SharedSet &shared() const { return shared_; }
 
     // Opens everything, switched off, for a thread and its future descendants, or with -1 for whole CPUs.
     // A command's first group is armed to start on exec. Throws OpenFailure.
@@ -51,14 +56,20 @@ class CounterSet {
     bool awaits_exec() const;
 
     Snapshot read();
-    // Leaves the wall times at 0.
-    Reading between(const Snapshot &before, const Snapshot &after) const;
+    // times has the wall time of each group.
+    Reading between(const Snapshot &before, const Snapshot &after,
+                    std::span<const std::uint64_t> times) const;
 
   private:
+    // A thread's enabled time includes its time on other CPUs and kinds of core. This has its time on one
+    // CPU.
+    struct Reference {
+        int cpu;
+        KernelGroup clock;
+    };
     struct OpenGroup {
-        // On one CPU, a thread's enabled time includes its time on others. This has the time here alone.
-        std::optional<KernelGroup> reference;
-        std::vector<KernelGroup> kernel_groups;
+        std::vector<Reference> references;
+        std::vector<std::optional<KernelGroup>> kernel_groups;  // none on a CPU of another kind
     };
     // One thread on one CPU; or either, without the other.
     struct Site {
@@ -72,13 +83,15 @@ class CounterSet {
 
     bool has_clocks() const;
     bool has_site_clocks() const { return has_clocks() && !scope_.cpus.empty(); }
-    bool needs_reference(const GroupPlan &plan) const;
+    std::vector<int> site_cpus() const { return scope_.cpus.empty() ? std::vector{-1} : scope_.cpus; }
+    std::vector<int> reference_cpus(const GroupPlan &plan, int site_cpu) const;
     Site open_site(KernelGroup::Place place);
-    void read_site(const Site &site, Snapshot &snapshot) const;
+    static void read_group(const GroupPlan &plan, const OpenGroup &group, Snapshot &snapshot);
 
     PerfEvent *perf_;
     std::vector<GroupPlan> plans_;
     Scope scope_;
+    SharedSet shared_;
     std::vector<Target> targets_;
     Snapshot latest_;
 };

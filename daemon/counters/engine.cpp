@@ -7,9 +7,32 @@
 #include "common/text.hpp"
 #include "daemon/counters/refusals.hpp"
 #include "daemon/policy/ownership.hpp"
-#include "groups/group_file.hpp"
 
 namespace hwtally::daemon {
+
+namespace {
+
+// The groups' limits on this CPU, and how to get the shared counts that are missing.
+std::vector<std::string> notes_on(const std::vector<GroupPlan> &plans) {
+    std::vector<std::string> notes;
+    const auto add = [&](const std::string &note) {
+        if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+    };
+    for (const GroupPlan &plan : plans) {
+        std::ranges::for_each(plan.counted.group.notes, add);
+        for (const Event &event : plan.events) {
+            if (event.is_shared() && !event.obstacle) {
+                add(formatted("shared counts are those of a whole {}, with whatever else ran there",
+                              event.shared_by));
+            }
+            if (!event.obstacle || !event.is_beyond_cores()) continue;
+            add(formatted("for the rest of {}: {}", plan.counted.group.name, event.obstacle->remedy()));
+        }
+    }
+    return notes;
+}
+
+}  // namespace
 
 using namespace std::chrono_literals;
 
@@ -19,12 +42,20 @@ Engine::Engine(PerfEvent &perf, const Node &node, const Configuration &configura
       configuration_(configuration),
       quotas_(quotas),
       probe_(perf),
-      planner_(node, configuration.policy, probe_),
-      catalog_(node, planner_, SearchPath::of_node(configuration.site_groups)) {}
+      shared_(perf, configuration.energy_period),
+      cpus_(node, configuration.site_groups),
+      planner_(cpus_.here(), configuration.policy, probe_),
+      catalog_(planner_, configuration.site_groups) {}
 
-GroupPlan Engine::examine(const GroupRequest &request, const Caller &caller) const {
-    if (!request.text) return catalog_.find(request.name, caller);
-    return planner_.examine_group(parse_group_file(request.name, *request.text), caller);
+Catalog Engine::catalog_of(const std::string &arch) const {
+    if (arch.empty()) return catalog_;
+    return {Planner(cpus_.imagined(arch), configuration_.policy, probe_), configuration_.site_groups};
+}
+
+GroupPlan Engine::examine(const GroupRequest &request, const Caller &caller, const std::string &arch) const {
+    const Catalog catalog = catalog_of(arch);
+    return request.text ? catalog.examine(request.name, *request.text, caller)
+                        : catalog.find(request.name, caller);
 }
 
 Scope Engine::checked_scope(Scope scope) const {
@@ -88,12 +119,19 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
         check_own(caller, *process);
         facts.target_pid = process->pid();
     }
-    CounterSet counters(perf_, plan_groups(request.groups, caller), std::move(scope));
+    CounterSet counters(perf_, shared_, plan_groups(request.groups, caller), std::move(scope));
+    facts.notes = notes_on(counters.plans());
+    facts.grants.push_back(quotas_.take(caller.uid, Resource::descriptors, counters.shared().descriptors()));
+    try {
+        counters.shared().open();
+    } catch (const OpenFailure &failure) {
+        throw explain_refusal(failure.errno_value, Reach::whole_cpus, node_);
+    }
     try {
         if (process) {
             Attachment attachment = attach(counters, *process, caller, quotas_);
             facts.grants.push_back(attachment.descriptors);
-            facts.notes = attachment.notes;
+            facts.notes.insert(facts.notes.end(), attachment.notes.begin(), attachment.notes.end());
         } else {
             facts.grants.push_back(
                 quotas_.take(caller.uid, Resource::descriptors, counters.descriptors_per_target()));

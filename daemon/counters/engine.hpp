@@ -5,6 +5,7 @@
 
 #include "daemon/counters/catalog.hpp"
 #include "daemon/counters/session.hpp"
+#include "daemon/cpus/library.hpp"
 #include "daemon/policy/configuration.hpp"
 
 namespace hwtally::daemon {
@@ -30,7 +31,10 @@ class Engine {
     Engine(PerfEvent &perf, const Node &node, const Configuration &configuration, Quotas &quotas);
 
     const Catalog &catalog() const { return catalog_; }
-    GroupPlan examine(const GroupRequest &request, const Caller &caller) const;
+    // Of a type of CPU that need not be this node's; of this node if the name is empty.
+    Catalog catalog_of(const std::string &arch) const;
+    const Processor &processor() const { return cpus_.here(); }
+    GroupPlan examine(const GroupRequest &request, const Caller &caller, const std::string &arch = "") const;
     std::shared_ptr<Session> open_session(const SessionRequest &request, const Caller &caller) const;
 
   private:
@@ -42,7 +46,9 @@ class Engine {
     const Node &node_;
     const Configuration &configuration_;
     Quotas &quotas_;
-    Probe probe_;
+    mutable Probe probe_;
+    mutable SharedCounters shared_;
+    CpuLibrary cpus_;
     Planner planner_;
     Catalog catalog_;
 };

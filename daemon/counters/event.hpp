@@ -2,25 +2,48 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/error.hpp"
 #include "daemon/counters/encoding.hpp"
 
 namespace hwtally::daemon {
 
+// One of several counters that add up to an event: on one kind of core, or in one unit of one socket.
+struct EventPart {
+    std::string pmu;
+    Encoding encoding;
+    std::vector<int> cpus;  // that it sees; empty for all
+    int home_cpu = -1;      // on which a shared one is opened
+};
+
 // An event, resolved for this node.
 struct Event {
     std::string name;
     std::string pmu;
-    Encoding encoding;
+    Encoding encoding;  // of its first part, if it has parts
     std::string description;
     std::string unit;
     double scale = 1;
     bool modes_are_chosen = false;  // by a modifier in its name
     std::optional<Error> obstacle;
 
-    // Whether it competes for the core's counters.
-    bool is_multiplexed() const { return !encoding.is_software() && pmu != "msr"; }
+    std::vector<EventPart> parts;
+    std::string shared_by;        // such as "socket", if it counts for all that runs there
+    std::vector<int> blind_cpus;  // whose kind of core lacks it
+
+    bool is_shared() const { return !shared_by.empty(); }
+    // Also true if its PMU is missing.
+    bool is_beyond_cores() const {
+        return is_shared() || (encoding.type == PERF_TYPE_MAX && !pmu.starts_with("cpu"));
+    }
+    bool is_energy() const { return pmu.starts_with("power"); }
+    bool is_hardware() const { return !encoding.is_software() && pmu != "msr"; }
+    // Whether it competes for the counters of its target's cores.
+    bool is_multiplexed() const { return is_hardware() && !is_shared(); }
+    std::vector<EventPart> all_parts() const {
+        return parts.empty() ? std::vector{EventPart{pmu, encoding}} : parts;
+    }
 };
 
 }  // namespace hwtally::daemon

@@ -4,130 +4,185 @@
 
 #include "common/format.hpp"
 #include "common/text.hpp"
+#include "daemon/counters/event_syntax.hpp"
 #include "daemon/counters/generic_events.hpp"
 #include "daemon/counters/libpfm_events.hpp"
+#include "daemon/counters/sharing.hpp"
 
 namespace hwtally::daemon {
 namespace {
 
-// What follows the name proper, after colons.
-struct Modifiers {
-    bool user = false;
-    bool kernel = false;
-    std::vector<std::string> terms;  // for the PMU's format fields
-};
-
-// perf's modes, and the options of LIKWID's group files.
-bool take_modifier(std::string_view text, Modifiers &modifiers) {
-    constexpr std::pair<std::string_view, std::string_view> options[] = {
-        {"edgedetect", "edge"}, {"invert", "inv"}, {"anythread", "any"}, {"in_trans", "in_tx"}};
-    const std::string word = lowercase(text);
-    if (word == "u" || word == "k" || word == "uk" || word == "ku" || word == "kernel") {
-        modifiers.user |= word != "k";
-        modifiers.kernel |= word != "u";
-        return true;
-    }
-    if (word.starts_with("threshold=")) {
-        const std::string digits = word.substr(word.find('=') + 1);  // hexadecimal, with or without 0x
-        modifiers.terms.push_back("cmask=" + (digits.starts_with("0x") ? digits : "0x" + digits));
-        return true;
-    }
-    for (const auto &[option, field] : options) {
-        if (word != option) continue;
-        modifiers.terms.emplace_back(field);
-        return true;
-    }
-    return false;
+Error no_such_pmu(std::string_view pmu, const Processor &processor) {
+    if (pmu == "cpu" && processor.pmus.cores().empty()) return no_core_pmu(processor.node);
+    const std::string cause = "this machine has no PMU " + in_quotes(pmu);
+    const char *driver = pmu.starts_with("uncore") ? "intel_uncore"
+                         : pmu.starts_with("amd_") ? "amd_uncore"
+                         : pmu == "power"          ? "rapl"
+                                                   : nullptr;
+    if (driver == nullptr)
+        return {Fault::unsupported, cause, "'hwtally events' lists the events of those that it has"};
+    return {Fault::unsupported, cause,
+            processor.node.is_virtual()
+                ? "virtual machines rarely have it: measure on bare metal"
+                : formatted(
+                      "run 'sudo modprobe {}' and restart the daemon; or the kernel is too old for this CPU",
+                      driver)};
 }
 
-std::string_view strip_modifiers(std::string_view name, Modifiers &modifiers) {
-    for (auto end = name.find_last_of(":/"); end != std::string_view::npos; end = name.find_last_of(":/")) {
-        const bool opens_terms = name[end] == '/' && end == name.find('/');
-        if (opens_terms || !take_modifier(name.substr(end + 1), modifiers)) break;
-        name = name.substr(0, name[end] == '/' ? end + 1 : end);
-    }
-    return name;
-}
-
-void apply_term(const Pmu &pmu, std::string_view term, Event &event, bool inside_alias = false) {
-    const auto equals = term.find('=');
-    const std::string key = lowercase(trimmed(term.substr(0, equals)));
-    for (const auto &[name, alias] : pmu.aliases) {
-        if (inside_alias || equals != std::string_view::npos || !equal_ignoring_case(name, key)) continue;
-        for (const auto part : split(alias.terms, ',')) apply_term(pmu, part, event, true);
-        event.unit = alias.unit;
-        event.scale = alias.scale;
-        return;
-    }
-    const auto named = pmu.fields.find(key);
-    const auto field = named != pmu.fields.end() ? named->second : PmuField::parse(key + ":0-63");
-    if (!field) {
-        std::vector<std::string> known{"config"};
-        for (const auto &entry : pmu.fields) known.push_back(entry.first);
-        throw Error(Fault::not_found,
-                    formatted("the PMU {} has no event or term {}", pmu.name, in_quotes(key)),
-                    formatted("'hwtally events {}/' lists its events; its terms are {}", pmu.name,
-                              joined(known, ", ")));
-    }
-    const auto value =
-        equals == std::string_view::npos ? 1 : parse_unsigned(trimmed(term.substr(equals + 1)), 0);
-    if (!value || !field->store(*value, event.encoding.config)) {
-        throw Error(
-            Fault::invalid, formatted("the value in {} does not fit", in_quotes(term)),
-            formatted("give a decimal or 0x number of at most {} bits", __builtin_popcountll(field->mask)));
-    }
-}
-
-Event resolve_sysfs_event(std::string_view name, const Node &node) {
-    const auto parts = split(name, '/');
-    if (parts.size() != 3 || parts[0].empty() || parts[1].empty() || !parts[2].empty()) {
-        throw Error(Fault::invalid, in_quotes(name) + " is not an event",
-                    "write PMU/ALIAS/ or PMU/TERM=VALUE,.../; the only modifiers are u, k and uk");
-    }
-    Event event{.pmu = std::string(parts[0])};
-    const auto pmu = node.pmus().find(parts[0]);
-    if (!pmu) {
-        event.obstacle = parts[0] == "cpu" && node.pmus().cores().empty()
-                             ? no_core_pmu(node)
-                             : Error(Fault::unsupported, "this machine has no PMU " + in_quotes(parts[0]),
-                                     "'hwtally events' lists the events of those that it has");
-        event.encoding.type = PERF_TYPE_MAX;
-        return event;
-    }
-    event.encoding.type = pmu->type;
-    for (const auto term : split(parts[1], ',')) apply_term(*pmu, term, event);
-    if (event.encoding.is_clock()) event.unit = "ns";
-    return event;
-}
-
-Error unknown_event(std::string_view name, const Node &node) {
+Error unknown_event(std::string_view name, const Processor &processor) {
     std::vector<std::string> known;
-    for (const Event &event : named_events(node)) known.push_back(event.name);
+    for (const Event &event : named_events(processor)) known.push_back(event.name);
     const auto nearest = nearest_names(name, known);
     return {Fault::not_found, "unknown event " + in_quotes(name),
             nearest.empty() ? "'hwtally events' lists the names; the only modifiers are :u, :k and :uk"
                             : "did you mean " + joined(nearest, " or ") + "?"};
 }
 
-Event resolve_plain_event(std::string_view name, const Node &node) {
-    if (auto generic = find_generic_event(name)) return *generic;
-    const auto raw = name.starts_with('r') ? parse_unsigned(name.substr(1), 16) : std::nullopt;
-    auto event = raw ? Event{.encoding = {PERF_TYPE_RAW, {*raw}}} : find_libpfm_event(std::string(name));
-    if (!event) throw unknown_event(name, node);
-
-    // libpfm4 knows the generic events too, under further names.
-    for (const Event &generic : generic_events()) {
-        if (generic.encoding.type != event->encoding.type) continue;
-        event->pmu = generic.pmu;
-        if (generic.encoding.config == event->encoding.config) event->unit = generic.unit;
-    }
-    if (event->encoding.type == PERF_TYPE_RAW) {
-        const auto &cores = node.pmus().cores();
-        event->pmu = cores.empty() ? "cpu" : cores.front().name;
-        if (!cores.empty()) event->encoding.type = cores.front().type;
-    }
-    return *event;
+bool has_alias(const Pmu &pmu, std::string_view name) {
+    return std::ranges::any_of(pmu.aliases,
+                               [&](const auto &alias) { return equal_ignoring_case(alias.first, name); });
 }
+
+LibpfmTable libpfm_table(const CoreKind &kind, const Processor &processor) {
+    return {kind.type().libpfm, !processor.is_imagined && !processor.is_hybrid()};
+}
+
+// Resolves one name, in the forms that the modifiers give it.
+class Resolver {
+  public:
+    Resolver(const Processor &processor, const Modifiers &modifiers)
+        : processor_(processor), modifiers_(modifiers) {}
+
+    Event resolve(std::string_view name) const {
+        if (!contains(name, "/")) return on_all_kinds(name);
+        const auto parts = split(name, '/');
+        if (parts.size() != 3 || parts[0].empty() || parts[1].empty() || !parts[2].empty()) {
+            throw Error(Fault::invalid, in_quotes(name) + " is not an event",
+                        "write PMU/ALIAS/ or PMU/TERM=VALUE,.../; the only modifiers are u, k and uk");
+        }
+        for (const auto &kind : processor_.kinds) {
+            const Pmu *core = kind->pmu();
+            if (core == nullptr || core->name != parts[0]) continue;
+            const bool is_name =
+                parts[1].find_first_of("=,") == std::string_view::npos && !core->fields.contains(parts[1]);
+            auto event = is_name && !has_alias(*core, parts[1]) ? by_name(parts[1], *kind) : std::nullopt;
+            return finished(event && event->is_hardware() ? std::move(*event) : by_terms(parts[0], parts[1]),
+                            *kind);
+        }
+        return finished(by_terms(parts[0], parts[1]), *processor_.kinds.front());
+    }
+
+  private:
+    Event on_all_kinds(std::string_view name) const {
+        std::optional<Event> sum;
+        std::vector<int> blind_cpus;
+        for (const auto &kind : processor_.kinds) {
+            auto found = by_name(name, *kind);
+            if (!found) {
+                if (kind->pmu() != nullptr)
+                    blind_cpus.insert(blind_cpus.end(), kind->pmu()->cpus.begin(), kind->pmu()->cpus.end());
+                continue;
+            }
+            Event event = finished(std::move(*found), *kind);
+            if (!event.is_multiplexed() || event.obstacle) return event;
+            if (sum) {
+                sum->parts.push_back(event.parts.front());
+            } else {
+                sum = std::move(event);
+            }
+        }
+        if (!sum) throw unknown_event(name, processor_);
+        std::ranges::sort(blind_cpus);
+        sum->blind_cpus = std::move(blind_cpus);
+        return std::move(*sum);
+    }
+
+    std::optional<Event> by_name(std::string_view name, const CoreKind &kind) const {
+        if (auto generic = find_generic_event(name)) return generic;
+        const Pmu *core = kind.pmu();
+        const std::string core_name = core == nullptr ? "cpu" : core->name;
+        if (const auto named = kind.events().find(event_key(name)); named != kind.events().end()) {
+            Event event =
+                by_terms(named->second.pmu.empty() ? core_name : named->second.pmu, named->second.terms);
+            event.description = named->second.description;
+            return event;
+        }
+        if (core != nullptr && has_alias(*core, name)) return by_terms(core_name, name);
+        if (const auto described = kind.type().pmus.find("cpu");
+            described != kind.type().pmus.end() && has_alias(described->second, name)) {
+            return Event{.pmu = core_name,
+                         .encoding = {PERF_TYPE_MAX},
+                         .obstacle = core == nullptr ? no_core_pmu(processor_.node)
+                                                     : Error(Fault::unsupported,
+                                                             formatted("the kernel offers no {} here", name),
+                                                             "use a newer kernel, on bare metal")};
+        }
+        const auto raw = name.starts_with('r') ? parse_unsigned(name.substr(1), 16) : std::nullopt;
+        auto event = raw ? Event{.encoding = {PERF_TYPE_RAW, {*raw}}}
+                         : find_libpfm_event(std::string(name), libpfm_table(kind, processor_));
+        if (!event) return std::nullopt;
+
+        // libpfm4 knows the generic events too, under further names.
+        for (const Event &generic : generic_events()) {
+            if (generic.encoding.type != event->encoding.type) continue;
+            event->pmu = generic.pmu;
+            if (generic.encoding.config == event->encoding.config) event->unit = generic.unit;
+        }
+        if (event->encoding.type == PERF_TYPE_RAW) {
+            event->pmu = core_name;
+            if (core != nullptr) event->encoding.type = core->type;
+        }
+        return event;
+    }
+
+    // All instances of a PMU have the format and the aliases of the first.
+    Event by_terms(std::string_view pmu_name, std::string_view terms) const {
+        Event event{.pmu = std::string(pmu_name)};
+        const auto instances = processor_.pmus.instances(pmu_name);
+        if (instances.empty()) {
+            event.obstacle = no_such_pmu(pmu_name, processor_);
+            event.encoding.type = PERF_TYPE_MAX;
+            return event;
+        }
+        event.encoding.type = instances.front().type;
+        for (const auto term : split(terms, ',')) apply_term(instances.front(), term, event);
+        if (event.encoding.is_clock()) event.unit = "ns";
+        return event;
+    }
+
+    Event finished(Event event, const CoreKind &kind) const {
+        if (modifiers_.user || modifiers_.kernel) {
+            event.encoding.user = modifiers_.user;
+            event.encoding.kernel |= modifiers_.kernel;
+            event.modes_are_chosen = true;
+        } else if (!event.modes_are_chosen) {
+            event.encoding.kernel = !event.is_hardware();
+        }
+        if (event.obstacle) return event;
+
+        const auto instances = processor_.pmus.instances(event.pmu);
+        if (!instances.empty()) {
+            for (const auto &term : modifiers_.terms) apply_term(instances.front(), term, event, true);
+        } else if (!modifiers_.terms.empty() && event.encoding.type != PERF_TYPE_RAW) {
+            throw Error(Fault::invalid,
+                        "the generic event " + in_quotes(event.name) + " takes no such option",
+                        "use the CPU's own name for the event; 'hwtally events' lists them");
+        }
+        if (!instances.empty() && !instances.front().is_core && !instances.front().cpumask.empty()) {
+            share_over_instances(event, instances, processor_);
+        } else if (kind.pmu() != nullptr && is_northbridge_event(event.encoding, kind.type())) {
+            share_over_northbridges(event, processor_);
+        } else if (processor_.is_hybrid() && event.is_hardware()) {
+            // A generic event has no PMU of its own, and names the core's in the upper half of its config.
+            if (instances.empty()) event.encoding.config[0] |= std::uint64_t{kind.pmu()->type} << 32;
+            event.parts.push_back({kind.pmu()->name, event.encoding, kind.pmu()->cpus});
+        }
+        return event;
+    }
+
+    const Processor &processor_;
+    const Modifiers &modifiers_;
+};
 
 }  // namespace
 
@@ -141,39 +196,34 @@ Error no_core_pmu(const Node &node) {
         "see 'dmesg | grep -i pmu': the kernel may be too old for this CPU, or this is a virtual machine"};
 }
 
-Event resolve_event(const std::string &name, const Node &node) {
+Event resolve_event(const std::string &name, const Processor &processor) {
     Modifiers modifiers;
     const std::string_view base = strip_modifiers(name, modifiers);
-    Event event = contains(base, "/") ? resolve_sysfs_event(base, node) : resolve_plain_event(base, node);
+    Event event = Resolver(processor, modifiers).resolve(base);
     event.name = name;
-    if (modifiers.user || modifiers.kernel) {
-        event.encoding.user = modifiers.user;
-        event.encoding.kernel |= modifiers.kernel;
-        event.modes_are_chosen = true;
-    } else if (!event.modes_are_chosen) {
-        event.encoding.kernel = !event.is_multiplexed();
-    }
-    if (modifiers.terms.empty() || event.obstacle) return event;
-
-    if (const auto pmu = node.pmus().find(event.pmu)) {
-        for (const auto &term : modifiers.terms) apply_term(*pmu, term, event, true);
-    } else if (event.encoding.type != PERF_TYPE_RAW) {
-        throw Error(Fault::invalid, "the generic event " + in_quotes(base) + " takes no such option",
-                    "use the CPU's own name for the event; 'hwtally events' lists them");
-    }
     return event;
 }
 
-std::vector<Event> named_events(const Node &node) {
+std::vector<Event> named_events(const Processor &processor) {
     std::vector<Event> events = generic_events();
-    for (const auto &name : node.pmus().names()) {
-        const Pmu pmu = node.pmus().find(name).value_or(Pmu());
+    std::set<std::string> listed;
+    const auto add = [&](const std::string &name, const std::string &description) {
+        if (listed.insert(event_key(name)).second)
+            events.push_back({.name = name, .description = description});
+    };
+    for (const auto &name : processor.pmus.names()) {
+        const Pmu pmu = processor.pmus.find(name).value_or(Pmu());
         for (const auto &[alias, meaning] : pmu.aliases) {
-            events.push_back({.name = formatted("{}/{}/", name, alias), .description = meaning.terms});
+            add(formatted("{}/{}/", pmu.is_core ? name : Pmus::family_of(name), alias), meaning.terms);
         }
     }
-    const auto &from_libpfm = libpfm_event_names();
-    events.insert(events.end(), from_libpfm.begin(), from_libpfm.end());
+    for (const auto &kind : processor.kinds) {
+        for (const auto &[key, event] : kind->events())
+            add(event.name, event.description.empty() ? event.terms : event.description);
+        for (const Event &event : libpfm_event_names(libpfm_table(*kind, processor))) {
+            add(event.name, event.description);
+        }
+    }
     return events;
 }
 

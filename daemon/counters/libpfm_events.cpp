@@ -1,5 +1,6 @@
 #include "daemon/counters/libpfm_events.hpp"
 
+#include <cstdlib>
 #include <mutex>
 
 #include "common/format.hpp"
@@ -13,6 +14,9 @@ namespace hwtally::daemon {
 namespace {
 
 std::mutex libpfm_mutex;  // the library is not thread-safe
+
+// libpfm4 does not detect every CPU that its tables fit. Set before there are threads.
+[[maybe_unused]] const int encodes_any_table = setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);
 
 bool libpfm_is_ready() {
     static const bool ready = pfm_initialize() == PFM_SUCCESS;
@@ -51,26 +55,24 @@ void list_event(int index, std::vector<Event> &events) {
         events.push_back({.name = info.name, .description = text_or_empty(info.desc)});
 }
 
-std::vector<Event> list_core_events() {
-    std::vector<Event> events;
-    for (int id = PFM_PMU_NONE; libpfm_is_ready() && id < PFM_PMU_MAX; ++id) {
-        const auto pmu = pmu_info(static_cast<pfm_pmu_t>(id));
-        if (!pmu || !pmu->is_present || pmu->type != PFM_PMU_TYPE_CORE) continue;
-        for (int index = pmu->first_event; index != -1; index = pfm_get_event_next(index))
-            list_event(index, events);
-    }
-    return events;
+bool is_chosen(const pfm_pmu_info_t &pmu, const LibpfmTable &table) {
+    return table.name.empty() ? table.else_detected && pmu.is_present : table.name == pmu.name;
 }
 
 }  // namespace
 
-std::optional<Event> find_libpfm_event(const std::string &name) {
+std::optional<Event> find_libpfm_event(const std::string &name, const LibpfmTable &table) {
     const std::lock_guard lock(libpfm_mutex);
     if (!libpfm_is_ready() || contains(name, ",")) return std::nullopt;
     perf_event_attr attr{};
     attr.size = sizeof attr;
     pfm_perf_encode_arg_t argument{.attr = &attr, .size = sizeof argument};
-    const int status = pfm_get_os_event_encoding(name.c_str(), PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
+    const auto encode = [&](const std::string &text) {
+        return pfm_get_os_event_encoding(text.c_str(), PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
+    };
+    int status =
+        table.name.empty() || contains(name, "::") ? PFM_ERR_NOTFOUND : encode(table.name + "::" + name);
+    if (status == PFM_ERR_NOTFOUND) status = encode(name);
     if (status == PFM_ERR_NOTFOUND) return std::nullopt;
     if (status != PFM_SUCCESS) {
         throw Error(Fault::invalid,
@@ -79,6 +81,8 @@ std::optional<Event> find_libpfm_event(const std::string &name) {
     }
     const pfm_event_info_t info = event_info(argument.idx);
     const auto pmu = pmu_info(info.pmu);
+    // Another CPU's code would count something else.
+    if (pmu && pmu->type == PFM_PMU_TYPE_CORE && !is_chosen(*pmu, table)) return std::nullopt;
     Event event{.encoding = {attr.type,
                              {attr.config, attr.config1, attr.config2},
                              !attr.exclude_user,
@@ -87,15 +91,22 @@ std::optional<Event> find_libpfm_event(const std::string &name) {
     event.modes_are_chosen = event.encoding.kernel;
     // Without their own PMU in sysfs, libpfm4 gives some uncore events the type of core events.
     if (!pmu || pmu->type == PFM_PMU_TYPE_UNCORE) {
-        event.obstacle = Error(Fault::unsupported, "libpfm4's names serve for core events only",
-                               "'hwtally events' lists what can be counted");
+        event.obstacle =
+            Error(Fault::unsupported, "libpfm4's names serve for core events only",
+                  "name the event as PMU/TERM=VALUE/, or have the vendor's list put into the site's folder");
     }
     return event;
 }
 
-const std::vector<Event> &libpfm_event_names() {
+std::vector<Event> libpfm_event_names(const LibpfmTable &table) {
     const std::lock_guard lock(libpfm_mutex);
-    static const std::vector<Event> events = list_core_events();
+    std::vector<Event> events;
+    for (int id = PFM_PMU_NONE; libpfm_is_ready() && id < PFM_PMU_MAX; ++id) {
+        const auto pmu = pmu_info(static_cast<pfm_pmu_t>(id));
+        if (!pmu || pmu->type != PFM_PMU_TYPE_CORE || !is_chosen(*pmu, table)) continue;
+        for (int index = pmu->first_event; index != -1; index = pfm_get_event_next(index))
+            list_event(index, events);
+    }
     return events;
 }
 

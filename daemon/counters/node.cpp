@@ -34,6 +34,12 @@ Node::Node(FileRoots roots) : roots_(std::move(roots)), pmus_(roots_) {
     cpu_name_ = proc_field(info, "model name");
     if (cpu_name_.empty()) cpu_name_ = cpu_id_.empty() ? std::string(proc_field(info, "cpu")) : cpu_id_;
     is_virtual_ = contains(proc_field(info, "flags"), "hypervisor");
+    // On x86 the kernel sets BogoMIPS to twice the rate of the time stamp counter, at which reference cycles
+    // tick.
+    if (const auto bogomips = parse_real(proc_field(info, "bogomips"));
+        bogomips && contains(proc_field(info, "flags"), "constant_tsc")) {
+        tsc_hz_ = *bogomips / 2 * 1e6;
+    }
 }
 
 std::vector<int> Node::online_cpus() const {
@@ -52,6 +58,7 @@ bool Node::watchdog_is_on() const {
 }
 
 std::optional<double> Node::nominal_clock_hz() const {
+    if (tsc_hz_) return tsc_hz_;
     const std::string cpu = formatted("{}/devices/system/cpu/cpu{}", roots_.sys, online_cpus().front());
     if (const auto khz = parse_real(read_setting(cpu + "/cpufreq/base_frequency"))) return *khz * 1e3;
     const auto name = words(cpu_name_);  // Intel's used to end in "@ 2.30GHz"

@@ -37,6 +37,7 @@ class Node {
     std::string cpu_name_;
     std::string cpu_id_;
     bool is_virtual_ = false;
+    std::optional<double> tsc_hz_;
 };
 
 }  // namespace hwtally::daemon

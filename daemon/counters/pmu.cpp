@@ -47,19 +47,53 @@ Pmus::Pmus(const FileRoots &roots)
             cores_.push_back(std::move(*core));
         }
     }
+    std::ranges::sort(cores_, {}, &Pmu::type);  // P-cores first
+}
+
+Pmus::Pmus(const std::vector<Pmu> &pmus) {
+    for (const Pmu &pmu : pmus) {
+        names_.push_back(pmu.name);
+        (pmu.is_core ? cores_ : described_).push_back(pmu);
+    }
+}
+
+std::string Pmus::family_of(const std::string &name) {
+    const auto end = name.find_last_not_of("0123456789");
+    return end != std::string::npos && name[end] == '_' ? name.substr(0, end) : name;
+}
+
+std::vector<Pmu> Pmus::instances(std::string_view name) const {
+    if (auto pmu = find(name)) return {std::move(*pmu)};
+    std::vector<Pmu> found;
+    for (const std::string &listed : names_) {
+        if (family_of(listed) != name) continue;
+        if (auto pmu = read(listed, found.empty()); pmu && !pmu->cpumask.empty())
+            found.push_back(std::move(*pmu));
+    }
+    return found;
 }
 
 std::optional<Pmu> Pmus::find(std::string_view name) const {
-    for (const Pmu &core : cores_) {
-        if (core.name == name) return core;
+    for (const auto *known : {&cores_, &described_}) {
+        if (const auto pmu = std::ranges::find(*known, name, &Pmu::name); pmu != known->end()) return *pmu;
     }
     // Only a listed name becomes a path.
     if (std::find(names_.begin(), names_.end(), name) == names_.end()) return std::nullopt;
+    return read(std::string(name), true);
+}
+
+std::optional<Pmu> Pmus::read(const std::string &name, bool with_terms) const {
     const std::string folder = formatted("{}/{}", folder_, name);
     const auto type = parse_unsigned(read_setting(folder + "/type"));
     if (!type) return std::nullopt;
 
-    Pmu pmu{std::string(name), static_cast<std::uint32_t>(*type)};
+    Pmu pmu{name, static_cast<std::uint32_t>(*type)};
+    const auto cpus_in = [&](const char *file) {
+        return parse_range_list(read_setting(folder + file)).value_or(std::vector<int>());
+    };
+    pmu.cpumask = cpus_in("/cpumask");
+    pmu.cpus = cpus_in(pmu.cpumask.empty() ? "/cpus" : "/associated_cpus");
+    if (!with_terms) return pmu;
     for (const auto &field : names_in(folder + "/format")) {
         if (const auto parsed = PmuField::parse(read_setting(formatted("{}/format/{}", folder, field)))) {
             pmu.fields[field] = *parsed;

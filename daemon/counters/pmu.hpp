@@ -37,21 +37,39 @@ struct Pmu {
     bool is_core = false;
     std::map<std::string, PmuField, std::less<>> fields;
     std::map<std::string, PmuAlias, std::less<>> aliases;
+    std::vector<int> cpus;     // that it serves, where it tells
+    std::vector<int> cpumask;  // outside the cores: one CPU for each set of counters
+
+    // Intel's top-down metrics open only in a group that the event "slots" leads.
+    static constexpr std::uint64_t slots_config = 0x400;
+    bool needs_slots_leader(std::uint64_t config) const {
+        return (config & 0x80ff) == 0x8000 && aliases.contains("slots");
+    }
 };
 
 class Pmus {
   public:
     explicit Pmus(const FileRoots &roots);
+    // Of a machine that is only described.
+    explicit Pmus(const std::vector<Pmu> &pmus);
 
     const std::vector<std::string> &names() const { return names_; }
     // Those of the CPU's cores: none in most virtual machines, several on a hybrid CPU.
     const std::vector<Pmu> &cores() const { return cores_; }
     std::optional<Pmu> find(std::string_view name) const;
+    // The PMU of that name, or else all that are called NAME_0, NAME_1 and so on. Only the first has its
+    // format and aliases.
+    std::vector<Pmu> instances(std::string_view name) const;
+    // "uncore_imc" for "uncore_imc_3".
+    static std::string family_of(const std::string &name);
 
   private:
+    std::optional<Pmu> read(const std::string &name, bool with_terms) const;
+
     std::string folder_;
     std::vector<std::string> names_;
     std::vector<Pmu> cores_;
+    std::vector<Pmu> described_;
 };
 
 }  // namespace hwtally::daemon

@@ -1,5 +1,7 @@
 #include "daemon/counters/probe.hpp"
 
+#include <sched.h>
+
 #include <chrono>
 
 #include "daemon/counters/kernel_group.hpp"
@@ -12,17 +14,38 @@ constexpr std::size_t most_remembered = 4096;
 constexpr std::uint64_t trial_ns = 12'000'000;
 constexpr std::chrono::milliseconds longest_trial(200);
 
+// Keeps the calling thread on some CPUs while it exists. Hybrid CPUs are small enough for a cpu_set_t.
+class Visit {
+  public:
+    explicit Visit(const std::vector<int> &cpus) {
+        cpu_set_t wanted{};
+        for (const int cpu : cpus) CPU_SET(cpu, &wanted);
+        is_there_ = !cpus.empty() && sched_getaffinity(0, sizeof home_, &home_) == 0 &&
+                    sched_setaffinity(0, sizeof wanted, &wanted) == 0;
+    }
+    Visit(const Visit &) = delete;
+    ~Visit() {
+        if (is_there_) sched_setaffinity(0, sizeof home_, &home_);
+    }
+
+    bool is_there() const { return is_there_; }
+
+  private:
+    cpu_set_t home_{};
+    bool is_there_;
+};
+
 }  // namespace
 
-bool Probe::is_known(std::span<const Encoding> events) {
+bool Probe::is_known(const Success &success) {
     const std::lock_guard lock(mutex_);
-    return known_.contains({events.begin(), events.end()});
+    return known_.contains(success);
 }
 
-void Probe::remember(std::span<const Encoding> events) {
+void Probe::remember(const Success &success) {
     const std::lock_guard lock(mutex_);
     if (known_.size() >= most_remembered) known_.clear();
-    known_.emplace(events.begin(), events.end());
+    known_.insert(success);
 }
 
 void Probe::note_watchdog(bool is_on) {
@@ -31,19 +54,24 @@ void Probe::note_watchdog(bool is_on) {
     watchdog_is_on_ = is_on;
 }
 
-int Probe::try_open(const Encoding &event, int cpu) {
-    if (cpu < 0 && is_known({&event, 1})) return 0;
+int Probe::try_open(std::span<const Encoding> events, int cpu) {
+    const Success success{{events.begin(), events.end()}, false};
+    if (cpu < 0 && is_known(success)) return 0;
     try {
-        const KernelGroup trial(perf_, {&event, 1}, {cpu < 0 ? 0 : -1, cpu}, KernelGroup::Start::later);
+        const KernelGroup trial(perf_, events, {cpu < 0 ? 0 : -1, cpu}, KernelGroup::Start::later);
     } catch (const OpenFailure &failure) {
         return failure.errno_value;
     }
-    if (cpu < 0) remember({&event, 1});
+    if (cpu < 0) remember(success);
     return 0;
 }
 
-bool Probe::run_together(std::span<const Encoding> events) {
-    if (is_known(events)) return true;
+bool Probe::run_together(std::span<const Encoding> events, const std::vector<int> &cpus) {
+    const Success success{{events.begin(), events.end()}, true};
+    if (is_known(success)) return true;
+    const Visit visit(cpus);
+    if (!cpus.empty() && !visit.is_there())
+        return try_open(events) == 0;  // the daemon's cpuset has no such core
     try {
         // Under a disabled leader, Arm's driver accepts one event too many.
         KernelGroup trial(perf_, events, {}, KernelGroup::Start::now);
@@ -61,7 +89,7 @@ bool Probe::run_together(std::span<const Encoding> events) {
     } catch (const OpenFailure &) {
         return false;
     }
-    remember(events);
+    remember(success);
     return true;
 }
 

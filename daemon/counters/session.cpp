@@ -17,6 +17,11 @@ std::size_t counts_in(const Reading &reading) {
     return counts;
 }
 
+// Intel keeps its top-down metrics as 8-bit shares of the slots since the last read.
+std::chrono::nanoseconds refresh_period(const std::vector<GroupPlan> &plans) {
+    return std::ranges::any_of(plans, &GroupPlan::has_slot_metrics) ? 2s : 0s;
+}
+
 }  // namespace
 
 Session::Session(CounterSet counters, Periods periods, Facts facts)
@@ -44,17 +49,21 @@ void Session::start() {
     }
     if (scope().kind == TargetKind::command) {
         awaits_exec_ = counters_.awaits_exec();
-        if (!awaits_exec_ && descriptors() > 0) {
+        if (!awaits_exec_ && counters_.descriptors() > 0) {
             throw Error(Fault::wrong_state, "the command has called exec before the session was started",
                         "hold it until the session has started");
         }
+        counters_.shared().set_group_enabled(0, true);
         turn_began_at_ = Clock::now();
     } else {
         counters_.set_clocks_enabled(true);
         begin_turn(0);
     }
+    counters_.shared().start();
     started_at_ = turn_began_at_.value_or(Clock::now());
-    if (plans().size() > 1 || periods_.sample > 0ns) timer_ = std::thread(&Session::keep_time, this);
+    if (plans().size() > 1 || periods_.sample > 0ns || refresh_period(plans()) > 0ns) {
+        timer_ = std::thread(&Session::keep_time, this);
+    }
     state_ = State::running;
 }
 
@@ -80,20 +89,16 @@ Session::Mark Session::mark_now() {
 }
 
 Reading Session::between(const Mark &before, const Mark &after) const {
-    Reading reading = counters_.between(before.snapshot, after.snapshot);
+    std::vector<std::uint64_t> times;
+    for (std::size_t g = 0; g < plans().size(); ++g) {
+        times.push_back((after.selected[g] - (before.selected.empty() ? 0ns : before.selected[g])).count());
+    }
+    Reading reading = counters_.between(before.snapshot, after.snapshot, times);
     reading.elapsed_ns = after.elapsed.count();
-    for (std::size_t g = 0; g < reading.groups.size(); ++g) {
-        const auto time = after.selected[g] - (before.selected.empty() ? 0ns : before.selected[g]);
-        GroupReading &group = reading.groups[g];
-        if (time == 0ns) {
-            std::ranges::fill(group.total.counts,
-                              Count::missing("the group has not had its turn; shorten -T"));
-        }
-        group.total.time_ns = time.count();
-        for (Row &row : group.cpus) {
-            row.time_ns = time.count();
-            if (time == 0ns) row.counts = group.total.counts;
-        }
+    for (GroupReading &group : reading.groups) {
+        if (group.total.time_ns != 0) continue;
+        std::ranges::fill(group.total.counts, Count::missing("the group has not had its turn; shorten -T"));
+        for (Row &row : group.cpus) row.counts = group.total.counts;
     }
     return reading;
 }
@@ -113,6 +118,7 @@ void Session::tick(bool rotation_is_due, bool sample_is_due) {
     if (rotates) end_turn();
     try {
         if (sample_is_due && has_room) queue_sample(mark_now());
+        if (!sample_is_due && !rotation_is_due) counters_.read();  // a refresh
     } catch (const Error &) {  // NOLINT(bugprone-empty-catch): the next sample covers this one's time too
     }
     if (rotates) begin_turn((group_ + 1) % plans().size());
@@ -130,7 +136,9 @@ void Session::keep_time() {
         const auto next_rotation = next_after(done, rotation);
         const auto next_sample = next_after(done, periods_.sample);
         const auto has_ended = [this] { return abandoned_ || state_ == State::stopped; };
-        if (timer_wakeup_.wait_until(lock, std::min(next_rotation, next_sample), has_ended)) return;
+        const auto next_refresh = next_after(done, refresh_period(plans()));
+        if (timer_wakeup_.wait_until(lock, std::min({next_rotation, next_sample, next_refresh}), has_ended))
+            return;
         const auto now = Clock::now();
         try {
             tick(now >= next_rotation, now >= next_sample);

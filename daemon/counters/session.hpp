@@ -40,7 +40,7 @@ class Session {
     const Facts &facts() const { return facts_; }
     const std::vector<GroupPlan> &plans() const { return counters_.plans(); }
     const Scope &scope() const { return counters_.scope(); }
-    std::size_t descriptors() const { return counters_.descriptors(); }
+    std::size_t descriptors() const { return counters_.descriptors() + counters_.shared().descriptors(); }
     State state() const { return state_; }
 
     void start();

@@ -57,6 +57,9 @@ Setters setters_of(Configuration &target) {
     setters["sessions.shortest_period_us"] = [&](const toml::node &node) {
         target.shortest_period = std::chrono::microseconds(positive_number(node));
     };
+    setters["sessions.energy_period_ms"] = [&](const toml::node &node) {
+        target.energy_period = std::chrono::milliseconds(positive_number(node));
+    };
     setters["groups.site_folder"] = [&](const toml::node &node) { target.site_groups = text_of(node); };
     return setters;
 }

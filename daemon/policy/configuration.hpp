@@ -15,6 +15,7 @@ struct Configuration {
     Policy policy;
     QuotaLimits quotas;
     std::chrono::microseconds shortest_period{100};
+    std::chrono::milliseconds energy_period{100};
     std::string site_groups{default_site_group_folder};
 
     // Changes what the text sets. Anything unknown in it is an error, with path and line.

@@ -25,6 +25,7 @@ void encode_row(const Row &row, const CountedGroup &counted, v1::Row &message) {
     for (std::size_t i = 0; i < values.events.size(); ++i) {
         v1::Value &event = *message.add_events();
         encode_value(values.events[i], counted.group.events[i].name, counted.meanings[i].unit, event);
+        event.set_shared_by(counted.meanings[i].shared_by);
         const Count &count = row.counts[i];
         if (!count.reason.empty()) continue;
         v1::Count &raw = *event.mutable_count();
@@ -36,7 +37,9 @@ void encode_row(const Row &row, const CountedGroup &counted, v1::Row &message) {
     }
     for (std::size_t i = 0; i < values.metrics.size(); ++i) {
         const Metric &metric = counted.group.metrics[i];
-        encode_value(values.metrics[i], metric.name, metric.unit, *message.add_metrics());
+        v1::Value &added = *message.add_metrics();
+        encode_value(values.metrics[i], metric.name, metric.unit, added);
+        added.set_shared_by(counted.shared_by(metric));
     }
 }
 
@@ -79,7 +82,7 @@ void encode(const Error &error, v1::Obstacle &message) {
 }
 
 void encode(const Event &event, v1::Event &message) {
-    message.set_name(event.name);
+    message.set_name(valid_utf8(event.name));
     message.set_description(valid_utf8(event.description));
     message.set_pmu(event.pmu);
     message.set_config(event.encoding.config[0]);
@@ -87,6 +90,7 @@ void encode(const Event &event, v1::Event &message) {
     message.set_unit(event.unit);
     message.set_scale(event.scale);
     message.set_mode(event.encoding.mode());
+    message.set_shared_by(event.shared_by);
     if (event.obstacle) encode(*event.obstacle, *message.mutable_obstacle());
 }
 
@@ -96,6 +100,7 @@ void encode(const GroupPlan &plan, v1::Group &message) {
     message.set_summary(group.summary);
     message.set_description(group.description);
     message.set_origin(valid_utf8(group.origin));
+    for (const auto &note : group.notes) message.add_notes(note);
     for (std::size_t i = 0; i < plan.events.size(); ++i) {
         v1::Event &event = *message.add_events();
         encode(plan.events[i], event);

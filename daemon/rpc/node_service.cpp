@@ -43,6 +43,7 @@ class NodeService final : public v1::Node::Service {
             response->set_cpu_id(valid_utf8(backend_.node.cpu_id()));
             for (const int cpu : backend_.node.online_cpus()) response->add_online_cpus(cpu);
             for (const auto &pmu : backend_.node.pmus().names()) response->add_pmus(pmu);
+            response->set_arch(backend_.engine.processor().arch());
             response->set_daemon_version(HWTALLY_VERSION);
             response->set_daemon_pid(getpid());
             response->set_daemon_is_private(backend_.is_private);
@@ -66,10 +67,10 @@ class NodeService final : public v1::Node::Service {
         });
     }
 
-    grpc::Status ListGroups(grpc::ServerContext *context, const v1::ListGroupsRequest *,
+    grpc::Status ListGroups(grpc::ServerContext *context, const v1::ListGroupsRequest *request,
                             v1::ListGroupsResponse *response) override {
         return backend_.answer(context, [&](Connection &connection) {
-            for (const auto &plan : backend_.engine.catalog().groups(connection.caller())) {
+            for (const auto &plan : backend_.engine.catalog_of(request->arch()).groups(connection.caller())) {
                 encode(plan, *response->add_groups());
             }
         });
@@ -78,7 +79,7 @@ class NodeService final : public v1::Node::Service {
     grpc::Status GetGroup(grpc::ServerContext *context, const v1::GetGroupRequest *request,
                           v1::GetGroupResponse *response) override {
         return backend_.answer(context, [&](Connection &connection) {
-            encode(backend_.engine.examine(decode(request->group()), connection.caller()),
+            encode(backend_.engine.examine(decode(request->group()), connection.caller(), request->arch()),
                    *response->mutable_group());
         });
     }
@@ -86,8 +87,8 @@ class NodeService final : public v1::Node::Service {
     grpc::Status ListEvents(grpc::ServerContext *context, const v1::ListEventsRequest *request,
                             v1::ListEventsResponse *response) override {
         return backend_.answer(context, [&](Connection &connection) {
-            for (const auto &event :
-                 backend_.engine.catalog().events(request->pattern(), connection.caller())) {
+            for (const auto &event : backend_.engine.catalog_of(request->arch())
+                                         .events(request->pattern(), connection.caller())) {
                 encode(event, *response->add_events());
             }
         });

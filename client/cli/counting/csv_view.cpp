@@ -21,17 +21,17 @@ std::string exact(double number) {
 }
 
 void add_line(Table &table, const Place &at, const std::string &kind, const std::string &name,
-              const std::string &unit, const Value &value) {
+              const std::string &unit, const Value &value, const std::string &shared_by = "") {
     table.push_back({at.scope, at.group, at.run, at.t_s, at.cpu, at.region, at.pid, at.tid, kind, name,
                      value.number ? exact(*value.number) : "", unit,
-                     value.number ? exact(value.coverage) : "", value.reason});
+                     value.number ? exact(value.coverage) : "", value.reason, shared_by});
 }
 
 void add_values(Table &table, const Place &at, const CountedGroup &counted, const RowValues &values) {
     add_line(table, at, "time", "time", "s", {values.time_s, 1});
     for (const Figure &figure : figures_of(counted)) {
-        add_line(table, at, figure.is_event ? "event" : "metric", figure.name, figure.unit,
-                 figure.in(values));
+        add_line(table, at, figure.is_event ? "event" : "metric", figure.name, figure.unit, figure.in(values),
+                 figure.shared_by);
     }
 }
 
@@ -49,8 +49,8 @@ void add_rows(Table &table, Place at, const CountedGroup &counted, const GroupRe
 }  // namespace
 
 Cells csv_columns() {
-    return {"scope", "group", "run",  "t_s",   "cpu",  "region",   "pid",
-            "tid",   "kind",  "name", "value", "unit", "coverage", "reason"};
+    return {"scope", "group", "run",   "t_s",  "cpu",      "region", "pid",      "tid",
+            "kind",  "name",  "value", "unit", "coverage", "reason", "shared_by"};
 }
 
 Table measurement_csv(const Measurement &measurement) {

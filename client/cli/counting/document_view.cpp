@@ -48,6 +48,7 @@ Document row_document(const CountedGroup &counted, const Row &row, std::size_t r
     for (const Figure &figure : figures_of(counted)) {
         Document &value = result[figure.is_event ? "events" : "metrics"][figure.name];
         value = value_document(figure.in(values), figure.unit);
+        value["shared_by"] = text_or_null(figure.shared_by);
         if (figure.is_event) add_count(value, row.counts[figure.index]);
     }
     return result;
@@ -69,6 +70,7 @@ Document definition_document(const CountedGroup &counted) {
                           {"unit", meaning.unit},
                           {"scale", meaning.scale},
                           {"mode", text_or_null(meaning.mode)},
+                          {"shared_by", text_or_null(meaning.shared_by)},
                           {"source", meaning.mode.empty() ? Document() : Document(meaning.source)}});
     }
     Document metrics = Document::array();

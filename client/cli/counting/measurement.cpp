@@ -37,10 +37,12 @@ std::vector<Figure> figures_of(const CountedGroup &counted) {
     const Group &group = counted.group;
     figures.reserve(group.events.size() + group.metrics.size());
     for (std::size_t i = 0; i < group.events.size(); ++i) {
-        figures.push_back({group.events[i].name, counted.meanings[i].unit, true, i});
+        figures.push_back(
+            {group.events[i].name, counted.meanings[i].unit, true, i, counted.meanings[i].shared_by});
     }
     for (std::size_t i = 0; i < group.metrics.size(); ++i) {
-        figures.push_back({group.metrics[i].name, group.metrics[i].unit, false, i});
+        figures.push_back(
+            {group.metrics[i].name, group.metrics[i].unit, false, i, counted.shared_by(group.metrics[i])});
     }
     return figures;
 }

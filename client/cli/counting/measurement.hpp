@@ -65,6 +65,7 @@ struct Figure {
     std::string unit;
     bool is_event;
     std::size_t index;
+    std::string shared_by;
 
     const Value &in(const RowValues &values) const {
         return (is_event ? values.events : values.metrics)[index];

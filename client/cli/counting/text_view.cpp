@@ -120,6 +120,7 @@ class GroupTable {
                                        spread ? readable(spread->max) : ""});
         }
         std::string remark = figure.is_event ? remark_on(counted_.meanings[figure.index], has_daemon_) : "";
+        if (!figure.shared_by.empty()) remark = "shared: whole " + figure.shared_by;
         if (is_summary()) add_summary(figure, cells, remark);
         for (std::size_t c = 0; c < cpus_.size() && !is_summary(); ++c)
             cells.push_back(footnotes_.cell(figure.in(cpus_[c])));
@@ -134,7 +135,7 @@ class GroupTable {
         const auto cpu = [&](std::size_t c) { return std::to_string(rows_.cpus[c].cpu); };
         cells.insert(cells.end(), {value(spread->min_index), cpu(spread->min_index), readable(spread->mean),
                                    value(spread->max_index), cpu(spread->max_index)});
-        if (spread->count == cpus_.size()) return;
+        if (spread->count == cpus_.size() || !figure.shared_by.empty()) return;
         remark += formatted("{}n/a on {} CPUs", remark.empty() ? "" : ", ", cpus_.size() - spread->count);
     }
 

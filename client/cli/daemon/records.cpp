@@ -31,6 +31,7 @@ CountedGroup counted_group_of(const hwtally_group &record) {
         counted.group.events.push_back({event->name, strings(event->variables)});
         counted.meanings.push_back(
             {event->unit, event->scale, event->obstacle == nullptr ? event->mode : ""});
+        counted.meanings.back().shared_by = event->shared_by;
     }
     for (const hwtally_metric *metric : std::span(record.metrics, record.metric_count)) {
         counted.group.add_metric(metric->name, metric->unit, metric->formula);

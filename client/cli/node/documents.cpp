@@ -26,6 +26,7 @@ Document event_list(const hwtally_events &events) {
                        {"unit", event->unit},
                        {"scale", event->scale},
                        {"mode", event->mode},
+                       {"shared_by", *event->shared_by == '\0' ? Document() : Document(event->shared_by)},
                        {"description", event->description}};
         add_verdict(entry, Finding::of("", "", event->obstacle));
         list.push_back(std::move(entry));
@@ -53,7 +54,8 @@ MakeDocument group_document(const hwtally_group &group) {
         result.update({{"name", group.name},
                        {"summary", group.summary},
                        {"description", group.description},
-                       {"origin", group.origin}});
+                       {"origin", group.origin},
+                       {"notes", strings(group.notes)}});
         add_verdict(result, Finding::of(group));
         result["events"] = event_list(group.events);
         Document &metrics = result["metrics"] = Document::array();

@@ -13,13 +13,16 @@ int run_events(const Arguments &arguments) {
                      "  hwtally events\n"
                      "  hwtally events 'L1*miss'");
     std::optional<std::string> pattern;
+    std::optional<std::string> arch;
     OutputOptions destination;
     line.positional("PATTERN", pattern, "A part of the name, in any case; * and ? are wildcards");
+    line.option("--arch", "TYPE", arch, "Answer for this type of CPU, such as zen4, in place of the node's");
     destination.add_to(line);
     line.parse(arguments);
 
     Output output(destination, STDOUT_FILENO);
     DaemonLink link;
+    if (arch) link.check(hwtally_client_set_arch(link.client(), arch->c_str()));
     const auto events = link.ask<hwtally_events>(hwtally_list_events, pattern ? pattern->c_str() : nullptr);
     std::vector<Finding> findings;
     for (const hwtally_event *event : items(*events))

@@ -47,7 +47,8 @@ std::string group_text(const hwtally_group &group) {
     Table events{{"Variable", "Event", "PMU", "Config", "Mode", "Works"}};
     for (const hwtally_event *event : items(group.events)) {
         events.push_back({joined(strings(event->variables), ", "), event->name, event->pmu,
-                          formatted("{:#x}", event->config), event->mode,
+                          formatted("{:#x}", event->config),
+                          *event->shared_by == '\0' ? event->mode : formatted("whole {}", event->shared_by),
                           notes.verdict(Finding::of("", "", event->obstacle))});
     }
     Table metrics{{"Metric", "Unit", "Formula"}};
@@ -60,6 +61,7 @@ std::string group_text(const hwtally_group &group) {
         text += "\n";
         for (const auto line : split(trimmed(group.description), '\n')) text += printable(line) + "\n";
     }
+    for (const char *note : items(group.notes)) text += "\nNote: " + printable(note) + "\n";
     return text + notes.text();
 }
 
@@ -81,12 +83,15 @@ int run_groups(const Arguments &arguments) {
     CommandLine line("groups", "Lists the performance groups, or shows the events and formulas of one.",
                      "  hwtally groups\n"
                      "  hwtally groups show BRANCH\n"
+                     "  hwtally groups show MEM_DP --arch sapphirerapids\n"
                      "  hwtally groups show ./MINE.txt --json");
     std::optional<std::string> action;
     std::optional<std::string> name;
+    std::optional<std::string> arch;
     OutputOptions destination;
     line.positional("show", action, "The word show, to show one group");
     line.positional("GROUP", name, "A group's name or file, or events with commas");
+    line.option("--arch", "TYPE", arch, "Answer for this type of CPU, such as zen4, in place of the node's");
     destination.add_to(line);
     line.parse(arguments);
     refuse_if(action && (*action != "show" || !name), "groups takes nothing, or 'show GROUP'",
@@ -95,6 +100,7 @@ int run_groups(const Arguments &arguments) {
     Output output(destination, STDOUT_FILENO);
     const auto choice = name ? std::optional(GroupChoice::of(*name)) : std::nullopt;
     DaemonLink link;
+    if (arch) link.check(hwtally_client_set_arch(link.client(), arch->c_str()));
     if (!choice) {
         list_groups(link, output);
         return 0;

@@ -31,6 +31,10 @@ HWTALLY_API void hwtally_client_cancel(hwtally_client *client);
 /* For poll(): readable when a sample may have come. Don't read, write or close it. */
 HWTALLY_API int hwtally_client_descriptor(const hwtally_client *client);
 
+/* Makes the calls that list or get groups and events answer for that type of CPU, such as "zen4", in place of
+ * the node's. NULL undoes it. Sessions are not affected. */
+HWTALLY_API int hwtally_client_set_arch(hwtally_client *client, const char *arch);
+
 HWTALLY_API int hwtally_get_node(hwtally_client *client, const hwtally_node **node);
 HWTALLY_API int hwtally_diagnose(hwtally_client *client, const hwtally_abilities **abilities);
 HWTALLY_API int hwtally_get_status(hwtally_client *client, const hwtally_status **status);

@@ -33,6 +33,7 @@ typedef struct hwtally_node {
     int daemon_is_private;
     uint32_t caller_uid;
     hwtally_names caller_rights;
+    const char *arch;
 } hwtally_node;
 
 typedef struct hwtally_ability {
@@ -56,6 +57,7 @@ typedef struct hwtally_event {
     double scale;
     const char *mode;
     const hwtally_error *obstacle; /* NULL if it can be counted */
+    const char *shared_by;
 } hwtally_event;
 
 typedef struct hwtally_events {
@@ -85,6 +87,7 @@ typedef struct hwtally_group {
     size_t constant_count;
     const hwtally_constant *const *constants;
     const hwtally_error *obstacle; /* NULL if at least a part can be counted */
+    hwtally_names notes;
 } hwtally_group;
 
 typedef struct hwtally_groups {
@@ -134,6 +137,7 @@ typedef struct hwtally_value {
     const char *reason; /* why not; NULL if it was */
     double coverage;
     const hwtally_count *count; /* NULL for a metric, and for an event that had no counter */
+    const char *shared_by;
 } hwtally_value;
 
 typedef struct hwtally_row {

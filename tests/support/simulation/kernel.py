@@ -39,6 +39,7 @@ class Group:
     enabled_ns: Fraction = Fraction(0)
     running_ns: Fraction = Fraction(0)
     real_ns: int = field(default_factory=time.monotonic_ns)
+    reads: list = field(default_factory=list)  # the real time of each
 
     @property
     def pmu(self):
@@ -72,7 +73,6 @@ class Kernel:
         self.opened = {}  # group and event, by descriptor
         self.watts = {}  # by socket and signal; energy alone flows in real time
         self.faults = []  # what the daemon should never have asked for
-        self.reads = []  # the PMU's name and the real time, for each
         self._next_descriptor = 1000
 
     def groups(self, pmu_name=None):
@@ -140,7 +140,7 @@ class Kernel:
 
     def _read(self, group):
         now = time.monotonic_ns()
-        self.reads.append((group.pmu and group.pmu.name, now))
+        group.reads.append(now)
         if group.pid == 0 and group.enabled:  # the daemon's own thread is running, or it could not ask
             self.run(0, group.pmu.cpus[0] if group.pmu and group.pmu.cpus else 0, 1_000_000, None)
         if group.pmu and group.pmu.name == "power":

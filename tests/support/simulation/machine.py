@@ -68,7 +68,9 @@ class Machine:
         for cpu in self.cpus:
             folder = f"sys/devices/system/cpu/cpu{cpu}"
             files[f"{folder}/topology/physical_package_id"] = cpu // self.cpus_per_socket
-            files[f"{folder}/topology/die_id"] = 0
+            socket = self.cpus_by(self.cpus_per_socket)[cpu // self.cpus_per_socket]
+            files[f"{folder}/topology/core_siblings_list"] = listed(socket)
+            files[f"{folder}/topology/die_cpus_list"] = listed(socket)
             files[f"{folder}/topology/thread_siblings_list"] = cpu
             l3 = self.cpus_by(self.cpus_per_l3)[cpu // self.cpus_per_l3]
             files[f"{folder}/cache/index3/shared_cpu_list"] = listed(l3)

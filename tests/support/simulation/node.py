@@ -14,22 +14,23 @@ import grpc
 from support.simulation.kernel import Kernel
 from support.tree import TIMEOUT_S
 
+ALL_RIGHTS = """
+rights = {count_whole_cpus = ["everyone"], count_kernel_mode = ["everyone"]}
+sessions.energy_period_ms = 5
+"""
+
 
 @contextlib.contextmanager
-def simulated_node(tree, api, machine, configuration=""):
-    """Site data can be put into the node's folder site/."""
+def simulated_node(tree, api, machine, configuration=ALL_RIGHTS, site=None):
+    """site has the texts of the files in the site's folder, by path."""
     with tempfile.TemporaryDirectory(prefix="hwtally-") as name, contextlib.ExitStack() as stack:
         root = Path(name)
         root.chmod(0o755)
         machine.write(root)
-        (root / "site").mkdir()
-        (root / "accessd.toml").write_text(
-            f'groups.site_folder = "{root}/site"\n'
-            + (
-                configuration
-                or 'rights = {count_whole_cpus = ["everyone"], count_kernel_mode = ["everyone"]}'
-            )
-        )
+        for file, text in (site or {}).items():
+            (root / "site" / file).parent.mkdir(parents=True, exist_ok=True)
+            (root / "site" / file).write_text(text)
+        (root / "accessd.toml").write_text(f'groups.site_folder = "{root}/site"\n{configuration}')
         kernel = Kernel(machine)
         listener = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
         listener.bind(str(root / "kernel.sock"))
@@ -84,6 +85,29 @@ class Node:
             yield session
             session.call("CloseSession")
 
+    def await_energy_ticks(self, ticks=3):
+        """Until the daemon has read every energy counter that often."""
+        with self.kernel.lock:
+            goals = {group: len(group.reads) + ticks for group in self.kernel.groups("power")}
+        deadline = time.monotonic() + TIMEOUT_S
+        while any(len(group.reads) < goal for group, goal in goals.items()):
+            assert time.monotonic() < deadline
+            time.sleep(0.002)
+
+    @contextlib.contextmanager
+    def command(self, *arguments, tree=None):
+        """Runs hwtally on a program that lasts as long as the block. The result is there after it."""
+        program = ["--", "sh", "-c", "echo $$; exec cat"]
+        tree = tree or self.tree
+        with tree.spawn(tree.hwtally, *arguments, *program, stdin=subprocess.PIPE) as process:
+            pid = process.stdout.readline()
+            assert pid, process.stderr.read()
+            run = Session(self, int(pid), None)
+            self.kernel.exec(run.pid)
+            yield run
+            run.report = process.communicate(timeout=TIMEOUT_S)[1]
+            assert process.returncode == 0, run.report
+
     def call(self, service, method, **fields):
         stub = getattr(self.api, f"{service}Stub")(self.channel)
         return getattr(stub, method)(getattr(self.api, f"{method}Request")(**fields), timeout=TIMEOUT_S)
@@ -94,6 +118,7 @@ class Session:
     node: Node
     pid: int
     opened: object
+    report: str = ""
 
     def call(self, method, **fields):
         return self.node.call("Counters", method, session_id=self.opened.session_id, **fields)

@@ -1,0 +1,72 @@
+#include "daemon/counters/event_syntax.hpp"
+
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::daemon {
+namespace {
+
+// perf's modes, and the options of LIKWID's group files.
+bool take_modifier(std::string_view text, Modifiers &modifiers) {
+    constexpr std::pair<std::string_view, std::string_view> options[] = {
+        {"edgedetect", "edge"}, {"invert", "inv"}, {"anythread", "any"}, {"in_trans", "in_tx"}};
+    const std::string word = lowercase(text);
+    if (word == "u" || word == "k" || word == "uk" || word == "ku" || word == "kernel") {
+        modifiers.user |= word != "k";
+        modifiers.kernel |= word != "u";
+        return true;
+    }
+    if (word.starts_with("threshold=")) {
+        const std::string digits = word.substr(word.find('=') + 1);  // hexadecimal, with or without 0x
+        modifiers.terms.push_back("cmask=" + (digits.starts_with("0x") ? digits : "0x" + digits));
+        return true;
+    }
+    for (const auto &[option, field] : options) {
+        if (word != option) continue;
+        modifiers.terms.emplace_back(field);
+        return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+std::string_view strip_modifiers(std::string_view name, Modifiers &modifiers) {
+    for (auto end = name.find_last_of(":/"); end != std::string_view::npos; end = name.find_last_of(":/")) {
+        const bool opens_terms = name[end] == '/' && end == name.find('/');
+        if (opens_terms || !take_modifier(name.substr(end + 1), modifiers)) break;
+        name = name.substr(0, name[end] == '/' ? end + 1 : end);
+    }
+    return name;
+}
+
+void apply_term(const Pmu &pmu, std::string_view term, Event &event, bool inside_alias) {
+    const auto equals = term.find('=');
+    const std::string key = lowercase(trimmed(term.substr(0, equals)));
+    for (const auto &[name, alias] : pmu.aliases) {
+        if (inside_alias || equals != std::string_view::npos || !equal_ignoring_case(name, key)) continue;
+        for (const auto part : split(alias.terms, ',')) apply_term(pmu, part, event, true);
+        event.unit = alias.unit;
+        event.scale = alias.scale;
+        return;
+    }
+    const auto named = pmu.fields.find(key);
+    const auto field = named != pmu.fields.end() ? named->second : PmuField::parse(key + ":0-63");
+    if (!field) {
+        std::vector<std::string> known{"config"};
+        for (const auto &entry : pmu.fields) known.push_back(entry.first);
+        throw Error(Fault::not_found,
+                    formatted("the PMU {} has no event or term {}", pmu.name, in_quotes(key)),
+                    formatted("'hwtally events {}/' lists its events; its terms are {}", pmu.name,
+                              joined(known, ", ")));
+    }
+    const auto value =
+        equals == std::string_view::npos ? 1 : parse_unsigned(trimmed(term.substr(equals + 1)), 0);
+    if (!value || !field->store(*value, event.encoding.config)) {
+        throw Error(
+            Fault::invalid, formatted("the value in {} does not fit", in_quotes(term)),
+            formatted("give a decimal or 0x number of at most {} bits", __builtin_popcountll(field->mask)));
+    }
+}
+
+}  // namespace hwtally::daemon

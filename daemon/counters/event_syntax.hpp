@@ -1,0 +1,22 @@
+// The pieces of an event's name: modifiers after colons, and a PMU's terms between slashes.
+#pragma once
+
+#include "daemon/counters/event.hpp"
+#include "daemon/counters/pmu.hpp"
+
+namespace hwtally::daemon {
+
+// What follows the name proper.
+struct Modifiers {
+    bool user = false;
+    bool kernel = false;
+    std::vector<std::string> terms;  // for the PMU's format fields
+};
+
+// Returns the name without them.
+std::string_view strip_modifiers(std::string_view name, Modifiers &modifiers);
+
+// Sets an alias of the PMU, a field to 1, or "FIELD=VALUE". Throws if the PMU has neither.
+void apply_term(const Pmu &pmu, std::string_view term, Event &event, bool inside_alias = false);
+
+}  // namespace hwtally::daemon

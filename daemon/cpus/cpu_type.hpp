@@ -1,0 +1,59 @@
+// What is known about one kind of core. docs/cpus.md describes the files that it comes from.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/counters/pmu.hpp"
+
+namespace hwtally::daemon {
+
+struct NamedEvent {
+    std::string name;
+    std::string pmu;  // empty for the core's
+    std::string terms;
+    std::string description;
+};
+
+// By event_key().
+using EventTable = std::map<std::string, NamedEvent>;
+// The same for "L1D.REPL" and libpfm4's "l1d:repl".
+std::string event_key(std::string_view name);
+
+// One way to count a quantity.
+struct Recipe {
+    std::string formula;  // its words have blanks between them; empty if there is no way
+    std::string note;     // its limits, or why there is no way
+};
+
+struct CpuType {
+    std::string name;
+    std::string title;
+    std::string core_pmu;
+    std::string libpfm;  // the name of its table in libpfm4
+    bool has_northbridge_events = false;
+    EventTable events;
+    std::map<std::string, std::vector<Recipe>> quantities;  // the best recipe first
+    std::map<std::string, Pmu> pmus;  // as a kernel would describe them; "cpu" is the core's
+};
+
+// One table of a file of CPU descriptions.
+struct CpuDescription {
+    std::string place;  // file and line
+    std::string match;  // a regular expression for Node::cpu_id()
+    std::vector<std::string> like;
+    CpuType own;
+
+    // Lays what it says over the type.
+    void apply_to(CpuType &type) const;
+};
+
+// Both throw, with the path and where possible the line.
+std::vector<CpuDescription> read_cpu_descriptions(const std::string &path);
+// The *.json files of a folder, in the format of Intel's perfmon or of Linux's pmu-events. Of a list for a
+// hybrid CPU, the events of other cores than core_pmu's are left out.
+EventTable read_event_lists(const std::string &folder, const std::string &core_pmu);
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,148 @@
+#include "daemon/cpus/library.hpp"
+
+#include <linux/perf_event.h>
+#include <regex.h>
+
+#include <algorithm>
+
+#include "common/error.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::daemon {
+namespace {
+
+// The whole id, with or without its stepping, as in the map files of Intel and of Linux.
+bool matches(const CpuDescription &description, const std::string &cpu_id) {
+    regex_t pattern;
+    if (regcomp(&pattern, ("^(" + description.match + ")$").c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) !=
+        0) {
+        throw Error(Fault::invalid, description.place + ": match is no regular expression",
+                    "write it like 'GenuineIntel-6-(3C|45)'");
+    }
+    const auto fits = [&](const std::string &id) {
+        return regexec(&pattern, id.c_str(), 0, nullptr, 0) == 0;
+    };
+    const bool found =
+        fits(cpu_id) || (std::ranges::count(cpu_id, '-') == 3 && fits(cpu_id.substr(0, cpu_id.rfind('-'))));
+    regfree(&pattern);
+    return found;
+}
+
+Pmus imagined_pmus(const CpuType &type) {
+    std::vector<Pmu> pmus;
+    for (const auto &[name, described] : type.pmus) {
+        Pmu &pmu = pmus.emplace_back(described);
+        pmu.is_core = name == "cpu";
+        pmu.name = pmu.is_core && !type.core_pmu.empty() ? type.core_pmu : name;
+        pmu.type =
+            PERF_TYPE_RAW + (pmu.is_core ? 0 : PERF_TYPE_MAX + static_cast<std::uint32_t>(pmus.size()));
+        if (!pmu.is_core) pmu.cpumask = {0};
+    }
+    if (!type.pmus.contains("cpu")) pmus.push_back({"cpu", PERF_TYPE_RAW, true});
+    return Pmus(pmus);
+}
+
+}  // namespace
+
+CpuLibrary::CpuLibrary(const Node &node, std::string site_folder)
+    : node_(node), site_folder_(std::move(site_folder)) {
+    read_folder(installed_path("share/hwtally/groups/cpus"));
+    const std::size_t shipped = descriptions_.size();
+    read_folder(site_folder_);
+    // A fault in the site's files shows now, on every node, and not when a user meets it.
+    for (std::size_t i = shipped; i < descriptions_.size(); ++i) type_named(descriptions_[i].own.name);
+
+    here_ = new_processor(node.pmus(), false);
+    for (const Pmu &core : here_->pmus.cores()) add_kind(*here_, identify(&core), &core);
+    if (here_->kinds.empty()) add_kind(*here_, identify(nullptr), nullptr);
+}
+
+void CpuLibrary::read_folder(const std::string &folder) {
+    for (const auto &file : list_folder(folder).value_or(std::vector<std::string>())) {
+        if (!lowercase(file).ends_with(".toml")) continue;
+        for (auto &description : read_cpu_descriptions(formatted("{}/{}", folder, file))) {
+            descriptions_.push_back(std::move(description));
+        }
+    }
+}
+
+void CpuLibrary::inherit(const std::string &name, CpuType &type, int depth) const {
+    constexpr int deepest = 16;
+    for (const CpuDescription &description : descriptions_) {
+        if (description.own.name != name) continue;
+        for (const std::string &parent : description.like) {
+            const bool exists =
+                std::ranges::any_of(descriptions_, [&](const auto &d) { return d.own.name == parent; });
+            if (!exists || depth > deepest) {
+                throw Error(
+                    Fault::invalid,
+                    formatted("{}: {} is like {}, which {}", description.place, name, in_quotes(parent),
+                              exists ? "leads round in a circle" : "does not exist"),
+                    "name another table of the site's files, or of share/hwtally/groups/cpus");
+            }
+            inherit(parent, type, depth + 1);
+        }
+        description.apply_to(type);
+    }
+}
+
+CpuType CpuLibrary::type_named(const std::string &name) const {
+    CpuType type{name};
+    inherit("generic", type, 0);
+    inherit(name, type, 0);
+    return type;
+}
+
+// Both kinds of a hybrid CPU have its id. With one kind switched off, the kernel calls the other's PMU "cpu".
+CpuType CpuLibrary::identify(const Pmu *core) const {
+    const std::string &id = node_.cpu_id();
+    std::vector<CpuType> types;
+    for (auto description = descriptions_.rbegin(); description != descriptions_.rend(); ++description) {
+        if (!description->match.empty() && matches(*description, id))
+            types.push_back(type_named(description->own.name));
+    }
+    auto best = std::ranges::find(types, core == nullptr ? "" : core->name, &CpuType::core_pmu);
+    if (node_.pmus().cores().size() <= 1 && (best == types.end() || !best->core_pmu.starts_with("cpu_"))) {
+        best = std::ranges::find_if(types, [](const CpuType &type) { return type.core_pmu != "cpu_atom"; });
+        if (best == types.end()) best = types.begin();
+    }
+    return best == types.end() ? type_named("generic") : std::move(*best);
+}
+
+std::unique_ptr<Processor> CpuLibrary::new_processor(Pmus pmus, bool is_imagined) const {
+    auto processor = std::make_unique<Processor>(Processor{node_, std::move(pmus), is_imagined});
+    for (const CpuDescription &description : descriptions_) {
+        for (const auto &quantity : description.own.quantities)
+            processor->quantity_names.insert(quantity.first);
+    }
+    return processor;
+}
+
+void CpuLibrary::add_kind(Processor &processor, CpuType type, const Pmu *core) const {
+    const std::string folder = formatted("{}/{}", site_folder_, type.name);
+    processor.kinds.push_back(std::make_unique<CoreKind>(std::move(type), core, folder));
+}
+
+const Processor &CpuLibrary::imagined(const std::string &arch) const {
+    std::set<std::string> names{"generic"};
+    for (const CpuDescription &description : descriptions_) {
+        if (!description.match.empty()) names.insert(description.own.name);
+    }
+    const auto name =
+        std::ranges::find_if(names, [&](const auto &known) { return equal_ignoring_case(known, arch); });
+    if (name == names.end()) {
+        throw Error(Fault::not_found, "there is no CPU type " + in_quotes(arch),
+                    "choose one of " + joined({names.begin(), names.end()}, ", "));
+    }
+    const std::lock_guard lock(mutex_);
+    auto &processor = imagined_[*name];
+    if (!processor) {
+        CpuType type = type_named(*name);
+        processor = new_processor(imagined_pmus(type), true);
+        add_kind(*processor, std::move(type), &processor->pmus.cores().front());
+    }
+    return *processor;
+}
+
+}  // namespace hwtally::daemon
