@@ -4,7 +4,10 @@ find_program(PROTOC_C_PLUGIN protoc-gen-c REQUIRED)
 find_program(PROTOC_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET GLOBAL libprotobuf-c)
 pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET GLOBAL protobuf)
+# pkgconf 1.8 walks every path through Abseil's packages, for 16 seconds. What the headers use is near the top.
+set(ENV{PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH} 4)
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++)
+unset(ENV{PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH})
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
 set(output ${PROJECT_BINARY_DIR}/generated)
