@@ -14,6 +14,10 @@ from support.simulation.node import simulated_node
 from support.tree import Tree
 
 
+def pytest_addoption(parser):
+    parser.addoption("--guests", action="store_true", help="also test in the guests of tests/guests/build")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid() != 0:
         pytest.skip("needs root")

@@ -1,0 +1,36 @@
+# What runs in a guest: the product, and the programs that the tests count. The target `guest` builds it.
+cmake_minimum_required(VERSION 3.25)
+project(hwtally-guest LANGUAGES C CXX)
+
+# Compiling takes far longer than running, even under emulation. So the C++ is not optimised, and its libraries'
+# headers are compiled once. All that goes into a measured program is C, and is built as for a release.
+set(CMAKE_BUILD_TYPE Guest)
+set(CMAKE_C_FLAGS_GUEST "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_GUEST "-O0 -DNDEBUG")
+set(HWTALLY_WERROR ON)
+add_subdirectory(../.. hwtally EXCLUDE_FROM_ALL)
+
+set(standard <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <condition_variable> <filesystem>
+             <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span> <string> <thread>
+             <unordered_map> <variant> <vector> <fmt/core.h>)
+list(TRANSFORM standard REPLACE "<(.*)>" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
+target_precompile_headers(hwtally_common PRIVATE ${standard})
+target_precompile_headers(hwtally_groups REUSE_FROM hwtally_common)
+target_precompile_headers(hwtally_engine REUSE_FROM hwtally_common)
+target_precompile_headers(hwtally_cli PRIVATE ${standard} <nlohmann/json.hpp>)
+target_precompile_headers(hwtally_proto PRIVATE ${standard} <grpcpp/grpcpp.h> <google/protobuf/message.h>)
+target_precompile_headers(hwtally_daemon REUSE_FROM hwtally_proto)
+
+add_custom_target(guest)
+add_dependencies(guest hwtally-accessd hwtally_program hwtally-pin)
+
+file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
+foreach(source ${sources})
+    cmake_path(GET source STEM name)
+    add_executable(${name} ${source})
+    target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
+    target_compile_options(${name} PRIVATE -Wall -Wextra -Werror)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${hwtally_BINARY_DIR}/tests
+                                             BUILD_RPATH_USE_ORIGIN ON)
+    add_dependencies(guest ${name})
+endforeach()
