@@ -15,6 +15,7 @@ find_package(Threads REQUIRED)
 add_subdirectory(common)
 add_subdirectory(proto)
 add_subdirectory(groups)
+add_subdirectory(kernels)
 add_subdirectory(daemon)
 add_subdirectory(client)
 

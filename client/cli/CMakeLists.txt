@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(hwtally_cli STATIC ${sources})
-target_link_libraries(hwtally_cli PUBLIC hwtally hwtally_groups nlohmann_json::nlohmann_json
+target_link_libraries(hwtally_cli PUBLIC hwtally hwtally_groups hwtally_kernels nlohmann_json::nlohmann_json
                                   PRIVATE CLI11::CLI11 hwtally_pin_protocol)
 
 add_executable(hwtally_program main.cpp)

@@ -1,0 +1,48 @@
+"""The kernels, each described once. Every precision, kind of store and instruction set is made from these.
+
+In a statement, the letters a to g are the streams 0 to 6, s is a constant, and p and q are accumulators.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    summary: str
+    statements: tuple[str, ...]
+    """Applied to each element in turn, from the start again, until `steps` are done."""
+    steps: int = 1
+    wide_steps: int | None = None
+    """Replaces `steps` with AVX and with FMA."""
+    unroll: int = 16
+    """Vectors per pass of the main loop."""
+    whole_lines: bool = False
+    """Touches only the start of each cache line."""
+    is_row: bool = False
+    """One row of a stencil: doubles only, and its inputs are not aligned."""
+
+
+OPERATIONS = (
+    Operation("load", "load a", ("p = a",)),
+    Operation("store", "a = s", ("a = s",)),
+    Operation("copy", "b = a", ("b = a",)),
+    Operation("update", "a = a", ("a = a",)),
+    Operation("sum", "sum of a", ("p += a",), unroll=28),
+    Operation("ddot", "sum of a * b", ("p += a * b",), unroll=28),
+    Operation("daxpy", "b = a * s + b", ("b = a * s + b",)),
+    Operation("stream", "a = b * s + c", ("a = b * s + c",)),
+    Operation("triad", "a = b * c + d", ("a = b * c + d",)),
+    # Unlike a / s, this keeps its values however often it is repeated.
+    Operation("divide", "a = s / a", ("a = s / a",), unroll=8),
+    # The numbers of steps give LIKWID's flops per element.
+    Operation("peakflops", "much arithmetic per load", ("p += a", "q *= a"), 16, 15, unroll=8),
+    Operation("clload", "one load per cache line", ("p = a",), whole_lines=True),
+    Operation("clstore", "one store per cache line", ("a = s",), whole_lines=True),
+    Operation("clcopy", "one load and store per cache line", ("b = a",), whole_lines=True),
+    Operation("jacobi2d", "Jacobi, 5 points", ("a = (b + c + d + e) * s",), unroll=4, is_row=True),
+    Operation("jacobi3d", "Jacobi, 7 points", ("a = (b + c + d + e + f + g) * s",), unroll=4, is_row=True),
+)
+
+FUSED_STATEMENTS = {"peakflops": ("p += a * a",)}
+"""For operations that have no multiply-add of their own to fuse."""

@@ -1,0 +1,35 @@
+// How much memory can be taken without swapping or meeting the out-of-memory killer.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/files.hpp"
+
+namespace hwtally::kernels {
+
+struct Room {
+    std::uint64_t bytes;  // free, or page cache that would give way
+    std::string limit;    // what bounds it, for a message
+};
+
+// The tighter of the machine's available memory and job_room().
+Room memory_room(const FileRoots &roots = {});
+// The tightest limit of this process's cgroup and those above it, of version 1 or 2; none if there is none.
+std::optional<Room> job_room(const FileRoots &roots = {});
+
+struct NodeMemory {
+    std::uint64_t total_bytes;
+    std::uint64_t free_bytes;
+    std::uint64_t page_cache_bytes;  // without tmpfs and shared memory, which can't be dropped
+};
+std::optional<NodeMemory> node_memory(int node, const FileRoots &roots = {});
+
+// In bytes, the value of a line like "MemFree: 4 kB".
+std::optional<std::uint64_t> kib_field(std::string_view text, std::string_view key);
+// Like "1.5 GB", in powers of 1000.
+std::string size_text(std::uint64_t bytes);
+
+}  // namespace hwtally::kernels

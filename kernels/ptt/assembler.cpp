@@ -1,0 +1,194 @@
+#include "kernels/ptt/assembler.hpp"
+
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "common/descriptor.hpp"
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::kernels {
+namespace {
+
+constexpr std::size_t largest_library = 256 << 20;
+
+std::string variable_or(const char *name, const std::string &otherwise) {
+    const char *value = std::getenv(name);
+    return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+// FNV-1a
+std::string digest(std::string_view bytes) {
+    std::uint64_t hash = 0xcbf29ce484222325;
+    for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+    return formatted("{:016x}", hash);
+}
+
+// An entry is the library's digest, and then the library.
+std::optional<std::string> read_cached(const std::string &path) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0 || status.st_uid != geteuid()) return std::nullopt;
+    const std::string entry = read_file(path, largest_library).value_or("");
+    std::string library = entry.substr(std::min(entry.size(), digest("").size()));
+    return entry.starts_with(digest(library)) ? std::optional(std::move(library)) : std::nullopt;
+}
+
+void write_cached(const std::string &path, const std::string &library) {
+    for (std::size_t slash = 0; (slash = path.find('/', slash + 1)) != std::string::npos;)
+        mkdir(path.substr(0, slash).c_str(), 0700);
+    std::string temporary = path + ".XXXXXX";
+    const Descriptor entry(mkostemp(temporary.data(), O_CLOEXEC));
+    if (!entry) return;
+    if (!write_all(entry.get(), digest(library) + library) || rename(temporary.c_str(), path.c_str()) != 0)
+        unlink(temporary.c_str());
+}
+
+// A private folder in which the tools work.
+class Workshop {
+  public:
+    Workshop() {
+        if (mkdtemp(folder_.data()) == nullptr) throw failure();
+    }
+    Workshop(const Workshop &) = delete;
+    ~Workshop() {
+        for (const auto &name : list_folder(folder_).value_or(std::vector<std::string>()))
+            unlink(path(name).c_str());
+        rmdir(folder_.c_str());
+    }
+
+    std::string path(const std::string &name) const { return folder_ + "/" + name; }
+
+    void write(const std::string &name, std::string_view text) const {
+        const Descriptor file(open(path(name).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+        if (!file || !write_all(file.get(), text)) throw failure();
+    }
+
+    // What the tool printed, if it failed.
+    std::optional<std::string> run(std::vector<std::string> command) const {
+        const std::string log = path("messages");
+        std::vector<char *> arguments(command.size() + 1);
+        std::ranges::transform(command, arguments.begin(), [](std::string &word) { return word.data(); });
+        std::string in_english = "LC_ALL=C";
+        std::vector<char *> variables{in_english.data()};
+        for (char **variable = environ; variables.push_back(*variable), *variable != nullptr;) ++variable;
+
+        posix_spawn_file_actions_t streams;
+        posix_spawn_file_actions_init(&streams);
+        posix_spawn_file_actions_addopen(&streams, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
+                                         0600);
+        posix_spawn_file_actions_adddup2(&streams, STDERR_FILENO, STDOUT_FILENO);
+        pid_t child = 0;
+        const int error =
+            posix_spawnp(&child, arguments[0], &streams, nullptr, arguments.data(), variables.data());
+        posix_spawn_file_actions_destroy(&streams);
+        if (error != 0) {
+            throw Error(Fault::unsupported,
+                        formatted("can't run {}: {}", in_quotes(command[0]), errno_text(error)),
+                        "a .ptt kernel needs GNU as and ld (binutils) once; $AS and $LD can name them");
+        }
+        int status = 0;
+        while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+        }
+        return status == 0 ? std::nullopt : std::optional(read_setting(log));
+    }
+
+  private:
+    Error failure() const {
+        return {Fault::system, formatted("can't write in {}: {}", in_quotes(folder_), errno_text(errno)),
+                "set TMPDIR to a folder with room"};
+    }
+
+    std::string folder_ = variable_or("TMPDIR", "/tmp") + "/hwtally-kernel-XXXXXX";
+};
+
+std::string instruction_remedy(const PttFile &file, int line) {
+    for (const auto *part : {&file.setup, &file.body}) {
+        const auto found = std::ranges::find(*part, line, &SourceLine::number);
+        if (found != part->end()) return "correct " + in_quotes(found->text) + "; it goes to GNU as";
+    }
+    return "check that the kernel closes what it opens, such as .rept and .macro";
+}
+
+// From "FOLDER/kernel.s:12: Error: no such instruction".
+Error assembler_error(const PttFile &file, const Assembly &assembly, std::string_view messages) {
+    constexpr std::string_view mark = ": Error: ";
+    for (const auto message : split(messages, '\n')) {
+        const std::size_t at = message.find(mark);
+        if (at == std::string_view::npos) continue;
+        const std::uint64_t own_line = parse_unsigned(split(message.substr(0, at), ':').back()).value_or(0);
+        const int line =
+            own_line - 1 < assembly.source_lines.size() ? assembly.source_lines[own_line - 1] : 0;
+        return Error(Fault::invalid, std::string(message.substr(at + mark.size())),
+                     instruction_remedy(file, line))
+            .at(file.place(line > 0 ? line : file.loop_line));
+    }
+    return {Fault::system, formatted("{}: the assembler failed: {}", file.kernel.file, messages),
+            "check that $AS, or as, is GNU as for this machine"};
+}
+
+// To the assembler, a register that does not exist is a symbol; so it is the linker that says "`ymm99'".
+Error linker_error(const PttFile &file, std::string_view messages) {
+    const std::size_t open = messages.find('`', messages.find("undefined"));
+    const std::string_view rest = open == std::string_view::npos ? "" : messages.substr(open + 1);
+    const std::string_view name = rest.substr(0, rest.find('\''));
+    for (const auto *part : {&file.setup, &file.body}) {
+        for (const auto &line : *part) {
+            if (name.empty() || !contains(line.text, name)) continue;
+            return Error(Fault::invalid, "there is no register or label " + std::string(name),
+                         instruction_remedy(file, line.number))
+                .at(file.place(line.number));
+        }
+    }
+    return {Fault::invalid,
+            formatted("{}: the linker failed: {}", file.kernel.file, split(messages, '\n').front()),
+            "address data relative to the instruction, as in [rip + NAME]"};
+}
+
+std::string build(const PttFile &file, const Assembly &assembly) {
+    const Workshop workshop;
+    const std::string object = workshop.path("kernel.o"), library = workshop.path("kernel.so");
+    workshop.write("kernel.s", assembly.text);
+    if (const auto messages =
+            workshop.run({variable_or("AS", "as"), "-o", object, workshop.path("kernel.s")}))
+        throw assembler_error(file, assembly, *messages);
+    if (const auto messages =
+            workshop.run({variable_or("LD", "ld"), "-shared", "-z", "defs", "-o", library, object}))
+        throw linker_error(file, *messages);
+    return read_file(library, largest_library).value_or("");
+}
+
+}  // namespace
+
+std::string default_kernel_cache() {
+    const std::string home = variable_or("HOME", "");
+    const std::string cache = variable_or("XDG_CACHE_HOME", home.empty() ? "" : home + "/.cache");
+    return cache.empty() ? "" : cache + "/hwtally/kernels";
+}
+
+std::string assemble(const PttFile &file, const Assembly &assembly, const std::string &cache_folder) {
+    // What another file adds is not in the digest.
+    if (cache_folder.empty() || contains(lowercase(assembly.text), ".inc")) return build(file, assembly);
+    const std::string path = formatted("{}/{}-{}", cache_folder, file.kernel.name, digest(assembly.text));
+    if (auto cached = read_cached(path)) return *cached;
+    std::string library = build(file, assembly);
+    write_cached(path, library);
+    return library;
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t size = write(descriptor, bytes.data(), bytes.size());
+        if (size < 0 && errno != EINTR) return false;
+        bytes.remove_prefix(std::max<ssize_t>(size, 0));
+    }
+    return true;
+}
+
+}  // namespace hwtally::kernels

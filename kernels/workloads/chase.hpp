@@ -1,0 +1,28 @@
+#pragma once
+
+#include "kernels/workload.hpp"
+
+namespace hwtally::kernels {
+
+// Links count places, spacing bytes apart, into one cycle in an order that no prefetcher can guess: each
+// holds the address of the next. Returns the one that was written first.
+void *link_at_random(std::byte *data, std::size_t count, std::size_t spacing);
+void *follow_links(void *place, std::uint64_t steps);
+
+// Each thread follows a cycle through the cache lines of its own part, going on where it stopped.
+class Chase : public Workload {
+  public:
+    // A whole round through main memory would take seconds.
+    static constexpr std::uint64_t steps_per_iteration = 1024;
+
+    Chase(const Kernel &kernel, const Workgroup &group, Pages pages);
+
+    void initialise(std::size_t thread) override;
+    void run(std::size_t thread, std::uint64_t iterations) override;
+    const void *position(std::size_t thread) const { return positions_[thread]; }
+
+  private:
+    std::vector<void *> positions_;
+};
+
+}  // namespace hwtally::kernels
