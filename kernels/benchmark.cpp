@@ -176,8 +176,9 @@ Measurement Benchmark::warm_up(double repetition_seconds) {
 Measurement Benchmark::measure(const Schedule &schedule) {
     // Many short repetitions, so that the median is one that nothing interrupted.
     const double repetition_seconds =
-        schedule.repetitions ? schedule.seconds / static_cast<double>(*schedule.repetitions)
-                             : std::min({schedule.seconds / 5, 0.02 * std::sqrt(schedule.seconds), 0.5});
+        schedule.repetitions
+            ? schedule.seconds / static_cast<double>(*schedule.repetitions)
+            : std::min(schedule.seconds / 5, std::max(schedule.repetition_seconds, schedule.seconds / 5000));
     const Measurement trial = warm_up(schedule.iterations ? 0 : repetition_seconds);
     const double fitting =
         repetition_seconds * static_cast<double>(trial.iterations) / trial.quantile(0).seconds;

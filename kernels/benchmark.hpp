@@ -15,6 +15,7 @@ struct Schedule {
     double seconds = 1;                        // of all repetitions together, at least
     std::optional<std::uint64_t> iterations;   // per thread and repetition; else chosen to suit
     std::optional<std::uint64_t> repetitions;  // else as many as fill the time, and three at least
+    double repetition_seconds = 0.02;          // what to aim at, if neither is given
     const std::atomic<bool> *stop = nullptr;   // ends the run after the repetition in progress
     // For counters: called just before and after the timed part, while the threads sleep. With them, that
     // part holds nothing but the kernel, and the core clock is measured before it.

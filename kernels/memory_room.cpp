@@ -66,9 +66,17 @@ std::optional<Room> room_in(const std::string &folder, bool is_version_1) {
                      : std::min(number("max").value_or(unlimited), number("high").value_or(unlimited));
     if (limit >= unlimited) return std::nullopt;
     const std::string statistics = read_setting(folder + "/memory.stat");
-    const std::string prefix = is_version_1 ? "total_" : "";
-    const std::uint64_t cache =
-        statistic(statistics, prefix + "active_file") + statistic(statistics, prefix + "inactive_file");
+    const auto sum = [&](std::string_view names) {
+        std::uint64_t total = 0;
+        for (const auto name : words(names)) total += statistic(statistics, name);
+        return total;
+    };
+    // What is yet to be written may not give way in time.
+    const std::uint64_t files =
+        sum(is_version_1 ? "total_active_file total_inactive_file" : "active_file inactive_file");
+    const std::uint64_t unwritten =
+        sum(is_version_1 ? "total_dirty total_writeback" : "file_dirty file_writeback");
+    const std::uint64_t cache = files - std::min(files, unwritten);
     const std::uint64_t usage = number(is_version_1 ? "usage_in_bytes" : "current").value_or(0);
     const std::uint64_t held = usage - std::min(usage, cache);
     return Room{limit - std::min(limit, held), "the job's memory limit of " + size_text(limit)};
@@ -105,6 +113,10 @@ std::optional<NodeMemory> node_memory(int node, const FileRoots &roots) {
     const auto field = [&](const char *name) { return kib_field(text, prefix + name).value_or(0); };
     if (field("MemTotal") == 0) return std::nullopt;
     return NodeMemory{field("MemTotal"), field("MemFree"), field("Active(file)") + field("Inactive(file)")};
+}
+
+std::uint64_t pages_swapped_out(const FileRoots &roots) {
+    return statistic(read_setting(roots.proc + "/vmstat"), "pswpout");
 }
 
 std::optional<std::uint64_t> kib_field(std::string_view text, std::string_view key) {

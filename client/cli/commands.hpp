@@ -21,12 +21,14 @@ struct Command {
 
 std::span<const Command> all_commands();
 
+int run_bench(const Arguments &arguments);
 int run_doctor(const Arguments &arguments);
 int run_events(const Arguments &arguments);
 int run_groups(const Arguments &arguments);
 int run_stat(const Arguments &arguments);
 int run_status(const Arguments &arguments);
 int run_pin(const Arguments &arguments);
+int run_sweep(const Arguments &arguments);
 int run_topology(const Arguments &arguments);
 
 }  // namespace hwtally::cli

@@ -1,4 +1,4 @@
-"""An operation in one precision, with one kind of access and one instruction set; and the work it declares."""
+"""An operation in one precision, kind of access and instruction set; and the work that it declares."""
 
 import ast
 from dataclasses import dataclass
