@@ -77,6 +77,17 @@ def test_programs_that_take_turns_do_not_share(tree):
     ]
 
 
+def test_nor_do_they_within_one_sample_on_a_busy_cpu(tree):
+    threads = tree.program("pin-threads")
+    # With hwtally stopped, a single sample covers both.
+    line = 'kill -STOP $PPID; "$0" "" 60; "$0" "" 60; kill -CONT $PPID'
+    with tree.spawn("taskset", "-c", FIRST, threads, "", 60000) as stranger:
+        try:
+            assert checked(tree, "sh", "-c", line, threads, cpus=FIRST)["warnings"] == []
+        finally:
+            stranger.kill()
+
+
 @pytest.mark.parametrize(
     ("options", "name", "arguments", "remedy"),
     [

@@ -54,7 +54,9 @@ def test_misplacement_is_warned_of_and_the_remedy_works(tree, name):
 
 
 def test_remedies_name_stats_own_option(tree):
-    [warning] = strict_json(stat(tree, "--json", tree.program("pin-threads"), "", 60).stderr)["warnings"]
+    [warning] = strict_json(stat(tree, "--json", tree.program("pin-threads"), "", 2 * WORK_MS).stderr)[
+        "warnings"
+    ]
     assert warning.startswith(f"CPU {SECOND} stayed idle; use -C {FIRST},")
 
 

@@ -159,10 +159,11 @@ class Judge {
         std::uint64_t most_ns = 0;
         for (const auto &[cpu, used_ns] : seen_.used_ns) most_ns = std::max(most_ns, used_ns);
         if (most_ns < 2 * least_busy_ns) return;
+        const std::uint64_t idle_ns = std::max(most_ns / 20, least_busy_ns / 2);
         std::vector<int> idle, used;
         for (const int cpu : cpus_) {
             const auto found = seen_.used_ns.find(cpu);
-            (found == seen_.used_ns.end() || found->second < most_ns / 20 ? idle : used).push_back(cpu);
+            (found == seen_.used_ns.end() || found->second < idle_ns ? idle : used).push_back(cpu);
         }
         if (idle.empty()) return;
         const std::string remedy =

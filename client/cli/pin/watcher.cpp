@@ -90,7 +90,9 @@ void PlacementWatcher::read_reports() {
         Tracked &tracked = track(report.process, report.thread);
         ObservedThread &thread = tracked.thread;
         thread.is_final = report.ended;
+        tracked.ended = report.ended ? std::optional(reports_read_) : std::nullopt;
         if (!report.ended) {
+            tracked.began = tracked.began.value_or(reports_read_);
             processes_.insert(report.process);
             thread.role = report.role;
             thread.ordinal = report.ordinal;
@@ -104,15 +106,18 @@ void PlacementWatcher::read_reports() {
 }
 
 void PlacementWatcher::account() {
-    std::map<int, std::uint64_t> pinned_ns;
+    // Less than this is a wake-up, not work.
+    constexpr std::uint64_t least_work_ns = 1'000'000;
+    std::map<int, std::vector<std::pair<const Tracked *, std::uint64_t>>> pinned_ns;
     for (const auto &[id, tracked] : running_) {
-        if (tracked.thread.cpus.size() == 1) pinned_ns[tracked.thread.cpus[0]] += tracked.new_cpu_ns;
+        if (tracked.thread.cpus.size() == 1 && tracked.new_cpu_ns > 0)
+            pinned_ns[tracked.thread.cpus[0]].emplace_back(&tracked, tracked.new_cpu_ns);
     }
     for (auto &[id, tracked] : running_) {
         ObservedThread &thread = tracked.thread;
         const std::uint64_t ran_ns = std::exchange(tracked.new_cpu_ns, 0);
         const std::uint64_t waited_ns = std::exchange(tracked.new_waiting_ns, 0);
-        if (constexpr std::uint64_t wake_up_ns = 1'000'000; ran_ns > wake_up_ns) {
+        if (ran_ns > least_work_ns) {
             if (thread.first_active == 0) thread.first_active = samples_;
             thread.last_active = samples_;
         }
@@ -126,7 +131,13 @@ void PlacementWatcher::account() {
         if (!std::binary_search(listed_.begin(), listed_.end(), cpu)) thread.outside_ns += ran_ns;
         // Threads that take turns don't wait, and waiting for other people's programs is no fault of the
         // list.
-        thread.displaced_ns[cpu] += std::min(waited_ns, pinned_ns[cpu] - ran_ns);
+        if (waited_ns == 0 || thread.cpu_ns < least_work_ns) continue;
+        std::uint64_t rivals_ns = 0;
+        for (const auto &[other, other_ns] : pinned_ns[cpu]) {
+            if (other != &tracked && !other->ended_before(tracked) && !tracked.ended_before(*other))
+                rivals_ns += other_ns;
+        }
+        thread.displaced_ns[cpu] += std::min(waited_ns, rivals_ns);
     }
 }
 
@@ -179,6 +190,10 @@ void PlacementWatcher::sample() {
 Observation PlacementWatcher::observation() const {
     Observation seen = ended_;
     for (const auto &[id, tracked] : running_) seen.threads.push_back(tracked.thread);
+    // Starting the tracer takes a process for a moment, and one that was gone at the first look has no facts.
+    std::erase_if(seen.threads, [](const auto &thread) {
+        return thread.role == ROLE_UNKNOWN && (thread.name.empty() || thread.name == "pin-tracer");
+    });
     std::stable_sort(seen.threads.begin(), seen.threads.end(), [](const auto &left, const auto &right) {
         return std::tie(left.process, left.id) < std::tie(right.process, right.id);
     });

@@ -36,7 +36,12 @@ class PlacementWatcher {
         std::uint64_t last_sample = 0;
         std::uint64_t new_cpu_ns = 0;  // since the previous sample, as is the next
         std::uint64_t new_waiting_ns = 0;
+        // The numbers of its reports, which order the lives of threads more finely than samples do.
+        std::optional<std::uint64_t> began, ended;
 
+        bool ended_before(const Tracked &other) const {
+            return ended && other.began && *ended < *other.began;
+        }
         void advance(std::uint64_t cpu_ns, std::uint64_t total_waiting_ns);
     };
 
