@@ -103,15 +103,20 @@ Child::Child(const std::vector<std::string> &program, const Signals &signals,
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
         throw cannot_start("socketpair");
     gate_.reset(ends[0]);
-    const Descriptor far_end(ends[1]);
+    Descriptor far_end(ends[1]);
     pid_ = fork();
     if (pid_ < 0) throw cannot_start("fork");
     if (pid_ == 0) {
         gate_.reset();
         signals.restore();
         if (prepare) prepare();
+        send(far_end.get(), "", 1, MSG_NOSIGNAL);
         exec_when_released(far_end.get(), argv.data());
     }
+    // A process that prepare() starts must not inherit the counters that are opened next.
+    far_end.reset();
+    char prepared = 0;
+    receive(gate_.get(), &prepared, 1);
 }
 
 Child::~Child() {
