@@ -1,4 +1,5 @@
 add_subdirectory(lib)
+add_subdirectory(marker)
 add_subdirectory(pin)
 add_subdirectory(cli)
 

@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 pkg_check_modules(TOMLPLUSPLUS REQUIRED IMPORTED_TARGET tomlplusplus)
 
 # Everything but the RPC layer, which alone sees gRPC's headers.
-file(GLOB sources CONFIGURE_DEPENDS counters/*.cpp cpus/*.cpp policy/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS counters/*.cpp cpus/*.cpp markers/*.cpp policy/*.cpp)
 add_library(hwtally_engine STATIC ${sources})
 target_link_libraries(hwtally_engine PUBLIC hwtally_groups Threads::Threads
                                      PRIVATE ${LIBPFM} PkgConfig::TOMLPLUSPLUS nlohmann_json::nlohmann_json)

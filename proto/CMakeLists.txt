@@ -41,3 +41,4 @@ target_link_libraries(hwtally_proto PUBLIC
     ${GRPC_REFLECTION} PkgConfig::GRPC PkgConfig::PROTOBUF Threads::Threads)
 
 install(DIRECTORY hwtally DESTINATION share/hwtally/proto)
+install(FILES marker_memory.h side_socket.h DESTINATION share/hwtally/proto)

@@ -93,6 +93,12 @@ int hwtally_request_set_rotation(hwtally_request *request, uint64_t period_ns) {
     return 0;
 }
 
+int hwtally_request_serve_markers(hwtally_request *request) {
+    if (request == NULL) return fail_null_argument(__func__);
+    request->message.markers = 1;
+    return 0;
+}
+
 int hwtally_request_set_sampling(hwtally_request *request, uint64_t period_ns) {
     if (request == NULL) return fail_null_argument(__func__);
     request->message.sample_period_ns = period_ns;

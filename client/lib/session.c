@@ -12,14 +12,19 @@ struct hwtally_session {
     uint64_t id;
     hwtally_groups groups;
     hwtally_names notes;
+    uint64_t marker_token;
+    hwtally_numbers groups_of_markers;
     grpc_call stream;
 };
 
 static void fill_session(arena *memory, const void *message, void *record) {
     const Hwtally__V1__OpenSessionResponse *from = message;
-    *(hwtally_session *)record = (hwtally_session){.id = from->session_id,
-                                                   .groups = groups_of(memory, from->n_groups, from->groups),
-                                                   .notes = names_of(from->n_notes, from->notes)};
+    *(hwtally_session *)record =
+        (hwtally_session){.id = from->session_id,
+                          .groups = groups_of(memory, from->n_groups, from->groups),
+                          .notes = names_of(from->n_notes, from->notes),
+                          .marker_token = from->marker_token,
+                          .groups_of_markers = {from->n_groups_of_markers, from->groups_of_markers}};
 }
 
 int hwtally_session_open(hwtally_client *client, const hwtally_request *request, hwtally_session **session) {
@@ -59,6 +64,14 @@ const hwtally_groups *hwtally_session_groups(const hwtally_session *session) {
 
 const hwtally_names *hwtally_session_notes(const hwtally_session *session) {
     return session == NULL ? NULL : &session->notes;
+}
+
+uint64_t hwtally_session_marker_token(const hwtally_session *session) {
+    return session == NULL ? 0 : session->marker_token;
+}
+
+const hwtally_numbers *hwtally_session_groups_of_markers(const hwtally_session *session) {
+    return session == NULL ? NULL : &session->groups_of_markers;
 }
 
 int hwtally_session_start(hwtally_session *session) {

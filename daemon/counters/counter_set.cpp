@@ -87,8 +87,9 @@ CounterSet::Site CounterSet::open_site(KernelGroup::Place place) {
     for (const GroupPlan &plan : plans_) {
         OpenGroup &group = site.groups.emplace_back();
         for (const int cpu : reference_cpus(plan, place.cpu)) {
-            group.references.push_back({cpu, KernelGroup(*perf_, std::span(&dummy_event, 1),
-                                                         {place.tid, cpu, place.inherit}, start)});
+            group.references.push_back(
+                {cpu, KernelGroup(*perf_, std::span(&dummy_event, 1),
+                                  {place.tid, cpu, place.inherit, place.leaves_out_children}, start)});
         }
         for (const PackedGroup &packed : plan.kernel_groups) {
             auto &kernel_group = group.kernel_groups.emplace_back();
@@ -105,11 +106,12 @@ void CounterSet::add_target(pid_t tid) {
     Target target;
     if (has_clocks()) {
         target.clock.emplace(
-            *perf_, std::span(&dummy_event, 1), KernelGroup::Place{tid, -1, inherit},
+            *perf_, std::span(&dummy_event, 1),
+            KernelGroup::Place{tid, -1, inherit, scope_.leaves_out_children},
             scope_.kind == TargetKind::command ? KernelGroup::Start::on_exec : KernelGroup::Start::later);
     }
     for (const int cpu : site_cpus()) {
-        target.sites.push_back(open_site({tid, cpu, inherit}));
+        target.sites.push_back(open_site({tid, cpu, inherit, scope_.leaves_out_children}));
     }
     targets_.push_back(std::move(target));
 }

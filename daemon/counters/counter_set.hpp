@@ -16,6 +16,7 @@ enum class TargetKind { command, process, cpus };
 struct Scope {
     TargetKind kind = TargetKind::command;
     std::vector<int> cpus;  // empty: wherever the threads run
+    bool leaves_out_children = false;
 };
 
 // What the counters have accumulated, at one moment. An empty one is the start.

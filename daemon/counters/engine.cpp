@@ -119,8 +119,13 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
         check_own(caller, *process);
         facts.target_pid = process->pid();
     }
-    CounterSet counters(perf_, shared_, plan_groups(request.groups, caller), std::move(scope));
-    facts.notes = notes_on(counters.plans());
+    std::vector<GroupPlan> plans = plan_groups(request.groups, caller);
+    facts.notes = notes_on(plans);
+    if (request.serves_markers) {
+        facts.markers = std::make_shared<MarkerPlans>(std::move(plans));
+        plans = facts.markers->plans_of_session();
+    }
+    CounterSet counters(perf_, shared_, std::move(plans), std::move(scope));
     facts.grants.push_back(quotas_.take(caller.uid, Resource::descriptors, counters.shared().descriptors()));
     try {
         counters.shared().open();

@@ -21,6 +21,7 @@ struct SessionRequest {
     pid_t pid = 0;
     std::vector<GroupRequest> groups;
     Periods periods;  // 0 for the default
+    bool serves_markers = false;
 };
 
 // All of counting on one node, for the RPC layer to call. Thread-safe.
@@ -30,6 +31,8 @@ class Engine {
 
     Engine(PerfEvent &perf, const Node &node, const Configuration &configuration, Quotas &quotas);
 
+    PerfEvent &perf() const { return perf_; }
+    SharedCounters &shared_counters() const { return shared_; }
     const Catalog &catalog() const { return catalog_; }
     // Of a type of CPU that need not be this node's; of this node if the name is empty.
     Catalog catalog_of(const std::string &arch) const;

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <chrono>
 #include <thread>
+#include <utility>
 
 #include "common/error.hpp"
 
@@ -34,7 +35,13 @@ KernelGroup::KernelGroup(PerfEvent &perf, std::span<const Encoding> events, Plac
         perf_event_attr attr = counting_attr(encoding, place.inherit);
         attr.disabled = events_.empty() && start != Start::now;
         attr.enable_on_exec = events_.empty() && start == Start::on_exec;
-        const int event = perf.open(attr, place.tid, place.cpu, events_.empty() ? -1 : events_.front());
+        attr.inherit_thread = place.leaves_out_children;
+        const int leader = events_.empty() ? -1 : events_.front();
+        int event = perf.open(attr, place.tid, place.cpu, leader);
+        if (event == -EINVAL && leader < 0 && std::exchange(place.leaves_out_children, false)) {
+            attr.inherit_thread = 0;
+            event = perf.open(attr, place.tid, place.cpu, leader);
+        }
         if (event < 0) {
             const OpenFailure failure{-event, events_.size()};
             close_all();
@@ -50,6 +57,12 @@ KernelGroup::~KernelGroup() {
 
 void KernelGroup::close_all() {
     for (; !events_.empty(); events_.pop_back()) perf_->close(events_.back());
+}
+
+std::span<const int> KernelGroup::descriptors() const {
+    if (perf_->gives_descriptors()) return events_;
+    throw Error(Fault::unsupported, "this daemon's counters can't be handed over",
+                "use regions of all threads");
 }
 
 void KernelGroup::set_enabled(bool enabled) {

@@ -23,6 +23,7 @@ class KernelGroup {
         pid_t tid = 0;  // 0 is the calling thread, -1 everything on the CPU
         int cpu = -1;
         bool inherit = false;
+        bool leaves_out_children = false;  // from Linux 5.13 on, only new threads then inherit
     };
     struct Values {
         std::uint64_t enabled_ns;
@@ -39,6 +40,8 @@ class KernelGroup {
     void set_enabled(bool enabled);
     // Throws Error.
     Values read() const;
+    // The leader's first. Throws Error if the events are none.
+    std::span<const int> descriptors() const;
 
   private:
     void close_all();

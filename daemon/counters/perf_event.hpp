@@ -20,6 +20,8 @@ class PerfEvent {
     virtual int set_enabled(int event, bool enabled) = 0;
     // Returns the number of bytes.
     virtual ssize_t read(int event, std::span<std::uint64_t> buffer) = 0;
+    // Whether its events are file descriptors, which another process can be given.
+    virtual bool gives_descriptors() const { return false; }
 };
 
 class KernelPerfEvent final : public PerfEvent {
@@ -28,6 +30,7 @@ class KernelPerfEvent final : public PerfEvent {
     void close(int event) override;
     int set_enabled(int event, bool enabled) override;
     ssize_t read(int event, std::span<std::uint64_t> buffer) override;
+    bool gives_descriptors() const override { return true; }
 };
 
 }  // namespace hwtally::daemon

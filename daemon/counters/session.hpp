@@ -11,6 +11,7 @@
 
 #include "daemon/counters/attach.hpp"
 #include "daemon/counters/counter_set.hpp"
+#include "daemon/counters/marker_plans.hpp"
 
 namespace hwtally::daemon {
 
@@ -30,6 +31,7 @@ class Session {
         pid_t target_pid = 0;
         std::vector<std::string> notes;
         std::vector<Quotas::Grant> grants;
+        std::shared_ptr<const MarkerPlans> markers;  // null unless its program's markers are served
         Clock::time_point opened_at = Clock::now();
     };
 

@@ -60,6 +60,10 @@ Setters setters_of(Configuration &target) {
     setters["sessions.energy_period_ms"] = [&](const toml::node &node) {
         target.energy_period = std::chrono::milliseconds(positive_number(node));
     };
+    setters["markers.revocable"] = [&](const toml::node &node) {
+        if (!node.is_boolean()) throw Error(Fault::invalid, "the value is not valid", "write true or false");
+        target.markers_are_revocable = node.value_or(false);
+    };
     setters["groups.site_folder"] = [&](const toml::node &node) { target.site_groups = text_of(node); };
     return setters;
 }

@@ -16,6 +16,7 @@ struct Configuration {
     QuotaLimits quotas;
     std::chrono::microseconds shortest_period{100};
     std::chrono::milliseconds energy_period{100};
+    bool markers_are_revocable = false;
     std::string site_groups{default_site_group_folder};
 
     // Changes what the text sets. Anything unknown in it is an error, with path and line.

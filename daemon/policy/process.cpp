@@ -57,6 +57,17 @@ std::optional<Process> Process::thread(pid_t tid) const {
     return open(tid, folder_.get(), "task/" + std::to_string(tid));
 }
 
+std::optional<Process> Process::thread_known_to_it_as(pid_t tid) const {
+    if (numbers_of(*this).size() <= 1) return thread(tid);
+    const auto ours = thread_ids();
+    for (auto newest = ours.rbegin(); newest != ours.rend(); ++newest) {
+        auto candidate = thread(*newest);
+        const auto numbers = candidate ? numbers_of(*candidate) : std::vector<std::string>();
+        if (!numbers.empty() && numbers.back() == std::to_string(tid)) return candidate;
+    }
+    return std::nullopt;
+}
+
 std::vector<pid_t> Process::thread_ids() const {
     return numbered_entries("task", folder_.get());
 }

@@ -18,6 +18,8 @@ class Process {
 
     pid_t pid() const { return pid_; }
     std::optional<Process> thread(pid_t tid) const;
+    // By its number in the process's own PID namespace.
+    std::optional<Process> thread_known_to_it_as(pid_t tid) const;
     // Sorted; empty once it has ended.
     std::vector<pid_t> thread_ids() const;
     // Its file "status"; empty once it has ended.

@@ -1,6 +1,7 @@
 #include "daemon/policy/quotas.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "common/error.hpp"
 #include "common/format.hpp"
@@ -17,7 +18,7 @@ std::uint64_t files_of(Resource resource, std::uint64_t amount) {
 
 // Its streams, sockets and gRPC's own; then a share for files being read, trials and refused connections.
 std::uint64_t with_daemons_own(std::uint64_t files) {
-    return files + 22 + std::min<std::uint64_t>(files / 16, 512);
+    return files + 24 + std::min<std::uint64_t>(files / 16, 512);
 }
 
 }  // namespace
@@ -65,11 +66,24 @@ void Quotas::give_back(uid_t uid, Resource resource, std::uint64_t amount) {
     if (used_[uid] == Amounts{}) used_.erase(uid);
 }
 
-void Quotas::admit_request(uid_t uid, std::chrono::steady_clock::time_point now) {
-    const std::lock_guard lock(mutex_);
+std::chrono::steady_clock::time_point Quotas::with_one_more(uid_t uid,
+                                                            std::chrono::steady_clock::time_point now) {
     if (!paid_until_.contains(uid)) std::erase_if(paid_until_, [&](const auto &e) { return e.second < now; });
     const auto price = std::chrono::nanoseconds(1'000'000'000 / limits_.requests_per_second);
-    const auto paid_until = std::max(paid_until_[uid], now) + price;
+    return std::max(paid_until_[uid], now) + price;
+}
+
+void Quotas::wait_for_request(uid_t uid) {
+    std::unique_lock lock(mutex_);
+    const auto paid_until = with_one_more(uid, std::chrono::steady_clock::now());
+    paid_until_[uid] = paid_until;
+    lock.unlock();
+    std::this_thread::sleep_until(paid_until - longest_burst / 2);
+}
+
+void Quotas::admit_request(uid_t uid, std::chrono::steady_clock::time_point now) {
+    const std::lock_guard lock(mutex_);
+    const auto paid_until = with_one_more(uid, now);
     if (paid_until > now + longest_burst) {
         throw Error(
             Fault::exhausted,

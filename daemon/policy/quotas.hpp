@@ -44,10 +44,15 @@ class Quotas {
     Grant take(uid_t uid, Resource resource, std::uint64_t amount);
     void admit_request(uid_t uid, std::chrono::steady_clock::time_point now);
 
+    // Slows the caller down instead of refusing it, and leaves half the burst to the user's other requests.
+    void wait_for_request(uid_t uid);
+
     Amounts used_by(uid_t uid) const;
     const QuotaLimits &limits() const { return limits_; }
 
   private:
+    // When the user's requests would be paid for with one more. The caller holds the lock.
+    std::chrono::steady_clock::time_point with_one_more(uid_t uid, std::chrono::steady_clock::time_point now);
     void give_back(uid_t uid, Resource resource, std::uint64_t amount);
 
     const QuotaLimits limits_;

@@ -13,7 +13,13 @@ class CountersService final : public v1::Counters::Service {
                              v1::OpenSessionResponse *response) override {
         return backend_.answer(context, [&](Connection &connection) {
             const auto session = backend_.engine.open_session(decode(*request), connection.caller());
-            for (const GroupPlan &plan : session->plans()) encode(plan, *response->add_groups());
+            const auto &markers = session->facts().markers;
+            for (const GroupPlan &plan : markers ? markers->plans : session->plans()) {
+                if (markers && MarkerPlans::is_left_to_markers(plan))
+                    response->add_groups_of_markers(response->groups_size());
+                encode(plan, *response->add_groups());
+            }
+            if (markers) response->set_marker_token(markers->token);
             for (const auto &note : session->facts().notes) response->add_notes(note);
             // A client that has given up would never learn the id, nor close the session.
             if (!context->IsCancelled()) response->set_session_id(connection.add_session(session));

@@ -20,6 +20,7 @@ class Listener {
     Listener(const Listener &) = delete;
     ~Listener();
 
+    const std::string &path() const { return path_; }
     // Passes on each new connection, non-blocking.
     void accept_in(EventLoop &loop, std::function<void(Descriptor)> take);
 

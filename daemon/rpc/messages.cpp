@@ -157,6 +157,11 @@ SessionRequest decode(const v1::OpenSessionRequest &message) {
     }
     for (const auto cpu : message.cpus()) request.scope.cpus.push_back(decode_number(cpu));
     for (const auto &group : message.groups()) request.groups.push_back(decode(group));
+    if (message.markers() && !message.has_command()) {
+        throw Error(Fault::invalid, "markers are served only in a session on a command",
+                    "leave markers unset");
+    }
+    request.serves_markers = message.markers();
     request.periods = {decode_duration(message.rotation_period_ns()),
                        decode_duration(message.sample_period_ns())};
     return request;

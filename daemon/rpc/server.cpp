@@ -13,7 +13,9 @@
 
 #include "daemon/rpc/relay.hpp"
 #include "daemon/rpc/services.hpp"
+#include "daemon/rpc/side_service.hpp"
 #include "hwtally/v1/node.grpc.pb.h"
+#include "proto/side_socket.h"
 
 namespace hwtally::daemon {
 namespace {
@@ -77,6 +79,7 @@ void check_identification(EventLoop &loop, Relay &relay) {
 
 void serve(Listener &listener, PerfEvent &perf, const Node &node, const Configuration &configuration,
            bool is_private) {
+    Listener side_listener(listener.path() + SIDE_SOCKET_SUFFIX, SOCK_SEQPACKET);
     const Descriptor stop_signals = catch_stop_signals();
     Quotas quotas(configuration.quotas, raise_file_limit());
     const Engine engine(perf, node, configuration, quotas);
@@ -114,6 +117,8 @@ void serve(Listener &listener, PerfEvent &perf, const Node &node, const Configur
         if (!is_private) check_identification(loop, relay);
         loop.watch(stop_signals.get(), EPOLLIN, [&](std::uint32_t) { loop.stop(); });
         listener.accept_in(loop, [&](Descriptor client) { relay.add(std::move(client)); });
+        SideService side(engine, configuration, quotas, connections);
+        side_listener.accept_in(loop, [&](Descriptor client) { side.add(std::move(client)); });
         loop.run();
     }
     server->Shutdown(std::chrono::system_clock::now());

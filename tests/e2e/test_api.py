@@ -8,7 +8,7 @@ import grpc
 import pytest
 from pytest import approx
 
-from support.counting import waiting_work
+from support.counting import printed, waiting_work
 from support.daemon import descriptors_of, resident_kib, running_daemon
 from support.paths import SANITIZED, SOURCE
 from support.stubs import generate_stubs
@@ -108,10 +108,6 @@ def test_health_and_reflection_answer(channel):
     assert b"hwtally.v1.Node" in services
 
 
-def results(text):
-    return {name: int(number) for name, number in map(str.split, text.splitlines())}
-
-
 def test_a_program_built_with_pkg_config_counts_itself(served, scratch):
     flags = served.with_variables(PKG_CONFIG_PATH=served.prefix / "lib/pkgconfig").execute(
         "pkg-config", "--cflags", "--libs", "hwtally"
@@ -125,7 +121,7 @@ def test_a_program_built_with_pkg_config_counts_itself(served, scratch):
         *sanitizers,
         *flags.stdout.split(),
     )
-    assert results(served.execute(scratch / "user", "count").stdout) == {
+    assert printed(served.execute(scratch / "user", "count").stdout) == {
         "first": approx(20000, rel=0.01),
         "final": approx(50000, rel=0.01),
         "restart": -errno.EALREADY,
@@ -138,7 +134,7 @@ def test_a_program_built_with_pkg_config_counts_itself(served, scratch):
 
 def test_a_call_ends_at_its_deadline_or_when_cancelled_and_the_client_stays_usable(daemon):
     done = daemon.client.execute(daemon.client.program("api-user"), "give-up", daemon.pid)
-    assert results(done.stdout) == {
+    assert printed(done.stdout) == {
         "deadline": -errno.ETIMEDOUT,
         "cancelled": -errno.ECANCELED,
         "afterwards": 0,
@@ -157,7 +153,7 @@ def test_a_long_timeline_needs_no_more_memory_or_descriptors(tree, served):
                 assert user.stdout.readline() == "mark\n"
                 marks.append([(descriptors_of(pid), resident_kib(pid)) for pid in (daemon.pid, user.pid)])
                 print(file=user.stdin, end="x", flush=True)
-            outcome = results(user.stdout.read())
+            outcome = printed(user.stdout.read())
     for early, late in zip(*marks, strict=True):
         assert late[0] == early[0]
         assert late[1] < early[1] + 4096

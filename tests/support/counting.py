@@ -43,3 +43,12 @@ def waiting_work(tree, steps, waiters=1):
             yield process
         finally:
             process.kill()
+
+
+def regions(report, group=0):
+    return {region["name"]: region for region in report["groups"][group]["regions"]}
+
+
+def printed(text):
+    """The "name value" lines of a test program."""
+    return {name: float(number) for name, number in map(str.split, text.splitlines())}

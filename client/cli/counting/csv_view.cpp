@@ -46,6 +46,36 @@ void add_rows(Table &table, Place at, const CountedGroup &counted, const GroupRe
     }
 }
 
+void add_region(Table &table, const CountedGroup &counted, const MarkedGroup &marked, const Region &region) {
+    Place at{.scope = "region", .group = counted.group.name, .region = region.name};
+    const auto add = [&](const Row &row, std::uint64_t calls, std::uint64_t exclusive_ns) {
+        add_line(table, at, "calls", "calls", "", {static_cast<double>(calls), 1});
+        add_line(table, at, "time", "exclusive", "s", {static_cast<double>(exclusive_ns) / 1e9, 1});
+        add_values(table, at, counted, counted.evaluate(row));
+    };
+    add(region.total(), region.calls(), region.exclusive_ns());
+    add_line(table, at, "status", "too_short", "", {marked.is_too_short(region) ? 1 : 0, 1});
+    if (const auto imbalance = region.imbalance())
+        add_line(table, at, "status", "imbalance", "", {imbalance, 1});
+    at.scope = "thread";
+    for (const ThreadRegion &thread : region.threads) {
+        at.pid = std::to_string(thread.id.pid);
+        at.tid = region.covers_process ? "" : std::to_string(thread.id.tid);
+        at.cpu = thread.pinned_cpu < 0 ? "" : std::to_string(thread.pinned_cpu);
+        add(thread.row, thread.calls, thread.exclusive_ns);
+    }
+}
+
+void add_markers(Table &table, const CountedGroup &counted, const MarkedGroup &marked) {
+    for (const Region &region : marked.regions) add_region(table, counted, marked, region);
+    for (const auto &[scope, cost] :
+         {std::pair{"pair_cost", marked.thread_cost}, {"process_pair_cost", marked.process_cost}}) {
+        if (cost)
+            add_values(table, {scope, counted.group.name}, counted,
+                       counted.evaluate(*cost, MarkedGroup::cost_pairs));
+    }
+}
+
 }  // namespace
 
 Cells csv_columns() {
@@ -58,6 +88,7 @@ Table measurement_csv(const Measurement &measurement) {
     for (std::size_t g = 0; g < measurement.groups.size(); ++g) {
         const CountedGroup &counted = measurement.groups[g];
         add_rows(table, {"total"}, counted, measurement.sum.groups[g], measurement.runs.size());
+        if (!measurement.marked.empty()) add_markers(table, counted, measurement.marked[g]);
         for (std::size_t r = 0; r < measurement.runs.size() && measurement.runs.size() > 1; ++r) {
             add_rows(table, {.scope = "run", .run = std::to_string(r + 1)}, counted,
                      measurement.runs[r].groups[g], 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 
 #include "client/cli/counting/meter.hpp"
 #include "client/cli/counting/usage.hpp"
@@ -10,6 +11,7 @@
 #include "client/pin/program_file.h"
 #include "common/format.hpp"
 #include "common/text.hpp"
+#include "proto/side_socket.h"
 
 namespace hwtally::cli {
 namespace {
@@ -25,6 +27,7 @@ Request request_of(const CountRequest &wanted) {
     for (const int cpu : wanted.cpus) check(hwtally_request_add_cpu(made, cpu));
     check(hwtally_request_set_rotation(made, wanted.rotation.count()));
     check(hwtally_request_set_sampling(made, wanted.sample_period.count()));
+    if (wanted.has_markers) check(hwtally_request_serve_markers(made));
     return request;
 }
 
@@ -40,6 +43,22 @@ bool is_setuid(const std::string &program) {
     return obstacle != nullptr && contains(obstacle, "setuid");
 }
 
+MarkerAccess marker_access_of(const hwtally_session *session, const std::string &socket_path) {
+    // The program may change its folder.
+    const std::unique_ptr<char, decltype(&std::free)> whole_path(realpath(socket_path.c_str(), nullptr),
+                                                                 std::free);
+    const auto left = items(*hwtally_session_groups_of_markers(session));
+    MarkerAccess access{(whole_path ? whole_path.get() : socket_path) + SIDE_SOCKET_SUFFIX,
+                        hwtally_session_marker_token(session),
+                        {left.begin(), left.end()}};
+    for (const hwtally_group *group : items(*hwtally_session_groups(session))) {
+        auto &obstacles = access.obstacles.emplace_back();
+        for (const hwtally_event *event : items(group->events))
+            obstacles.emplace_back(event->obstacle == nullptr ? "" : event->obstacle->cause);
+    }
+    return access;
+}
+
 class DaemonMeter final : public Meter {
   public:
     DaemonMeter(DaemonLink &link, const CountRequest &request) : link_(link), request_(request) {
@@ -48,6 +67,7 @@ class DaemonMeter final : public Meter {
         for (const auto *group : items(*hwtally_session_groups(session_)))
             account.groups.push_back(counted_group_of(*group));
         account.notes = strings(*hwtally_session_notes(session_));
+        if (request.has_markers) account.marker_access = marker_access_of(session_, link.socket_path());
     }
     DaemonMeter(const DaemonMeter &) = delete;
     ~DaemonMeter() override { hwtally_session_close(session_); }
@@ -133,8 +153,9 @@ class DaemonMeter final : public Meter {
     // The kernel takes the counters off a process that gains privileges, and tells nobody.
     void compare_with_usage(Reading &reading, const Usage &usage) {
         Account &account = account_to_fill();
-        if (std::ranges::all_of(account.groups, [](const auto &counted) { return counted.meanings.empty(); }))
-            return;
+        const auto with_events = std::ranges::count_if(
+            account.groups, [](const auto &counted) { return !counted.meanings.empty(); });
+        if (std::cmp_equal(with_events, account.marker_access.groups_of_markers.size())) return;
         constexpr const char *cause =
             "the kernel stops counting a program that is setuid, setgid or unreadable";
         constexpr std::uint64_t slack_ns =

@@ -103,11 +103,52 @@ Document spread_document(const CountedGroup &counted, const std::vector<RowValue
     return result;
 }
 
+Document thread_document(const ThreadId &id) {
+    return {{"pid", id.pid}, {"tid", id.tid == 0 ? Document() : Document(id.tid)}};
+}
+
+Document region_document(const CountedGroup &counted, const MarkedGroup &marked, const Region &region) {
+    Document result{{"name", region.name},
+                    {"scope", region.covers_process ? "process" : "thread"},
+                    {"parent", region.parent ? Document(marked.regions[*region.parent].name) : Document()},
+                    {"has_other_parents", region.has_other_parents},
+                    {"calls", region.calls()},
+                    {"exclusive_s", static_cast<double>(region.exclusive_ns()) / 1e9},
+                    {"imbalance", or_null(region.imbalance())},
+                    {"too_short", marked.is_too_short(region)},
+                    {"total", row_document(counted, region.total(), 1)}};
+    Document &threads = result["threads"] = Document::array();
+    for (const ThreadRegion &thread : region.threads) {
+        Document entry = thread_document(thread.id);
+        entry["pinned_cpu"] = thread.pinned_cpu < 0 ? Document() : Document(thread.pinned_cpu);
+        entry["calls"] = thread.calls;
+        entry["exclusive_s"] = static_cast<double>(thread.exclusive_ns) / 1e9;
+        entry.update(row_document(counted, thread.row, 1));
+        threads.push_back(std::move(entry));
+    }
+    return result;
+}
+
+Document markers_document(const CountedGroup &counted, const MarkedGroup &marked) {
+    const auto cost = [&](const std::optional<Row> &row) {
+        return row ? row_document(counted, *row, MarkedGroup::cost_pairs) : Document();
+    };
+    Document result{{"pair_cost", cost(marked.thread_cost)},
+                    {"process_pair_cost", cost(marked.process_cost)},
+                    {"total_covers", nullptr}};
+    if (!marked.total_covers) return result;
+    Document &covered = result["total_covers"] = Document::array();
+    for (const ThreadId &id : *marked.total_covers) covered.push_back(thread_document(id));
+    return result;
+}
+
 Document group_document(const Measurement &measurement, std::size_t g) {
     const CountedGroup &counted = measurement.groups[g];
     Document result = Document::object({{"name", counted.group.name}});
     add_rows(result, counted, measurement.sum.groups[g], measurement.runs.size());
-    result["regions"] = Document::array();
+    result["regions"] = array_placeholder(measurement.groups.size() + g);
+    result["markers"] =
+        measurement.marked.empty() ? Document() : markers_document(counted, measurement.marked[g]);
     result["samples"] = array_placeholder(g);
     result["runs"] = Document::array();
     result["spread"] = nullptr;
@@ -179,9 +220,17 @@ void emit_sample(const CountedGroup &counted, const GroupReading &rows, std::uin
 }
 
 void write_measurement_document(Output &output, const Measurement &measurement, const ArraySource &samples) {
+    const std::size_t groups = measurement.groups.size();
+    const auto samples_or_regions = [&](std::size_t id, const ElementSink &sink) {
+        if (id < groups) return samples(id, sink);
+        if (measurement.marked.empty()) return;
+        const MarkedGroup &marked = measurement.marked[id - groups];
+        for (const Region &region : marked.regions)
+            sink(region_document(measurement.groups[id - groups], marked, region));
+    };
     write_report(output, {.name = "stat",
                           .document = [&] { return measurement_document(measurement); },
-                          .array_source = samples});
+                          .array_source = samples_or_regions});
 }
 
 }  // namespace hwtally::cli

@@ -9,6 +9,7 @@
 #include "client/cli/daemon/link.hpp"
 #include "client/cli/launch.hpp"
 #include "groups/evaluation.hpp"
+#include "groups/regions.hpp"
 
 namespace hwtally::cli {
 
@@ -41,8 +42,9 @@ struct Provenance {
 struct Measurement {
     Provenance origin;
     std::vector<CountedGroup> groups;
-    Reading sum;                // over all runs
-    std::vector<Reading> runs;  // each without its CPUs
+    Reading sum;                      // over all runs
+    std::vector<Reading> runs;        // each without its CPUs
+    std::vector<MarkedGroup> marked;  // with markers, one for each group
     int exit_status = 0;
     bool is_partial = false;
     std::vector<std::string> warnings;  // something went wrong, and the figures may mislead

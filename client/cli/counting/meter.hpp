@@ -10,6 +10,7 @@
 
 #include "client/cli/daemon/group_choice.hpp"
 #include "groups/evaluation.hpp"
+#include "groups/regions.hpp"
 
 namespace hwtally::cli {
 
@@ -23,6 +24,7 @@ struct CountRequest {
     std::vector<GroupChoice> groups;
     std::vector<int> cpus;
     bool is_pinned = false;  // to those CPUs
+    bool has_markers = false;
     std::chrono::nanoseconds rotation{};
     std::chrono::nanoseconds sample_period{};
 };
@@ -31,6 +33,14 @@ struct CountRequest {
 struct CommandEnd {
     std::chrono::nanoseconds time;
     rusage usage;
+};
+
+// How a program's markers get their counters.
+struct MarkerAccess {
+    std::string socket;  // empty if perf_event is denied
+    std::uint64_t token = 0;
+    std::vector<std::size_t> groups_of_markers;       // whose totals only they have
+    std::vector<std::vector<std::string>> obstacles;  // by group and event; empty where there is none
 };
 
 class Meter {
@@ -51,6 +61,8 @@ class Meter {
         std::vector<std::string> notes;
         std::vector<std::string> warnings;
         bool has_gap = false;
+        MarkerAccess marker_access;
+        std::vector<MarkedGroup> marked;  // one for each group, or none
     };
     const Account &account() const { return account_; }
 

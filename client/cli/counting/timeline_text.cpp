@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/cli/counting/views.hpp"
+#include "client/cli/counting/figure_table.hpp"
 #include "common/format.hpp"
 #include "common/text.hpp"
 
@@ -26,7 +26,8 @@ std::vector<Figure> columns_of(const CountedGroup &counted) {
 std::string TimelineText::lines(const CountedGroup &counted, const GroupReading &rows,
                                 std::uint64_t elapsed_ns) {
     const auto columns = columns_of(counted);
-    const bool lists_cpus = rows.cpus.size() > 1 && (detail_ || rows.cpus.size() <= most_cpu_columns);
+    const bool lists_cpus =
+        rows.cpus.size() > 1 && (detail_ || rows.cpus.size() <= FigureTable::most_part_columns);
     const auto line = [&](const std::string &time, const std::string &cpu, const auto &cell_of) {
         std::string text = formatted("{:>10}", time) + (lists_cpus ? formatted("{:>6}", cpu) : "");
         for (const Figure &figure : columns) {

@@ -48,6 +48,15 @@ void add_children(pid_t pid, std::vector<pid_t> &found) {
 
 }  // namespace
 
+marker_account account_of(std::string_view event) {
+    const std::string name = lowercase(event);
+    if (name == "task-clock" || name == "cpu-clock") return MARKER_CPU_NS;
+    if (name == "page-faults" || name == "faults") return MARKER_FAULTS;
+    if (name == "minor-faults") return MARKER_MINOR_FAULTS;
+    if (name == "major-faults") return MARKER_MAJOR_FAULTS;
+    return name == "context-switches" || name == "cs" ? MARKER_SWITCHES : MARKER_UNACCOUNTED;
+}
+
 Usage Usage::of_ended(const rusage &usage) {
     return {nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
             static_cast<std::uint64_t>(usage.ru_minflt), static_cast<std::uint64_t>(usage.ru_majflt),
@@ -90,13 +99,13 @@ Usage &Usage::operator+=(const Usage &other) {
 }
 
 std::optional<Count> Usage::count_of(std::string_view event, std::uint64_t time_ns) const {
-    const std::string name = lowercase(event);
+    const marker_account account = account_of(event);
     const auto counted = [&](std::uint64_t number) { return Count::of_counter(number, time_ns, 0); };
-    if (name == "task-clock" || name == "cpu-clock") return counted(cpu_ns);
-    if (name == "page-faults" || name == "faults") return counted(minor_faults + major_faults);
-    if (name == "minor-faults") return counted(minor_faults);
-    if (name == "major-faults") return counted(major_faults);
-    if (name != "context-switches" && name != "cs") return std::nullopt;
+    if (account == MARKER_UNACCOUNTED) return std::nullopt;
+    if (account == MARKER_CPU_NS) return counted(cpu_ns);
+    if (account == MARKER_FAULTS) return counted(minor_faults + major_faults);
+    if (account == MARKER_MINOR_FAULTS) return counted(minor_faults);
+    if (account == MARKER_MAJOR_FAULTS) return counted(major_faults);
     return switches ? counted(*switches)
                     : Count::missing("without perf_event, it is known only for the whole run of a command");
 }

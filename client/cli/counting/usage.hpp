@@ -9,8 +9,12 @@
 #include <string_view>
 
 #include "groups/counts.hpp"
+#include "proto/marker_memory.h"
 
 namespace hwtally::cli {
+
+// Which account one of perf's software events can be taken from.
+marker_account account_of(std::string_view event);
 
 struct Usage {
     std::uint64_t cpu_ns = 0;

@@ -20,7 +20,7 @@ Group load_group(const GroupChoice &choice) {
 }
 
 bool is_accounted(const GroupEvent &event) {
-    return Usage().count_of(event.name, 0).has_value();
+    return account_of(event.name) != MARKER_UNACCOUNTED;
 }
 
 CountedGroup counted_by_usage(Group group, const Error &denial) {
@@ -32,7 +32,7 @@ CountedGroup counted_by_usage(Group group, const Error &denial) {
     for (const GroupEvent &event : counted.group.events) {
         EventMeaning &meaning = counted.meanings.emplace_back();
         if (!is_accounted(event)) continue;
-        meaning.unit = lowercase(event.name).ends_with("-clock") ? "ns" : "";
+        meaning.unit = account_of(event.name) == MARKER_CPU_NS ? "ns" : "";
         meaning.mode = "user+kernel";
         meaning.source = "wait4 and /proc";
     }

@@ -7,15 +7,16 @@
 
 namespace hwtally::cli {
 
-// Text has a column for each CPU up to this number, and beyond it a summary.
-inline constexpr std::size_t most_cpu_columns = 8;
-
 // detail adds a line for each CPU where there are too many for columns.
 std::string measurement_text(const Measurement &measurement, bool detail, Footnotes footnotes = {});
 // The groups' tables alone, without heading, footnotes and notes.
 std::string groups_text(const Measurement &measurement, bool detail, Footnotes &footnotes);
 
-// Group g's "samples" are the array placeholder g.
+// The tree of a group's regions, and a table for each.
+std::string regions_text(const CountedGroup &counted, const MarkedGroup &marked, bool detail,
+                         Footnotes &footnotes);
+
+// Of N groups, group g's "samples" are the array placeholder g, and its "regions" N + g.
 Document measurement_document(const Measurement &measurement);
 void emit_sample(const CountedGroup &counted, const GroupReading &rows, std::uint64_t elapsed_ns,
                  const ElementSink &sink);

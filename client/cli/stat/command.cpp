@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "client/cli/commands.hpp"
+#include "client/cli/markers/marker_meter.hpp"
 #include "client/cli/messages.hpp"
 #include "client/cli/pin/cpus.hpp"
 #include "client/cli/stat/launchers.hpp"
@@ -71,20 +72,24 @@ class Stat {
 
     bool count_run() {
         CountRequest request = options_.count;
+        std::optional<MarkerMemory> markers;
+        if (request.has_markers) markers.emplace();
         std::optional<Child> child;
         measurement_.origin.placement = nullptr;
         watcher_.reset();
         if (request.is_pinned)
             placement_.emplace(options_.pin_order, options_.placement, options_.program[0]);
         if (!options_.program.empty()) {
-            child.emplace(options_.program, *signals_, [this] {
+            child.emplace(options_.program, *signals_, [&] {
+                if (markers) markers->export_address();
                 if (placement_) placement_->apply();
             });
             if (request.target == HWTALLY_TARGET_COMMAND) request.pid = child->pid();
             if (placement_)
                 measurement_.origin.placement = &watcher_.emplace(*placement_, child->pid(), "-C");
         }
-        const auto meter = open_meter(request);
+        const auto meter =
+            markers ? with_markers(open_meter(request), *markers, request) : open_meter(request);
         if (const auto warning = launcher_warning(options_.program);
             warning && request.target == HWTALLY_TARGET_COMMAND) {
             warn_now({*warning});
@@ -115,6 +120,7 @@ class Stat {
         }
         measurement_.origin.pid = pid;
         measurement_.groups = account.groups;
+        measurement_.marked = account.marked;
         measurement_.add_run(result.reading);
         add_new(measurement_.notes, account.notes);
         add_new(measurement_.warnings, account.warnings);

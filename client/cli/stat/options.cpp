@@ -26,6 +26,7 @@ void parse(const Arguments &arguments, Typed &typed, StatOptions &options) {
                      "  hwtally stat -g CPI -C 0-3 -o result.json ./app\n"
                      "  hwtally stat -g BRANCH -g CACHE -T 50ms ./app\n"
                      "  hwtally stat -t 100ms -o timeline.csv ./app\n"
+                     "  hwtally stat -m -g SW ./marked-app\n"
                      "  hwtally stat -p 1234 -S 10s\n"
                      "  hwtally stat --system -c 0-7 -S 2s");
     line.repeatable(
@@ -35,6 +36,7 @@ void parse(const Arguments &arguments, Typed &typed, StatOptions &options) {
     line.option("-C,--pin", "EXPR", typed.pinned_cpus, "The same, and pin the program's threads to them");
     line.option("-s,--skip", "MASK", options.placement.skip,
                 "With -C; hexadecimal; bit i: the created thread i takes no CPU");
+    line.flag("-m,--markers", options.count.has_markers, "Report the regions that the program has marked");
     line.option("-p,--pid", "PID", typed.pid, "Count a running process");
     line.flag("-a,--system", typed.system, "Count everything on the CPUs");
     line.option("-S,--duration", "TIME", typed.duration,
@@ -63,6 +65,11 @@ void refuse_contradictions(const Typed &typed, const StatOptions &options) {
               "-C pins only a program that it starts and counts", "use -c to choose CPUs without pinning");
     refuse_if(options.placement.skip && !typed.pinned_cpus, "-s is a skip mask for pinning",
               "add -C, or write -S for a time");
+    refuse_if(options.count.has_markers && (!has_program || typed.pid || typed.system),
+              "-m needs a program that it starts and counts",
+              "name the marked program, without -p and --system");
+    refuse_if(options.count.has_markers && typed.runs, "-r averages runs, whose threads can't be matched up",
+              "repeat the region inside the program, or give -m without -r");
     refuse_if(typed.runs && typed.timeline, "-r averages runs, which a timeline can't show", "give -r or -t");
     refuse_if(typed.runs && !has_program && !typed.duration, "-r needs a run that ends",
               "add a program or -S TIME");

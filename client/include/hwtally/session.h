@@ -33,6 +33,9 @@ HWTALLY_API int hwtally_request_set_rotation(hwtally_request *request, uint64_t 
 /* Take samples for hwtally_session_next_sample(). */
 HWTALLY_API int hwtally_request_set_sampling(hwtally_request *request, uint64_t period_ns);
 
+/* For a launcher of marked programs: lets a command's markers ask the daemon for the session's groups. */
+HWTALLY_API int hwtally_request_serve_markers(hwtally_request *request);
+
 HWTALLY_API int hwtally_session_open(hwtally_client *client, const hwtally_request *request,
                                      hwtally_session **session);
 /* Releases the counters. The session is freed even if this fails. Takes NULL. */
@@ -41,6 +44,10 @@ HWTALLY_API int hwtally_session_close(hwtally_session *session);
 /* Its groups as they were resolved, and what to know about its counts. Both last as long as the session. */
 HWTALLY_API const hwtally_groups *hwtally_session_groups(const hwtally_session *session);
 HWTALLY_API const hwtally_names *hwtally_session_notes(const hwtally_session *session);
+
+/* With markers: the session's name on the side socket, and the groups whose totals only the markers have. */
+HWTALLY_API uint64_t hwtally_session_marker_token(const hwtally_session *session);
+HWTALLY_API const hwtally_numbers *hwtally_session_groups_of_markers(const hwtally_session *session);
 
 HWTALLY_API int hwtally_session_start(hwtally_session *session);
 /* The counts since the start; counting goes on. */

@@ -1,5 +1,5 @@
 hwtally_test_executable(work work.c)
-target_link_libraries(work PRIVATE Threads::Threads)
+target_link_libraries(work PRIVATE hwtally-marker-static Threads::Threads)
 hwtally_without_sanitizers(work)
 
 hwtally_test_executable(deny-perf deny_perf.c)

@@ -1,11 +1,18 @@
-/* Runs its arguments as steps, in order. Each is a word, '=' and a number.
- *   touch=PAGES  spin=CPU_MS  sleep=MS  cpu=CPU (move there)  exit=STATUS
- *   threads=N, children=N   each of N runs the remaining steps; the parent only waits
- *   churn=MS                starts and joins threads that run the remaining steps; prints how many
+/* Runs its arguments as steps, in order. Each is a word, '=' and a number or a region's name.
+ *   touch=PAGES  spin=CPU_MS  sleep=MS  cpu=CPU (move there)  exit=STATUS  abort=
  *   wait=0                  prints a line, then waits for the end of standard input
  *   background=0            until the program ends, a thread starts and joins idle threads
  *   hide=0                  makes the process not dumpable
+ *   exec=                   replaces the program by itself, with the remaining steps
+ *   meet=N                  waits until N threads have come to this step
+ *   files=                  prints how many descriptors are open
+ *   start= stop= start-all= stop-all= register= reset= next=    marker calls; a failed one prints its result
+ * These run the steps up to a matching end=, or else all that remain:
+ *   threads=N, children=N   in N threads or processes; the parent only waits
+ *   repeat=N
+ *   churn=MS                in thread after thread; prints how many
  */
+#include <dirent.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -13,6 +20,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "hwtally/marker.h"
 #include "tests/programs/known_work.h"
 
 static void *run_steps(void *steps);
@@ -26,9 +34,11 @@ static void run_threads(long count, char **steps) {
 }
 
 static void run_children(long count, char **steps) {
+    fflush(stdout);
     for (long i = 0; i < count; ++i) {
         if (fork() != 0) continue;
         run_steps(steps);
+        fflush(stdout);
         _exit(0);
     }
     while (wait(NULL) > 0) continue;
@@ -36,10 +46,8 @@ static void run_children(long count, char **steps) {
 
 static void churn(long milliseconds, char **steps) {
     long threads = 0;
-    for (const long end = microseconds_on(CLOCK_MONOTONIC) + 1000 * milliseconds;
-         microseconds_on(CLOCK_MONOTONIC) < end; threads += 4) {
-        run_threads(4, steps);
-    }
+    const long end = microseconds_on(CLOCK_MONOTONIC) + 1000 * milliseconds;
+    for (; microseconds_on(CLOCK_MONOTONIC) < end; threads += 4) run_threads(4, steps);
     printf("%ld\n", threads);
 }
 
@@ -61,27 +69,78 @@ static void wait_for_input(void) {
     while (read(STDIN_FILENO, &byte, 1) > 0) continue;
 }
 
+static void meet(long threads) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_cond_t all_have_come = PTHREAD_COND_INITIALIZER;
+    static long arrivals;
+    pthread_mutex_lock(&mutex);
+    const long goal = (arrivals++ / threads + 1) * threads;
+    if (arrivals == goal) pthread_cond_broadcast(&all_have_come);
+    while (arrivals < goal) pthread_cond_wait(&all_have_come, &mutex);
+    pthread_mutex_unlock(&mutex);
+}
+
+static void print_descriptor_count(void) {
+    long entries = -3; /* ".", ".." and the folder itself */
+    DIR *folder = opendir("/proc/self/fd");
+    if (folder == NULL) abort();
+    while (readdir(folder) != NULL) ++entries;
+    closedir(folder);
+    printf("%ld\n", entries);
+}
+
 static int is(const char *step, const char *word) {
     return strncmp(step, word, strlen(word)) == 0;
 }
 
+static int opens_block(const char *step) {
+    return is(step, "threads=") || is(step, "children=") || is(step, "repeat=") || is(step, "churn=");
+}
+
+/* The last step of the block that opens here. */
+static char **end_of_block(char **step) {
+    for (int depth = 1; depth > 0 && step[1] != NULL; depth += opens_block(*step) - is(*step, "end=")) ++step;
+    return step;
+}
+
+/* Every name goes through the same buffer. */
+static void call_marker(const char *step) {
+    static _Thread_local char name[2 * HWTALLY_MARKER_NAME_MAX];
+    snprintf(name, sizeof name, "%s", strchrnul(step, '=') + 1);
+    int status = 0;
+    if (is(step, "start=")) status = hwtally_marker_start(name);
+    if (is(step, "stop=")) status = hwtally_marker_stop(name);
+    if (is(step, "start-all=")) status = hwtally_marker_start_process(name);
+    if (is(step, "stop-all=")) status = hwtally_marker_stop_process(name);
+    if (is(step, "register=")) status = hwtally_marker_register(name);
+    if (is(step, "reset=")) status = hwtally_marker_reset(name);
+    if (is(step, "next=")) status = hwtally_marker_next_group();
+    if (status != 0) printf("%d\n", status);
+}
+
 static void *run_steps(void *steps) {
     static char *no_steps[] = {NULL};
-    for (char **step = steps; *step != NULL; ++step) {
+    for (char **step = steps; *step != NULL && !is(*step, "end="); ++step) {
         const long number = strtol(strchrnul(*step, '=') + 1, NULL, 10);
         pthread_t thread;
+        call_marker(*step);
         if (is(*step, "touch=")) touch_pages(number);
         if (is(*step, "spin=")) spin_milliseconds(number);
         if (is(*step, "sleep=")) usleep(1000 * number);
         if (is(*step, "cpu=")) move_to(number);
         if (is(*step, "exit=")) exit((int)number);
+        if (is(*step, "abort=")) abort();
+        if (is(*step, "exec=")) execv("/proc/self/exe", step);
         if (is(*step, "wait=")) wait_for_input();
+        if (is(*step, "meet=")) meet(number);
+        if (is(*step, "files=")) print_descriptor_count();
         if (is(*step, "hide=")) prctl(PR_SET_DUMPABLE, 0);
         if (is(*step, "background=")) pthread_create(&thread, NULL, churn_for_ever, no_steps);
         if (is(*step, "threads=")) run_threads(number, step + 1);
         if (is(*step, "children=")) run_children(number, step + 1);
         if (is(*step, "churn=")) churn(number, step + 1);
-        if (is(*step, "threads=") || is(*step, "children=") || is(*step, "churn=")) break;
+        for (long i = 0; is(*step, "repeat=") && i < number; ++i) run_steps(step + 1);
+        if (opens_block(*step)) step = end_of_block(step);
     }
     return NULL;
 }

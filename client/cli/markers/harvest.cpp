@@ -1,0 +1,152 @@
+#include "client/cli/markers/harvest.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "hwtally/marker.h"
+
+namespace hwtally::cli {
+namespace {
+
+static_assert(MarkedGroup::cost_pairs == MARKER_COST_PAIRS);
+
+std::uint64_t nanoseconds(std::uint64_t ticks, double ns_per_tick) {
+    return static_cast<std::uint64_t>(
+        std::clamp(static_cast<double>(static_cast<std::int64_t>(ticks)) * ns_per_tick, 0.0, 1e18));
+}
+
+// Merges the threads' records of one group by name.
+class RegionList {
+  public:
+    RegionList(const MarkerMemory &memory, std::size_t group)
+        : memory_(memory), group_(group), ns_per_tick_(memory.ns_per_tick()) {}
+
+    void add_thread(const Track &track, std::vector<std::string> &left_open) {
+        const marker_shape shape = memory_.shape();
+        const std::size_t name_offset = marker_cell_offset(shape, shape.group_count);
+        for (const marker_offset offset : memory_.list(track.thread().latest_region, name_offset)) {
+            const marker_region record = *memory_.at<marker_region>(offset, name_offset);
+            const char *text = memory_.at<char>(offset + name_offset, record.name_length);
+            // Each record has one owner; lists that run into each other would take quadratic time.
+            if (text == nullptr || record.name_length > HWTALLY_MARKER_NAME_MAX || owners_.contains(offset))
+                return memory_.note_damage();
+            Merged &merged = merged_[{std::string(text, record.name_length), track.id().tid == 0}];
+            owners_[offset] = &merged;
+            merged.first_use = std::min(merged.first_use, offset);
+            merged.has_other_parents = merged.has_other_parents || record.has_other_parents != 0;
+            if (record.parent != 0) merged.parents.push_back(record.parent);
+            const auto &cell = *memory_.at<marker_cell>(offset + marker_cell_offset(shape, group_), 0);
+            if (cell.is_open != 0) left_open.emplace_back(text, record.name_length);
+            if (cell.calls != 0) add_cell(track, cell, merged);
+        }
+    }
+
+    std::vector<Region> regions() {
+        std::vector<std::pair<const Key, Merged> *> used;
+        for (auto &entry : merged_) {
+            if (!entry.second.threads.empty()) used.push_back(&entry);
+        }
+        std::ranges::sort(used, {}, [](const auto *entry) { return entry->second.first_use; });
+        std::vector<Region> regions;
+        for (auto *entry : used) {
+            entry->second.place = regions.size();
+            Region &region = regions.emplace_back(Region{entry->first.first, entry->first.second});
+            region.has_other_parents = entry->second.has_other_parents;
+            for (auto &[id, thread] : entry->second.threads) region.threads.push_back(std::move(thread));
+        }
+        for (std::size_t i = 0; i < regions.size(); ++i) link_to_parent(regions, i, used[i]->second);
+        return regions;
+    }
+
+  private:
+    using Key = std::pair<std::string, bool>;
+    struct Merged {
+        marker_offset first_use = -1;
+        std::vector<marker_offset> parents;
+        bool has_other_parents = false;
+        std::map<ThreadId, ThreadRegion> threads;
+        std::optional<std::size_t> place;
+    };
+
+    // A process that calls exec has a second record under the same number.
+    void add_cell(const Track &track, const marker_cell &cell, Merged &merged) const {
+        ThreadRegion &thread = merged.threads[track.id()];
+        thread.id = track.id();
+        thread.pinned_cpu = track.thread().cpu;
+        thread.calls += cell.calls;
+        thread.exclusive_ns += nanoseconds(cell.sums.ticks - cell.inner_ticks, ns_per_tick_);
+        thread.row.add_consecutive(track.row_of(cell.sums, ns_per_tick_, cell.lacks_counts != 0));
+    }
+
+    void link_to_parent(std::vector<Region> &regions, std::size_t place, const Merged &merged) const {
+        Region &region = regions[place];
+        for (const marker_offset offset : merged.parents) {
+            const auto owner = owners_.find(offset);
+            const auto parent = owner == owners_.end() ? std::nullopt : owner->second->place;
+            if (!parent || parent == region.parent) continue;
+            auto above = parent;
+            while (above && above != place) above = regions[*above].parent;
+            if (region.parent || above) {
+                region.has_other_parents = true;
+            } else {
+                region.parent = parent;
+            }
+        }
+    }
+
+    const MarkerMemory &memory_;
+    std::size_t group_;
+    double ns_per_tick_;
+    std::map<Key, Merged> merged_;
+    std::map<marker_offset, Merged *> owners_;
+};
+
+}  // namespace
+
+Track::Track(const MarkerMemory &memory, marker_offset thread, std::size_t group,
+             const std::vector<std::string> &obstacles)
+    : memory_(memory),
+      thread_(memory.at<marker_thread>(thread, 0)),
+      track_(memory.at<marker_track>(thread + marker_track_offset(memory.shape(), group), 0)),
+      obstacles_(obstacles) {}
+
+Row Track::row_of(const marker_sums &sums, double ns_per_tick, bool lacks_counts) const {
+    const std::string failure(track_->failure, strnlen(track_->failure, sizeof track_->failure));
+    Row row{nanoseconds(sums.ticks, ns_per_tick)};
+    for (std::size_t event = 0; event < obstacles_.size(); ++event) {
+        const std::size_t slot = marker_slot_numbers(track_, memory_.shape())[event];
+        if ((slot >= obstacles_.size() && slot != MARKER_SLOT_CPU_TIME) || lacks_counts) {
+            const std::string &reason = obstacles_[event].empty() ? failure : obstacles_[event];
+            row.counts.push_back(Count::missing(reason.empty() ? "markers can't count it" : reason));
+            continue;
+        }
+        const marker_slot count = marker_count(&sums, slot, ns_per_tick);
+        row.counts.push_back(Count::of_counter(count.raw, count.running_ns, count.missed_ns));
+    }
+    return row;
+}
+
+std::vector<marker_offset> threads_in(const MarkerMemory &memory) {
+    return memory.list(memory.header().latest_thread,
+                       marker_track_offset(memory.shape(), memory.shape().group_count));
+}
+
+MarkedGroup harvest_regions(const MarkerMemory &memory, std::size_t group,
+                            const std::vector<std::string> &obstacles, std::vector<std::string> &left_open) {
+    MarkedGroup marked;
+    RegionList list(memory, group);
+    for (const marker_offset thread : threads_in(memory)) {
+        const Track track(memory, thread, group, obstacles);
+        list.add_thread(track, left_open);
+        if (track.record().has_cost == 0) continue;
+        // Of several processes, the one that was disturbed least.
+        const Row cost = track.row_of(track.sums(MARKER_COST), memory.ns_per_tick());
+        auto &least = track.id().tid == 0 ? marked.process_cost : marked.thread_cost;
+        if (!least || cost.time_ns < least->time_ns) least = cost;
+    }
+    marked.regions = list.regions();
+    return marked;
+}
+
+}  // namespace hwtally::cli

@@ -1,0 +1,112 @@
+#include "client/cli/markers/totals.hpp"
+
+#include <algorithm>
+
+namespace hwtally::cli {
+namespace {
+
+Row increase(const Row &before, const Row &after) {
+    const auto excess = [](std::uint64_t amount, std::uint64_t over) {
+        return amount > over ? amount - over : 0;
+    };
+    Row row = after;
+    for (std::size_t i = 0; i < before.counts.size(); ++i) {
+        const Count &from = before.counts[i];
+        const Count &to = after.counts[i];
+        if (!to.reason.empty()) continue;
+        row.counts[i] = Count::of_counter(excess(to.raw, from.raw), excess(to.running_ns, from.running_ns),
+                                          excess(to.missed_ns, from.missed_ns));
+    }
+    return row;
+}
+
+}  // namespace
+
+MarkerTotals::MarkerTotals(const MarkerMemory &memory, std::size_t group, std::vector<std::string> obstacles,
+                           std::vector<int> cpus)
+    : memory_(memory), group_(group), obstacles_(std::move(obstacles)), cpus_(std::move(cpus)) {}
+
+// A thread that is changing its group keeps what was seen of it before.
+void MarkerTotals::look() {
+    const double ns_per_tick = memory_.ns_per_tick();
+    for (const marker_offset thread : threads_in(memory_)) {
+        const Track track(memory_, thread, group_, obstacles_);
+        const std::uint32_t sequence = __atomic_load_n(&track.record().sequence, __ATOMIC_ACQUIRE);
+        if (sequence % 2 != 0 || track.record().is_in_total == 0) continue;
+        std::vector<std::uint64_t> buffer(marker_sums_size(memory_.shape()) / sizeof(std::uint64_t));
+        auto *span = reinterpret_cast<marker_sums *>(buffer.data());
+        marker_add_span(span, &track.sums(MARKER_ORIGIN), &track.sums(MARKER_LATEST), obstacles_.size());
+        const std::uint64_t first_ticks = track.sums(MARKER_ORIGIN).ticks;
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        if (__atomic_load_n(&track.record().sequence, __ATOMIC_RELAXED) != sequence) continue;
+        latest_[thread] = {track.id(), track.thread().cpu, first_ticks, first_ticks + span->ticks,
+                           track.row_of(*span, ns_per_tick)};
+    }
+}
+
+// A single group is selected from the first thread's start to the last one's end. With several, each thread
+// has turns of its own, and the longest counts.
+std::uint64_t MarkerTotals::span_ticks(const Threads &threads) const {
+    std::uint64_t first = -1;
+    std::uint64_t last = 0;
+    std::uint64_t longest = 0;
+    for (const auto &[offset, seen] : threads) {
+        first = std::min(first, seen.first_ticks);
+        last = std::max(last, seen.last_ticks);
+        longest = std::max(longest, seen.last_ticks - seen.first_ticks);
+    }
+    return memory_.shape().group_count == 1 && last > first ? last - first : longest;
+}
+
+GroupReading MarkerTotals::since(const Threads &before) const {
+    GroupReading rows{Row{.counts = std::vector<Count>(obstacles_.size())}};
+    for (std::size_t i = 0; i < obstacles_.size(); ++i) {
+        rows.total.counts[i].reason = obstacles_[i];
+        if (latest_.empty() && obstacles_[i].empty())
+            rows.total.counts[i].reason =
+                "with -m, it is counted only on threads that call markers, and none did in the group's turn";
+    }
+    for (const int cpu : cpus_) rows.cpus.emplace_back(rows.total).cpu = cpu;
+    bool all_are_pinned = true;
+    for (const auto &[offset, seen] : latest_) {
+        const auto earlier = before.find(offset);
+        const Row row = earlier == before.end() ? seen.row : increase(earlier->second.row, seen.row);
+        rows.total.add_concurrent(row);
+        const auto on_cpu = std::ranges::find(rows.cpus, seen.cpu, &Row::cpu);
+        if (on_cpu != rows.cpus.end()) on_cpu->add_concurrent(row);
+        all_are_pinned = all_are_pinned && on_cpu != rows.cpus.end();
+    }
+    const std::uint64_t ticks = span_ticks(latest_) - std::min(span_ticks(latest_), span_ticks(before));
+    rows.total.time_ns =
+        static_cast<std::uint64_t>(std::min(static_cast<double>(ticks) * memory_.ns_per_tick(), 1e18));
+    for (Row &row : rows.cpus) {
+        row.time_ns = rows.total.time_ns;
+        if (!all_are_pinned)
+            std::ranges::fill(
+                row.counts,
+                Count::missing(
+                    "with -m, a count per CPU needs every marked thread pinned to one of the CPUs"));
+    }
+    return rows;
+}
+
+GroupReading MarkerTotals::next_sample() {
+    look();
+    GroupReading sample = since(sampled_);
+    if (sample.total.time_ns > 0) sampled_ = latest_;
+    return sample;
+}
+
+GroupReading MarkerTotals::total() {
+    look();
+    return since({});
+}
+
+std::vector<ThreadId> MarkerTotals::covered_threads() const {
+    std::vector<ThreadId> threads;
+    threads.reserve(latest_.size());
+    for (const auto &[offset, seen] : latest_) threads.push_back(seen.id);
+    return threads;
+}
+
+}  // namespace hwtally::cli

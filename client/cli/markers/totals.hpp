@@ -1,0 +1,43 @@
+// A group's total and samples from the markers' counters, where the session must not open the same ones
+// again. A thread is covered from its first marker call to its end, and is seen at each of its marker calls.
+#pragma once
+
+#include <map>
+
+#include "client/cli/markers/harvest.hpp"
+
+namespace hwtally::cli {
+
+class MarkerTotals {
+  public:
+    MarkerTotals(const MarkerMemory &memory, std::size_t group, std::vector<std::string> obstacles,
+                 std::vector<int> cpus);
+
+    // Each looks at the memory anew. A sample has no time if no thread has made a marker call since the last.
+    GroupReading next_sample();
+    GroupReading total();
+    std::vector<ThreadId> covered_threads() const;
+
+  private:
+    struct Seen {
+        ThreadId id;
+        int cpu;
+        std::uint64_t first_ticks;
+        std::uint64_t last_ticks;
+        Row row;
+    };
+    using Threads = std::map<marker_offset, Seen>;
+
+    void look();
+    std::uint64_t span_ticks(const Threads &threads) const;
+    GroupReading since(const Threads &before) const;
+
+    const MarkerMemory &memory_;
+    std::size_t group_;
+    std::vector<std::string> obstacles_;
+    std::vector<int> cpus_;
+    Threads latest_;
+    Threads sampled_;
+};
+
+}  // namespace hwtally::cli

@@ -1,0 +1,126 @@
+/* A region's start and stop, in every case. */
+#include <string.h>
+
+#include "client/marker/recorder.h"
+
+/* The times of the latest sums are about to change, so regions that rely on them need a copy. */
+static void save_start_times(struct recorder *recorder) {
+    const struct marker_slot *latest = marker_slots(recorder->latest);
+    for (struct region *region = recorder->top; !region->start_has_times; region = region->below) {
+        region->start_has_times = true;
+        region->start.dated_ticks = recorder->latest->dated_ticks;
+        for (uint32_t i = 0; i < recorder->source->slot_count; ++i) {
+            marker_slots(&region->start)[i].running_ns = latest[i].running_ns;
+            marker_slots(&region->start)[i].missed_ns = latest[i].missed_ns;
+        }
+    }
+}
+
+static void set_guard(struct recorder *recorder) {
+    static const uint32_t constant = 0;
+    const struct source *source = recorder->source;
+    recorder->counters = recorder->counters_end = source->counters;
+    recorder->guard = &constant;
+    recorder->guard_value = source->kind == SOURCE_NONE ? constant : constant + 1;
+    if (!source->registers_suffice) return;
+    recorder->counters_end += source->counter_count;
+    recorder->guard = &source->counters->page->lock;
+    recorder->guard_value = source->counters->sequence;
+}
+
+static bool read_registers_alone(struct recorder *recorder) {
+    if (*recorder->guard != recorder->guard_value) return false;
+    struct marker_slot *slot = marker_slots(recorder->latest);
+    for (const struct counter *counter = recorder->counters; counter != recorder->counters_end;
+         ++counter, ++slot) {
+        if (!read_counter(counter, &slot->raw)) return false;
+    }
+    return true;
+}
+
+/* Returns whether the times were read too. */
+static bool read_counts(struct recorder *recorder) {
+    if (read_registers_alone(recorder)) return false;
+    save_start_times(recorder);
+    hwm_source_read(recorder->source, marker_slots(recorder->latest));
+    set_guard(recorder);
+    return true;
+}
+
+static void set_ticks(struct recorder *recorder, uint64_t ticks, bool has_new_times) {
+    if (has_new_times) recorder->latest->dated_ticks = ticks;
+    __atomic_store_n(&recorder->latest->ticks, ticks, __ATOMIC_RELEASE);
+}
+
+void hwm_read_now(struct recorder *recorder) {
+    const bool has_new_times = read_counts(recorder);
+    set_ticks(recorder, hwm_ticks(), has_new_times);
+}
+
+void hwm_restart(struct recorder *recorder, struct region *region) {
+    memcpy(&region->start, recorder->latest,
+           sizeof region->start + recorder->source->slot_count * sizeof(struct marker_slot));
+    region->start_has_times = true;
+    region->cell->is_open = 1;
+}
+
+int hwm_take_start_reading(struct recorder *recorder) {
+    save_start_times(recorder); /* so that all below a region that has its times have theirs */
+    hwm_read_now(recorder);
+    hwm_restart(recorder, recorder->top);
+    return 0;
+}
+
+int hwm_start(struct recorder *recorder, struct region *region) {
+    if (region->cell->is_open) {
+        if (recorder->thread->tid != 0) return hwm_misuse(MARKER_ALREADY_OPEN, region->name);
+        ++region->extra_starts;
+        return 0;
+    }
+    if (region->below == NULL) {
+        region->record->parent = hwm_offset_of(recorder->top->record);
+    } else if (region->below != recorder->top) {
+        region->record->has_other_parents = 1;
+    }
+    region->below = recorder->top;
+    recorder->top = region;
+    return hwm_take_start_reading(recorder);
+}
+
+void hwm_commit(struct recorder *recorder, struct region *region) {
+    save_start_times(recorder);
+    if (region == recorder->top) recorder->top = region->below;
+    marker_add_span(&region->cell->sums, &region->start, recorder->latest, recorder->source->slot_count);
+    if (recorder->source->kind == SOURCE_LOST) region->cell->lacks_counts = 1;
+    region->start_has_times = false;
+    count_call(region, recorder->latest->ticks - region->start.ticks);
+}
+
+/* Of regions that overlap, the one started last has the exclusive time. When the region above this one stops,
+ * it will add all its time to its new neighbour, which has the part until now from this one. */
+static void unlink_overlapped(struct recorder *recorder, struct region *region, uint64_t ticks) {
+    save_start_times(recorder);
+    struct region *above = recorder->top;
+    while (above->below != region) above = above->below;
+    region->inner_ticks += ticks - above->start.ticks;
+    region->below->inner_ticks -= ticks - above->start.ticks;
+    above->below = region->below;
+}
+
+int hwm_finish_stop(struct recorder *recorder, struct region *region, uint64_t ticks) {
+    set_ticks(recorder, ticks, read_counts(recorder));
+    if (region != recorder->top) unlink_overlapped(recorder, region, ticks);
+    hwm_commit(recorder, region);
+    return 0;
+}
+
+int hwm_stop(struct recorder *recorder, const char *name) {
+    const uint64_t ticks = hwm_ticks();
+    struct region *region = hwm_find_region(&recorder->regions, name);
+    if (region == NULL || !region->cell->is_open)
+        return hwm_misuse(name == NULL ? MARKER_BAD_NAME : MARKER_NOT_OPEN, name);
+    if (region->extra_starts == 0) return hwm_finish_stop(recorder, region, ticks);
+    --region->extra_starts;
+    ++region->cell->calls;
+    return 0;
+}

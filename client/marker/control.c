@@ -1,0 +1,91 @@
+/* The calls with which a program looks at its regions, resets them, and changes the group. */
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "client/marker/lock.h"
+#include "client/marker/process.h"
+#include "hwtally/marker.h"
+
+/* The caller holds the lock. */
+static struct region *find(const char *name, struct recorder **recorder) {
+    for (enum recorder_kind kind = OF_THREAD; kind <= OF_PROCESS; ++kind) {
+        *recorder = hwm_existing_recorder(kind);
+        struct region *region = *recorder == NULL ? NULL : hwm_find_region(&(*recorder)->regions, name);
+        if (region != NULL) return region;
+    }
+    return NULL;
+}
+
+int hwtally_marker_reset(const char *name) {
+    if (!hwm_is_active()) return 0;
+    hwm_lock();
+    struct recorder *recorder = NULL;
+    struct region *region = find(name, &recorder);
+    const int status = name == NULL ? -EINVAL : region == NULL ? -ENOENT : region->cell->is_open ? -EBUSY : 0;
+    if (status == 0) {
+        const struct marker_shape shape = hwm_header->shape;
+        memset(cell_of(region, 0), 0,
+               marker_cell_offset(shape, shape.group_count) - marker_cell_offset(shape, 0));
+    }
+    hwm_unlock();
+    return status;
+}
+
+static double value_of(const struct recorder *recorder, const struct marker_cell *cell, size_t event,
+                       double ns_per_tick) {
+    const uint16_t slot = marker_slot_numbers(recorder->source->track, hwm_header->shape)[event];
+    if (slot == MARKER_SLOT_NONE || cell->lacks_counts) return NAN;
+    const struct marker_slot count = marker_count(&cell->sums, slot, ns_per_tick);
+    const double value = (double)count.raw * hwm_event(recorder->group, event)->scale;
+    if (count.missed_ns == 0) return value;
+    return count.running_ns == 0
+               ? NAN
+               : value * (double)(count.running_ns + count.missed_ns) / (double)count.running_ns;
+}
+
+int hwtally_marker_read(const char *name, uint64_t *calls, double *seconds, double *values, size_t capacity) {
+    if (calls != NULL) *calls = 0;
+    if (seconds != NULL) *seconds = 0;
+    if (!hwm_is_active()) return 0;
+    hwm_lock();
+    struct recorder *recorder = NULL;
+    const struct region *region = find(name, &recorder);
+    int status = name == NULL ? -EINVAL : -ENOENT;
+    if (region != NULL) {
+        const double ns_per_tick = marker_ns_per_tick(hwm_header);
+        const size_t events = hwm_group(recorder->group)->event_count;
+        if (calls != NULL) *calls = region->cell->calls;
+        if (seconds != NULL) *seconds = (double)region->cell->sums.ticks * ns_per_tick / 1e9;
+        for (size_t i = 0; values != NULL && i < capacity && i < events; ++i)
+            values[i] = value_of(recorder, region->cell, i, ns_per_tick);
+        status = (int)events;
+    }
+    hwm_unlock();
+    return status;
+}
+
+const char *hwtally_marker_event_name(size_t index) {
+    if (!hwm_is_active()) return NULL;
+    hwm_lock();
+    const struct recorder *recorder = hwm_existing_recorder(OF_THREAD);
+    if (recorder == NULL) recorder = hwm_existing_recorder(OF_PROCESS);
+    const uint32_t group = recorder != NULL ? recorder->group : hwm_wanted_group();
+    hwm_unlock();
+    return index < hwm_group(group)->event_count ? hwm_at(hwm_event(group, index)->name) : NULL;
+}
+
+int hwtally_marker_next_group(void) {
+    if (!hwm_is_active()) return 0;
+    hwm_choose_next_group();
+    hwm_lock();
+    for (enum recorder_kind kind = OF_THREAD; kind <= OF_PROCESS; ++kind) {
+        if (hwm_existing_recorder(kind) != NULL) hwm_current_recorder(kind);
+    }
+    hwm_unlock();
+    return 0;
+}
+
+int hwtally_marker_is_active(void) {
+    return hwm_is_active();
+}

@@ -1,0 +1,60 @@
+/* Keeps the regions of one thread, or those that cover all threads of the process. */
+#pragma once
+
+#include "client/marker/regions.h"
+#include "client/marker/source.h"
+
+#pragma GCC visibility push(hidden)
+
+struct recorder {
+    /* While *guard is guard_value, these counters' registers give all counts, and no time needs updating. */
+    const volatile uint32_t *guard;
+    uint32_t guard_value;
+    const struct counter *counters;
+    const struct counter *counters_end;
+    struct marker_sums *latest;
+    struct region *top; /* the open region that was started last, or the root */
+
+    uint32_t group;
+    bool is_changing_group;
+    struct source *source;  /* the current group's; NULL before the first */
+    struct source *sources; /* one for each group */
+    struct marker_thread *thread;
+    struct recorder *previous; /* in the process's list */
+    struct recorder *next;
+    struct region_table regions;
+    struct region root;
+};
+
+/* tid is 0 for all threads. NULL if there is no room. Then comes hwm_select_group(). */
+struct recorder *hwm_new_recorder(pid_t tid);
+void hwm_free_recorder(struct recorder *recorder, bool is_forked_child);
+/* Open regions go on in the new group; the change itself counts in neither. */
+void hwm_select_group(struct recorder *recorder, uint32_t group);
+/* In the child of a fork. */
+void hwm_forget_costs(void);
+
+/* Starts and stops in every case. marker.c has the common case inline, and continues with the next two. */
+int hwm_start(struct recorder *recorder, struct region *region);
+int hwm_stop(struct recorder *recorder, const char *name);
+int hwm_take_start_reading(struct recorder *recorder);
+int hwm_finish_stop(struct recorder *recorder, struct region *region, uint64_t ticks);
+
+/* Brings the latest sums up to this moment. */
+void hwm_read_now(struct recorder *recorder);
+/* Adds all from its start until the latest sums to its cell, as one call. If it is the top region, the next
+ * becomes that. */
+void hwm_commit(struct recorder *recorder, struct region *region);
+/* Makes the latest sums its start. */
+void hwm_restart(struct recorder *recorder, struct region *region);
+
+static inline void count_call(struct region *region, uint64_t ticks) {
+    struct marker_cell *cell = region->cell;
+    cell->is_open = 0;
+    cell->calls += 1;
+    cell->inner_ticks += region->inner_ticks;
+    region->inner_ticks = 0;
+    region->below->inner_ticks += ticks;
+}
+
+#pragma GCC visibility pop

@@ -1,0 +1,53 @@
+/* A recorder's regions, found by name. */
+#pragma once
+
+#include "client/marker/memory.h"
+
+#pragma GCC visibility push(hidden)
+
+struct region {
+    /* An address at which the name is certain to stand for good: a string literal, or else the copy below. */
+    const char *fixed_name;
+    struct marker_cell *cell; /* of the current group */
+    struct region *below;     /* the next open region outwards; after the stop, as it was */
+    uint64_t inner_ticks;
+    bool start_has_times; /* else they are the recorder's latest */
+    uint32_t extra_starts;
+    char *name;
+    struct marker_region *record;
+    struct region *next_in_bucket;
+    uint64_t hash;
+    struct marker_sums start; /* its slots follow */
+};
+
+enum { RECENT_NAMES = 2048 };
+
+struct region_table {
+    struct region **buckets;
+    size_t bucket_count; /* a power of two, or 0 */
+    size_t count;
+    struct region *recent[RECENT_NAMES]; /* by the address of the name; only a guess */
+};
+
+static inline struct region **recent_place(struct region_table *table, const char *name) {
+    const uintptr_t address = (uintptr_t)name;
+    return &table->recent[(address ^ address >> 11) % RECENT_NAMES];
+}
+
+static inline struct marker_cell *cell_of(const struct region *region, uint32_t group) {
+    return (struct marker_cell *)((char *)region->record + marker_cell_offset(hwm_header->shape, group));
+}
+
+/* Finds the program's string literals. Call it once, before any other. */
+void hwm_find_literals(void);
+/* NULL if there is none. */
+struct region *hwm_find_region(struct region_table *table, const char *name);
+/* Adds one that is not there yet. Returns 0 or a negative errno value. */
+int hwm_add_region(struct region_table *table, struct marker_thread *thread, uint32_t group, const char *name,
+                   struct region **added);
+/* A region outside the table, which the launcher does not see. Free it with free(). */
+struct region *hwm_scratch_region(void);
+void hwm_select_cells(struct region_table *table, uint32_t group);
+void hwm_free_regions(struct region_table *table);
+
+#pragma GCC visibility pop

@@ -1,0 +1,63 @@
+/* Where one recorder gets the counts of one group from. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "client/marker/counter_page.h"
+#include "client/marker/memory.h"
+
+#pragma GCC visibility push(hidden)
+
+enum source_kind {
+    SOURCE_NONE,    /* no events, or they could not be had */
+    SOURCE_KERNEL,  /* counters that the daemon has lent to this thread */
+    SOURCE_DAEMON,  /* counters on all threads, which the daemon reads */
+    SOURCE_ACCOUNT, /* getrusage, where perf_event is denied */
+    SOURCE_LOST
+};
+
+/* Counters that one read() gives. */
+struct kernel_group {
+    int descriptor;
+    uint32_t count;
+    bool is_user_readable;
+};
+
+struct source {
+    enum source_kind kind;
+    uint32_t group;
+    pid_t tid; /* 0 for all threads */
+    uint32_t flags;
+    uint32_t slot_count;
+    struct marker_track *track;
+
+    size_t kernel_group_count;
+    struct kernel_group *kernel_groups;
+    size_t counter_count;
+    struct counter *counters;
+    uint64_t *buffer;
+    /* After a read: until the first counter's page changes, the registers alone give the counts. */
+    bool registers_suffice;
+};
+
+/* Never fails; the track tells what could not be had. The caller holds the lock. */
+void hwm_source_open(struct source *source, struct marker_track *track, uint32_t group, pid_t tid);
+void hwm_source_set_enabled(struct source *source, bool enabled);
+/* Brings the slots up to date, counts and times. For all threads, the caller holds the lock. */
+void hwm_source_read(struct source *source, struct marker_slot *slots);
+/* The caller holds the lock. The child of a fork has the descriptors, but no mappings and no connection. */
+void hwm_source_close(struct source *source, bool is_forked_child);
+/* In the child of a fork. */
+void hwm_forget_hardware_owner(void);
+
+/* For the two kinds that have files of their own. The reads return why they failed, or NULL. */
+void hwm_borrow_counters(struct source *source);
+const char *hwm_read_counters(struct source *source, struct marker_slot *slots);
+void hwm_close_counters(struct source *source, bool is_forked_child);
+void hwm_read_account(const struct source *source, struct marker_slot *slots);
+
+/* The event's slot, which it gets now if it has none; MARKER_SLOT_NONE if the group has no such event. */
+uint16_t hwm_slot_for(struct source *source, uint64_t event);
+void hwm_explain(struct source *source, const char *cause);
+
+#pragma GCC visibility pop

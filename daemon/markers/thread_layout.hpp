@@ -1,0 +1,21 @@
+// The kernel groups in which one thread gets a group's events: few descriptors, and reads in user space.
+#pragma once
+
+#include "daemon/counters/planner.hpp"
+#include "proto/side_socket.h"
+
+namespace hwtally::daemon {
+
+struct ThreadLayout {
+    enum class Access { user_reads, system_calls, revocable };
+
+    std::vector<std::vector<Encoding>> kernel_groups;
+    std::vector<side_counter> counters;  // of all kernel groups, in order
+    std::uint32_t cpu_time_event = SIDE_NO_EVENT;
+    std::string omission;  // why an event without an obstacle has no counter
+
+    // Throws Error.
+    ThreadLayout(const GroupPlan &plan, const Node &node, Access access);
+};
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,35 @@
+// Serves the side socket. Opening counters can take long, so each connection has a thread.
+#pragma once
+
+#include <list>
+
+#include "daemon/counters/engine.hpp"
+#include "daemon/rpc/connections.hpp"
+
+namespace hwtally::daemon {
+
+class SideService {
+  public:
+    SideService(const Engine &engine, const Configuration &configuration, Quotas &quotas,
+                Connections &connections)
+        : engine_(engine), configuration_(configuration), quotas_(quotas), connections_(connections) {}
+    SideService(const SideService &) = delete;
+    // Hangs up on every client.
+    ~SideService();
+
+    void add(Descriptor client);
+
+  private:
+    void serve(int client, const Caller &caller) const;
+    std::shared_ptr<const MarkerPlans> find_markers(const Caller &caller, std::uint64_t token) const;
+
+    const Engine &engine_;
+    const Configuration &configuration_;
+    Quotas &quotas_;
+    Connections &connections_;
+    std::mutex mutex_;
+    std::condition_variable has_fewer_clients_;
+    std::list<Descriptor> clients_;
+};
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,60 @@
+// What markers have counted: regions, thread by thread and in total.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "groups/counts.hpp"
+
+namespace hwtally {
+
+struct ThreadId {
+    int pid = 0;
+    int tid = 0;  // 0 for all threads of the process
+
+    auto operator<=>(const ThreadId &) const = default;
+};
+
+struct ThreadRegion {
+    ThreadId id;
+    int pinned_cpu = -1;
+    std::uint64_t calls = 0;
+    std::uint64_t exclusive_ns = 0;  // while no region that was started later was open
+    Row row;
+};
+
+struct Region {
+    std::string name;
+    bool covers_process = false;
+    std::optional<std::size_t> parent;  // its place in the list; following parents never leads in a circle
+    bool has_other_parents = false;
+    std::vector<ThreadRegion> threads;
+
+    std::uint64_t calls() const;
+    // Counts are summed; times are those of the longest thread.
+    Row total() const;
+    std::uint64_t exclusive_ns() const;
+    // By how much the longest thread exceeds the mean, as a share of the mean; none for one thread.
+    std::optional<double> imbalance() const;
+};
+
+// What the markers add to one group's result.
+struct MarkedGroup {
+    static constexpr std::size_t cost_pairs = 8;
+    static constexpr double largest_trusted_share = 0.05;
+
+    std::vector<Region> regions;  // in the order of first use
+    // Of cost_pairs empty regions, of one thread and of the whole process.
+    std::optional<Row> thread_cost;
+    std::optional<Row> process_cost;
+    // Set if the group's total comes from the markers' counters, and covers just these.
+    std::optional<std::vector<ThreadId>> total_covers;
+
+    // Whether a pair of markers takes more than the largest trusted share of the region's mean call.
+    bool is_too_short(const Region &region) const;
+};
+
+}  // namespace hwtally

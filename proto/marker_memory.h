@@ -1,0 +1,200 @@
+/* The memory in which marked programs keep their totals, and from which `hwtally stat -m` reads them.
+ *
+ * It is a System V segment that is marked for removal at once: it needs no file and no descriptor, can be
+ * found again after exec, and outlasts a crash. Records are appended, never moved, and written by one thread
+ * alone. The reader trusts none of it. Programs link the library statically too, so a format must stay
+ * readable.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Holds "SEGMENT:KEY", both hexadecimal. */
+#define MARKER_MEMORY_VARIABLE "HWTALLY_MARKER_MEMORY"
+
+enum {
+    MARKER_FORMAT = 1,
+    MARKER_MEMORY_SIZE = 256 << 20, /* only the pages that are used take memory */
+    MARKER_ALIGNMENT = 128,         /* no two threads share a cache line, nor a prefetched pair */
+    MARKER_COST_PAIRS = 8,
+    MARKER_SLOT_NONE = 0xffff,
+    MARKER_SLOT_CPU_TIME = 0xfffe /* task-clock, taken from the times of slot 0, which need no system call */
+};
+
+/* Bytes from the header's start; 0 for none. */
+typedef uint32_t marker_offset;
+
+/* Where an event comes from if perf_event is denied. */
+enum marker_account {
+    MARKER_UNACCOUNTED,
+    MARKER_CPU_NS,
+    MARKER_FAULTS,
+    MARKER_MINOR_FAULTS,
+    MARKER_MAJOR_FAULTS,
+    MARKER_SWITCHES
+};
+
+enum marker_misuse_kind {
+    MARKER_NOT_OPEN,
+    MARKER_ALREADY_OPEN,
+    MARKER_BAD_NAME,
+    MARKER_NO_ROOM,
+    MARKER_MISUSE_KINDS
+};
+
+struct marker_event {
+    marker_offset name;
+    uint32_t account;
+    double scale;
+};
+
+struct marker_group {
+    uint32_t event_count;
+    marker_offset events;
+};
+
+/* What the sizes of the records follow from. */
+struct marker_shape {
+    uint32_t group_count;
+    uint32_t most_events;
+};
+
+struct marker_misuse {
+    uint64_t count;
+    char first_name[64];
+};
+
+struct marker_header {
+    uint64_t key; /* the kernel reuses the ids of segments */
+    uint32_t format;
+    uint32_t uses_cycle_clock; /* else ticks are nanoseconds */
+    uint64_t first_ticks;
+    uint64_t first_ns; /* the same moment */
+    uint64_t token;    /* names the session on the side socket */
+    char socket[112];  /* empty if perf_event is denied */
+    struct marker_shape shape;
+    marker_offset groups;
+
+    /* The group whose turn it is. Read at each start, so it is apart from what changes more often. */
+    uint32_t turn __attribute__((aligned(MARKER_ALIGNMENT)));
+
+    uint32_t used __attribute__((aligned(MARKER_ALIGNMENT)));
+    uint32_t processes; /* that have loaded the library */
+    marker_offset latest_thread;
+    struct marker_misuse misuses[MARKER_MISUSE_KINDS];
+};
+
+/* One event's count, or a difference or sum of such. */
+struct marker_slot {
+    uint64_t raw;
+    uint64_t running_ns;
+    uint64_t missed_ns;
+};
+
+/* Followed by most_events slots. Their times are brought up to date only when the kernel has touched the
+ * counters. For the remaining ticks - dated_ticks, the thread ran and was counted without a break. */
+struct marker_sums {
+    uint64_t ticks;
+    uint64_t dated_ticks;
+};
+
+/* A region's totals for one thread and group. */
+struct marker_cell {
+    uint32_t is_open;
+    uint32_t lacks_counts; /* the counters were lost before its last call */
+    uint64_t calls;
+    uint64_t inner_ticks; /* while a region that was started later was open */
+    struct marker_sums sums;
+};
+
+/* Followed by a cell for each group, then the name. Offsets ascend in the order of first use. */
+struct marker_region {
+    marker_offset previous; /* of the same thread */
+    marker_offset parent;   /* the innermost open region at its first start */
+    uint32_t has_other_parents;
+    uint32_t name_length;
+};
+
+/* A thread's counters of one group. Followed by three sums (latest, origin, cost), then each event's slot. */
+struct marker_track {
+    uint32_t sequence; /* odd while the origin changes */
+    uint32_t is_used;
+    uint32_t is_in_total; /* it has all the group's counters, and no other track counts the same */
+    uint32_t has_cost;
+    char failure[240]; /* why events have no slot, or their counts were lost */
+};
+
+/* A thread, or for regions of all threads a process. Followed by a track for each group. */
+struct marker_thread {
+    marker_offset previous;
+    marker_offset latest_region;
+    int32_t pid;
+    int32_t tid; /* 0 for a process */
+    int32_t cpu; /* if it is pinned to one; else -1 */
+    uint32_t unused;
+};
+
+enum marker_track_sums {
+    MARKER_LATEST, /* at the latest marker call */
+    MARKER_ORIGIN, /* latest minus this is what the group has counted in its turns */
+    MARKER_COST    /* of MARKER_COST_PAIRS empty pairs */
+};
+
+static inline size_t marker_sums_size(struct marker_shape shape) {
+    return sizeof(struct marker_sums) + shape.most_events * sizeof(struct marker_slot);
+}
+
+static inline struct marker_slot *marker_slots(const struct marker_sums *sums) {
+    return (struct marker_slot *)(sums + 1);
+}
+
+/* With the group count, this is the offset of the name. */
+static inline size_t marker_cell_offset(struct marker_shape shape, size_t group) {
+    return sizeof(struct marker_region) +
+           group * (offsetof(struct marker_cell, sums) + marker_sums_size(shape));
+}
+
+/* With the group count, this is the size of the whole record. */
+static inline size_t marker_track_offset(struct marker_shape shape, size_t group) {
+    const size_t slot_numbers = ((size_t)shape.most_events + 3) / 4 * 4 * sizeof(uint16_t);
+    return sizeof(struct marker_thread) +
+           group * (sizeof(struct marker_track) + 3 * marker_sums_size(shape) + slot_numbers);
+}
+
+static inline struct marker_sums *marker_sums_of(const struct marker_track *track, struct marker_shape shape,
+                                                 size_t which) {
+    return (struct marker_sums *)((char *)(track + 1) + which * marker_sums_size(shape));
+}
+
+static inline uint16_t *marker_slot_numbers(const struct marker_track *track, struct marker_shape shape) {
+    return (uint16_t *)marker_sums_of(track, shape, MARKER_COST + 1);
+}
+
+/* sum += later - earlier */
+static inline void marker_add_span(struct marker_sums *sum, const struct marker_sums *earlier,
+                                   const struct marker_sums *later, size_t slots) {
+    sum->ticks += later->ticks - earlier->ticks;
+    sum->dated_ticks += later->dated_ticks - earlier->dated_ticks;
+    for (size_t i = 0; i < slots; ++i) {
+        marker_slots(sum)[i].raw += marker_slots(later)[i].raw - marker_slots(earlier)[i].raw;
+        marker_slots(sum)[i].running_ns +=
+            marker_slots(later)[i].running_ns - marker_slots(earlier)[i].running_ns;
+        marker_slots(sum)[i].missed_ns +=
+            marker_slots(later)[i].missed_ns - marker_slots(earlier)[i].missed_ns;
+    }
+}
+
+/* An event's count with its times made whole. slot is not MARKER_SLOT_NONE. */
+static inline struct marker_slot marker_count(const struct marker_sums *sums, size_t slot,
+                                              double ns_per_tick) {
+    struct marker_slot count = marker_slots(sums)[slot == MARKER_SLOT_CPU_TIME ? 0 : slot];
+    const double running_ns =
+        (double)(int64_t)count.running_ns + (double)(int64_t)(sums->ticks - sums->dated_ticks) * ns_per_tick;
+    count.running_ns = running_ns > 0 && running_ns < 1e18 ? (uint64_t)running_ns : 0;
+    if (slot == MARKER_SLOT_CPU_TIME) {
+        count.raw = count.running_ns += count.missed_ns;
+        count.missed_ns = 0;
+    }
+    return count;
+}

@@ -1,0 +1,71 @@
+/* The side socket, on which the marker library asks the daemon for counters; gRPC can't carry descriptors.
+ *
+ * It is a SOCK_SEQPACKET socket beside the daemon's own. Each request gets one reply, which ends after its
+ * last item. What the daemon holds for a connection is closed when that or the session ends.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define SIDE_SOCKET_SUFFIX ".side"
+
+enum {
+    SIDE_FORMAT = 1,
+    SIDE_MOST_COUNTERS = 253, /* the descriptors that one message can carry */
+    SIDE_MOST_EVENTS = 256,
+    SIDE_NO_EVENT = 0xffff
+};
+
+enum side_action {
+    /* Opens a group on one thread of the connected process, counting at once. Gives counters and descriptors.
+     */
+    SIDE_LEND,
+    /* Closes what the daemon holds of that thread's counters. */
+    SIDE_RELEASE,
+    /* Selects a group for all threads of the connected process. Gives values: its totals over all its turns.
+     */
+    SIDE_READ_PROCESS
+};
+
+enum side_flags {
+    /* The daemon holds the counters, and only the leaders' descriptors are sent. It may do so unasked. */
+    SIDE_HELD = 1,
+    /* Leaves out the events that need a hardware counter. */
+    SIDE_WITHOUT_HARDWARE = 2
+};
+
+struct side_request {
+    uint32_t format;
+    uint32_t action;
+    uint64_t token; /* from OpenSession */
+    uint32_t tid;   /* in the caller's PID namespace */
+    uint32_t group;
+    uint32_t flags;
+    uint32_t unused;
+};
+
+/* Counters come kernel group by kernel group, each leader first. Several may add up to one event. */
+struct side_counter {
+    uint16_t event; /* its place in the group, or SIDE_NO_EVENT */
+    uint8_t is_leader;
+    uint8_t is_user_readable; /* as far as its mapped page agrees */
+};
+
+struct side_value {
+    uint64_t event;
+    uint64_t raw;
+    uint64_t running_ns;
+    uint64_t missed_ns;
+};
+
+struct side_reply {
+    uint32_t has_failed;
+    uint32_t flags;
+    uint32_t count;
+    uint32_t cpu_time_event; /* a task-clock that has no counter, since the first one's times give it */
+    char cause[240];         /* of the failure, or of events being left out */
+    union {
+        struct side_counter counters[SIDE_MOST_COUNTERS];
+        struct side_value values[SIDE_MOST_EVENTS];
+    } items;
+};
