@@ -14,6 +14,7 @@ std::span<const Command> all_commands() {
         Command{"topology", "Show CPUs, caches, NUMA nodes and domains", run_topology},
         Command{"pin", "Run a program with its threads pinned to CPUs", run_pin, true},
         Command{"bench", "Run micro-benchmarks, or map bandwidth and latency", run_bench},
+        Command{"validate", "Check the groups against kernels with known answers", run_validate},
         Command{"sweep", "Empty the page cache of NUMA nodes, and the CPU caches", run_sweep},
     };
     return commands;

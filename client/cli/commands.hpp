@@ -30,5 +30,6 @@ int run_status(const Arguments &arguments);
 int run_pin(const Arguments &arguments);
 int run_sweep(const Arguments &arguments);
 int run_topology(const Arguments &arguments);
+int run_validate(const Arguments &arguments);
 
 }  // namespace hwtally::cli

@@ -190,6 +190,18 @@ Error workgroup_error(std::string_view text, const Error &error) {
             ""};
 }
 
+std::vector<const hwtally_cache *> data_caches(const Topology &topology, int cpu) {
+    auto caches = topology.caches();
+    const auto has_cpu = [&](hwtally_cpu_list group) {
+        return std::count(group.cpus, group.cpus + group.count, cpu) > 0;
+    };
+    std::erase_if(caches, [&](const hwtally_cache *cache) {
+        return cache->type == HWTALLY_CACHE_INSTRUCTION || cache->size_bytes == 0 ||
+               std::none_of(cache->groups, cache->groups + cache->group_count, has_cpu);
+    });
+    return caches;
+}
+
 std::vector<std::uint64_t> last_level_caches(const Topology &topology, const std::vector<int> &cpus) {
     auto caches = topology.caches();
     std::ranges::stable_sort(caches, std::greater(), &hwtally_cache::level);

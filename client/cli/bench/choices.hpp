@@ -37,6 +37,8 @@ kernels::Workgroup parse_workgroup(std::string_view text, const kernels::Kernel 
 // The error in one line that starts with the workgroup.
 Error workgroup_error(std::string_view text, const Error &error);
 
+// The data caches that a CPU uses, as far as their sizes are known.
+std::vector<const hwtally_cache *> data_caches(const Topology &topology, int cpu);
 // The size of each last-level cache that one of the CPUs uses.
 std::vector<std::uint64_t> last_level_caches(const Topology &topology, const std::vector<int> &cpus);
 

@@ -99,12 +99,8 @@ class Mapper {
         map_.host = current_launch().host;
         map_.cpu_name = cpu_name == nullptr ? "" : cpu_name;
         map_.pages = std::array{"usual", "small", "huge"}[static_cast<std::size_t>(pages_)];
-        for (const auto *cache : topology_.caches()) {
-            for (std::size_t i = 0; i < cache->group_count && cache->type != HWTALLY_CACHE_INSTRUCTION; ++i) {
-                if (cache->size_bytes > 0 && std::ranges::count(numbers(cache->groups[i]), cpus_.front()) > 0)
-                    map_.caches.push_back({cache->level, cache->size_bytes});
-            }
-        }
+        for (const auto *cache : data_caches(topology_, cpus_.front()))
+            map_.caches.push_back({cache->level, cache->size_bytes});
     }
 
     std::vector<int> thread_counts(const std::optional<std::string> &list) const {

@@ -1,0 +1,42 @@
+// Pieces of work with known answers, named by the metrics and events that groups have for them.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "client/cli/bench/own_counters.hpp"
+#include "client/cli/topology/topology.hpp"
+
+namespace hwtally::cli {
+
+// What a trial did while it was counted.
+struct Known {
+    std::uint64_t size_bytes = 0;
+    std::uint64_t iterations = 0;
+    double seconds = 0, cpu_seconds = 0, core_hz = 0;
+    double instructions = 0, branches = 0, flops = 0, vector_share = 0;
+    double loads = 0, stores = 0;        // instructions, or accesses of their width
+    double bytes_in = 0, bytes_out = 0;  // that cross each level which the data does not fit in
+    double events = 0;                   // page faults, switches or migrations
+};
+
+struct Expectation {
+    std::string figure;
+    double tolerance;  // as a share
+    std::function<double(const Known &)> value;
+    double least_base = 0;  // the error is relative to the expected value, or to this if it is larger
+};
+
+struct Trial {
+    std::string name;
+    std::function<Known(OwnCounters &)> run;  // throws if it can't be done here
+    std::vector<Expectation> expectations;
+    std::string only_group = {};  // for figures that every group has
+    bool moves = false;           // to other CPUs
+};
+
+// Each counts for about that long, on that CPU.
+std::vector<Trial> all_trials(const Topology &topology, int cpu, double seconds);
+
+}  // namespace hwtally::cli
