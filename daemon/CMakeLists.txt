@@ -1,12 +1,14 @@
 find_library(LIBPFM pfm REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(TOMLPLUSPLUS REQUIRED IMPORTED_TARGET tomlplusplus)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 
 # Everything but the RPC layer, which alone sees gRPC's headers.
-file(GLOB sources CONFIGURE_DEPENDS counters/*.cpp cpus/*.cpp markers/*.cpp policy/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS counters/*.cpp cpus/*.cpp markers/*.cpp policy/*.cpp store/*.cpp)
 add_library(hwtally_engine STATIC ${sources})
 target_link_libraries(hwtally_engine PUBLIC hwtally_groups Threads::Threads
-                                     PRIVATE ${LIBPFM} PkgConfig::TOMLPLUSPLUS nlohmann_json::nlohmann_json)
+                                     PRIVATE ${LIBPFM} PkgConfig::SQLITE PkgConfig::TOMLPLUSPLUS
+                                             nlohmann_json::nlohmann_json)
 
 file(GLOB sources CONFIGURE_DEPENDS rpc/*.cpp)
 add_library(hwtally_daemon STATIC ${sources} program.cpp)

@@ -16,6 +16,7 @@ namespace hwtally::daemon {
 namespace {
 
 constexpr const char *default_configuration = "/etc/hwtally/accessd.toml";
+constexpr const char *default_state = "/var/lib/hwtally";
 
 constexpr const char *help =
     R"(Serves hardware counters to hwtally's clients. Runs in the foreground until SIGTERM.
@@ -98,14 +99,16 @@ void run(const Options &options, PerfEvent &perf, const FileRoots &roots) {
     if (options.is_private) {
         {
             Listener listener(options.socket, Descriptor(HWTALLY_PRIVATE_LISTENER));
-            serve(listener, perf, node, configuration, true);
+            Store store = Store::of_user();
+            serve(listener, perf, node, configuration, store, true);
         }
         rmdir(std::filesystem::path(options.socket).parent_path().c_str());
         return;
     }
     if (options.state) prepare_state_folder(*options.state);
     Listener listener(options.socket, SOCK_STREAM);
-    serve(listener, perf, node, configuration, false);
+    Store store = Store::in_folder(options.state.value_or(default_state));
+    serve(listener, perf, node, configuration, store, false);
 }
 
 }  // namespace

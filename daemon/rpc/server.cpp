@@ -34,6 +34,7 @@ Descriptor catch_stop_signals() {
     }
     sigprocmask(SIG_SETMASK, &stopping, nullptr);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);  // a file that may not grow fails only the call that writes it
     return Descriptor(signalfd(-1, &stopping, SFD_CLOEXEC));
 }
 
@@ -78,13 +79,13 @@ void check_identification(EventLoop &loop, Relay &relay) {
 }  // namespace
 
 void serve(Listener &listener, PerfEvent &perf, const Node &node, const Configuration &configuration,
-           bool is_private) {
+           Store &store, bool is_private) {
     Listener side_listener(listener.path() + SIDE_SOCKET_SUFFIX, SOCK_SEQPACKET);
     const Descriptor stop_signals = catch_stop_signals();
     Quotas quotas(configuration.quotas, raise_file_limit());
     const Engine engine(perf, node, configuration, quotas);
     Connections connections;
-    const Backend backend{node, configuration, quotas, engine, connections, is_private};
+    const Backend backend{node, configuration, quotas, engine, connections, store, is_private};
     const std::array services{make_node_service(backend), make_counters_service(backend)};
 
     grpc::EnableDefaultHealthCheckService(true);

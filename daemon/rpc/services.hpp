@@ -8,6 +8,7 @@
 
 #include "daemon/counters/engine.hpp"
 #include "daemon/rpc/connections.hpp"
+#include "daemon/store/store.hpp"
 
 namespace hwtally::daemon {
 
@@ -18,6 +19,7 @@ struct Backend {
     Quotas &quotas;
     const Engine &engine;
     Connections &connections;
+    Store &store;
     bool is_private;
 
     // Identifies and admits the caller, runs the handler, and turns what it throws into a status.

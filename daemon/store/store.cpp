@@ -1,0 +1,121 @@
+#include "daemon/store/store.hpp"
+
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::daemon {
+namespace {
+
+constexpr std::int64_t store_application_id = 0x68776c79;  // "hwly"
+
+std::string user_state_folder() {
+    const char *state = std::getenv("XDG_STATE_HOME");
+    if (state != nullptr && *state == '/') return formatted("{}/hwtally", state);
+    const char *home = std::getenv("HOME");
+    return home != nullptr && *home == '/' ? formatted("{}/.local/state/hwtally", home) : "";
+}
+
+void make_folders_above(const std::string &file) {
+    for (auto end = file.find('/', 1); end != std::string::npos; end = file.find('/', end + 1)) {
+        const std::string folder = file.substr(0, end);
+        if (access(folder.c_str(), F_OK) == 0 || mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST)
+            continue;
+        throw Error(
+            Fault::system, formatted("can't make {}: {}", printable(folder), errno_text(errno)),
+            "give the daemon a folder that it may write to: --state, or XDG_STATE_HOME for a private one");
+    }
+}
+
+}  // namespace
+
+Store Store::in_folder(const std::string &folder, Migrations migrations) {
+    // Debian's SQLite reads a path that starts with "file:" as a URI.
+    return {(folder.starts_with('/') ? "" : "./") + folder + "/hwtally.db", migrations};
+}
+
+Store Store::of_user() {
+    utsname system{};
+    uname(&system);
+    std::string host = system.nodename;
+    std::replace(host.begin(), host.end(), '/', '_');
+    const std::string folder = user_state_folder();
+    return {folder.empty() ? "" : formatted("{}/{}.db", folder, host), store_migrations()};
+}
+
+Transaction Store::begin_reading() {
+    const bool is_absent = access(path_.c_str(), F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR);
+    Transaction transaction = open(is_absent ? ":memory:" : path_);
+    transaction.run_script("BEGIN");
+    if (schema_version(transaction) < migrations_.size()) {
+        transaction.run_script("ROLLBACK");
+        prepare_for_writing(transaction);
+        transaction.run_script("COMMIT; BEGIN");
+        if (is_absent) is_checked_ = false;
+    }
+    return transaction;
+}
+
+Transaction Store::begin_writing() {
+    if (path_.empty()) {
+        throw Error(Fault::invalid, "there is no folder to store anything in",
+                    "set HOME or XDG_STATE_HOME to an absolute path");
+    }
+    make_folders_above(path_);
+    Transaction transaction = open(path_);
+    prepare_for_writing(transaction);
+    return transaction;
+}
+
+Transaction Store::open(const std::string &path) {
+    Transaction transaction(path, std::unique_lock(mutex_));
+    // The journal stays SQLite's default: WAL needs shared memory, which NFS lacks.
+    transaction.run_script(
+        "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON; PRAGMA cell_size_check = ON");
+    return transaction;
+}
+
+std::size_t Store::schema_version(Database &database) const {
+    const auto version = static_cast<std::size_t>(database.integer("PRAGMA user_version"));
+    const bool is_new = version == 0 && database.integer("SELECT count(*) FROM sqlite_master") == 0;
+    if (!is_new && database.integer("PRAGMA application_id") != store_application_id) {
+        throw Error(Fault::wrong_state, formatted("{} is the database of another program", printable(path_)),
+                    "it was left as it is; move it aside, or give hwtally another folder");
+    }
+    if (version > migrations_.size()) {
+        throw Error(
+            Fault::wrong_state,
+            formatted("the database {} is from a newer hwtally: it has version {}, and this one knows {}",
+                      printable(path_), version, migrations_.size()),
+            "it was left as it is; upgrade hwtally, or move the file aside to start an empty one");
+    }
+    return version;
+}
+
+void Store::prepare_for_writing(Database &database) {
+    database.run_script("BEGIN IMMEDIATE");
+    const std::size_t version = schema_version(database);
+    if (!is_checked_) {
+        // Writing to a damaged file could overwrite what can still be recovered.
+        Statement check = database.query("PRAGMA quick_check(1)");
+        if (check.next() && check.text(0) != "ok") {
+            const std::string finding = check.text(0);
+            throw damaged_database(path_, std::string(split(finding, '\n').back()));
+        }
+        is_checked_ = true;
+    }
+    if (version == migrations_.size()) return;
+    for (const char *script : migrations_.subspan(version)) database.run_script(script);
+    database.run_script(formatted("PRAGMA application_id = {}; PRAGMA user_version = {}",
+                                  store_application_id, migrations_.size())
+                            .c_str());
+}
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,57 @@
+// The daemon's database. Nothing is opened, or kept open, outside a transaction, so a database that can't be
+// used fails only the calls that need it, and works again as soon as it is repaired.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "daemon/store/migrations.hpp"
+#include "daemon/store/sqlite.hpp"
+
+namespace hwtally::daemon {
+
+// Rolls back unless it was committed.
+class Transaction : public Database {
+  public:
+    // When this returns, the change is on the disk.
+    void commit() { run_script("COMMIT"); }
+
+  private:
+    friend class Store;
+    Transaction(const std::string &path, std::unique_lock<std::mutex> turn)
+        : Database(path), turn_(std::move(turn)) {}
+
+    std::unique_lock<std::mutex> turn_;
+};
+
+// Thread-safe. Transactions take turns, so a thread must end one before it begins the next.
+class Store {
+  public:
+    // The file hwtally.db in that folder.
+    static Store in_folder(const std::string &folder, Migrations migrations = store_migrations());
+    // Under $XDG_STATE_HOME/hwtally. Each host has its own file, as locks between NFS clients can't be
+    // trusted.
+    static Store of_user();
+
+    // Creates nothing: where there is no file yet, all tables are empty.
+    Transaction begin_reading();
+    Transaction begin_writing();
+
+    // Empty if the user has no home.
+    const std::string &path() const { return path_; }
+
+  private:
+    Store(std::string path, Migrations migrations) : path_(std::move(path)), migrations_(migrations) {}
+
+    Transaction open(const std::string &path);
+    std::size_t schema_version(Database &database) const;
+    void prepare_for_writing(Database &database);
+
+    const std::string path_;
+    const Migrations migrations_;
+    std::mutex mutex_;
+    bool is_checked_ = false;
+};
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,92 @@
+#include "daemon/store/store.hpp"
+
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include "common/descriptor.hpp"
+#include "common/files.hpp"
+
+namespace hwtally::daemon {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr const char *note_scripts[] = {"CREATE TABLE notes (words TEXT, bytes BLOB, weight REAL)",
+                                        "ALTER TABLE notes ADD COLUMN stars INTEGER DEFAULT 3",
+                                        "DELETE FROM notes; THIS IS NO SQL"};
+
+class StoreTest : public testing::Test {
+  protected:
+    void SetUp() override { ASSERT_NE(mkdtemp(folder_.data()), nullptr); }
+    void TearDown() override {
+        unlink(file().c_str());
+        EXPECT_EQ(rmdir(folder_.c_str()), 0);
+    }
+
+    std::string file() const { return folder_ + "/hwtally.db"; }
+    Store store(std::size_t version) const {
+        return Store::in_folder(folder_, Migrations(note_scripts, version));
+    }
+    void add_note(std::size_t version) const {
+        Store opened = store(version);
+        Transaction transaction = opened.begin_writing();
+        transaction.run("INSERT INTO notes (words, bytes, weight) VALUES (?, ?, ?)", "it's",
+                        Blob{{"a\0b", 3}}, std::optional<double>());
+        transaction.commit();
+    }
+    void expect_refusal(std::size_t version, const char *cause) const {
+        const auto before = read_file(file());
+        EXPECT_THAT([&] { add_note(version); }, testing::ThrowsMessage<Error>(HasSubstr(cause)));
+        EXPECT_EQ(read_file(file()), before);
+    }
+    void overwrite(off_t place) const {
+        const Descriptor opened(::open(file().c_str(), O_WRONLY));
+        ASSERT_EQ(pwrite(opened.get(), "rubbish!", 8, place), 8);
+    }
+
+    std::string folder_ = testing::TempDir() + "hwtally-store-XXXXXX";
+};
+
+TEST_F(StoreTest, ReadingCreatesNothing) {
+    EXPECT_FALSE(store(2).begin_reading().query("SELECT stars FROM notes").next());
+    EXPECT_NE(access(file().c_str(), F_OK), 0);
+}
+
+TEST_F(StoreTest, MigrationsKeepWhatWasStored) {
+    add_note(1);
+    Store newer = store(2);
+    Transaction transaction = newer.begin_reading();
+    Statement row = transaction.query("SELECT words, bytes, weight, stars FROM notes");
+    ASSERT_TRUE(row.next());
+    EXPECT_EQ(row.text(0), "it's");
+    EXPECT_EQ(row.text(1), std::string("a\0b", 3));
+    EXPECT_TRUE(row.is_null(2));
+    EXPECT_EQ(row.integer(3), 3);
+    EXPECT_FALSE(row.next());
+}
+
+TEST_F(StoreTest, RollsBackWhatWasNotCommitted) {
+    add_note(1);
+    EXPECT_EQ(store(1).begin_writing().run("DELETE FROM notes"), 1);
+    EXPECT_EQ(store(1).begin_reading().integer("SELECT count(*) FROM notes"), 1);
+}
+
+TEST_F(StoreTest, FailedMigrationChangesNothing) {
+    add_note(1);
+    expect_refusal(3, "syntax error");
+}
+
+TEST_F(StoreTest, LeavesNewerDamagedAndForeignFilesAlone) {
+    add_note(2);
+    expect_refusal(1, "from a newer hwtally");
+    overwrite(4096);
+    expect_refusal(2, "is damaged");
+    overwrite(0);
+    expect_refusal(2, "is damaged");
+    unlink(file().c_str());
+    Database(file()).run_script("CREATE TABLE theirs (x)");
+    expect_refusal(2, "another program");
+}
+
+}  // namespace
+}  // namespace hwtally::daemon
