@@ -39,6 +39,12 @@ std::optional<Error> Planner::obstacle_in_kernel(Event &event) const {
     }
     int refused = 0;
     for (const EventPart &part : event.all_parts()) {
+        const auto &cores = processor_.pmus.cores();
+        const auto core = std::ranges::find(cores, part.encoding.type, &Pmu::type);
+        if (core != cores.end() && core->lacks_common_event(part.encoding.config[0])) {
+            return Error(Fault::unsupported, "the core does not implement this event",
+                         formatted("'hwtally events {}/' lists the common events that it has", core->name));
+        }
         const auto leader = leader_needed_by(part);
         refused = leader ? probe_.try_open(std::array{*leader, part.encoding})
                          : probe_.try_open(part.encoding, part.home_cpu);

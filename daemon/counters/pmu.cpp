@@ -38,6 +38,15 @@ bool PmuField::store(std::uint64_t value, ConfigWords &config) const {
     return value == 0;
 }
 
+bool Pmu::lacks_common_event(std::uint64_t config) const {
+    constexpr std::uint64_t last_in_every_kernel = 0x38;
+    if (!aliases.contains("cpu_cycles") || config == 0 || config > last_in_every_kernel) return false;
+    return std::ranges::none_of(aliases, [&](const auto &alias) {
+        const std::string_view terms = alias.second.terms;
+        return parse_unsigned(terms.substr(terms.find('=') + 1), 0) == config;
+    });
+}
+
 Pmus::Pmus(const FileRoots &roots)
     : folder_(roots.sys + "/bus/event_source/devices"), names_(names_in(folder_)) {
     for (const auto &name : names_) {

@@ -45,6 +45,9 @@ struct Pmu {
     bool needs_slots_leader(std::uint64_t config) const {
         return (config & 0x80ff) == 0x8000 && aliases.contains("slots");
     }
+    // Arm's driver opens any code, and one that the core does not implement counts 0. The aliases tell which
+    // of the architecture's common events it has; of other events, nothing is known.
+    bool lacks_common_event(std::uint64_t config) const;
 };
 
 class Pmus {

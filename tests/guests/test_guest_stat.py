@@ -111,9 +111,11 @@ def test_the_group_hwtally_may_count_kernel_mode_and_whole_cpus(alice):
 
 
 def test_an_event_that_the_core_lacks_is_not_zero(alice):
-    row = total(count_loop(alice, "-g instructions,branch-misses", MILLION))
-    assert is_loop(value(row, "instructions"), MILLION)
-    assert value(row, "branch-misses") is None
+    row = total(count_loop(alice, "-g INST_RETIRED,branch-misses,L1D_CACHE_REFILL,r4", MILLION))
+    counted, *lacking = (event["value"] for event in row["events"].values())
+    assert is_loop(counted, MILLION)
+    assert lacking == 3 * [None]
+    assert "does not implement" in alice.run("stat", "-g", "r3", "true", status=125).stderr
 
 
 def test_without_the_daemon_the_kernels_accounting_stands_in(unserved):
