@@ -7,6 +7,10 @@
 #include "client/marker/process.h"
 #include "hwtally/marker.h"
 
+/* The group of the thread's latest read, plus 1. Under rotation, thread and process may be in different ones.
+ */
+static _Thread_local uint32_t read_group __attribute__((tls_model("initial-exec")));
+
 /* The caller holds the lock. */
 static struct region *find(const char *name, struct recorder **recorder) {
     for (enum recorder_kind kind = OF_THREAD; kind <= OF_PROCESS; ++kind) {
@@ -60,6 +64,7 @@ int hwtally_marker_read(const char *name, uint64_t *calls, double *seconds, doub
         for (size_t i = 0; values != NULL && i < capacity && i < events; ++i)
             values[i] = value_of(recorder, region->cell, i, ns_per_tick);
         status = (int)events;
+        read_group = recorder->group + 1;
     }
     hwm_unlock();
     return status;
@@ -70,14 +75,16 @@ const char *hwtally_marker_event_name(size_t index) {
     hwm_lock();
     const struct recorder *recorder = hwm_existing_recorder(OF_THREAD);
     if (recorder == NULL) recorder = hwm_existing_recorder(OF_PROCESS);
-    const uint32_t group = recorder != NULL ? recorder->group : hwm_wanted_group();
+    const uint32_t current = recorder != NULL ? recorder->group : hwm_wanted_group();
     hwm_unlock();
+    const uint32_t group = read_group != 0 ? read_group - 1 : current;
     return index < hwm_group(group)->event_count ? hwm_at(hwm_event(group, index)->name) : NULL;
 }
 
 int hwtally_marker_next_group(void) {
     if (!hwm_is_active()) return 0;
     hwm_choose_next_group();
+    read_group = 0;
     hwm_lock();
     for (enum recorder_kind kind = OF_THREAD; kind <= OF_PROCESS; ++kind) {
         if (hwm_existing_recorder(kind) != NULL) hwm_current_recorder(kind);

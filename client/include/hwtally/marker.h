@@ -19,7 +19,8 @@
 
 #define HWTALLY_MARKER_NAME_MAX 1024
 
-#if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__)
+/* Through the PLT, the loader would look up the first stop inside its region. */
+#if defined(__GNUC__) && !defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define HWTALLY_MARKER_API __attribute__((visibility("default"), noplt))
 #else
 #define HWTALLY_MARKER_API __attribute__((visibility("default")))
@@ -52,7 +53,8 @@ HWTALLY_MARKER_API int hwtally_marker_reset(const char *name);
  * events, not 0, on success. Without `stat -m` there are no calls and no events. */
 HWTALLY_MARKER_API int hwtally_marker_read(const char *name, uint64_t *calls, double *seconds, double *values,
                                            size_t capacity);
-/* The name of that event of the current group; NULL past the last. It lasts as long as the process. */
+/* The name of that event of the current group or, where groups rotate, of the one that the calling thread
+ * read last; NULL past the last event. It lasts as long as the process. */
 HWTALLY_MARKER_API const char *hwtally_marker_event_name(size_t index);
 
 /* Moves the process on to the next group of `stat -g`, and ends its rotation by time. The calling thread
