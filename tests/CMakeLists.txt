@@ -10,3 +10,8 @@ endfunction()
 
 add_subdirectory(unit)
 add_subdirectory(programs)
+
+# These are built for the guests alone. This target only tells clang-tidy their flags.
+file(GLOB sources CONFIGURE_DEPENDS guests/programs/*.c)
+add_library(guest_programs OBJECT ${sources})
+target_link_libraries(guest_programs PRIVATE hwtally-marker)
