@@ -4,3 +4,5 @@ add_subdirectory(pin)
 add_subdirectory(cli)
 
 install(DIRECTORY include/ DESTINATION include)
+include(${PROJECT_SOURCE_DIR}/cmake/FortranModule.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Package.cmake)

@@ -20,7 +20,7 @@ set_target_properties(hwtally-marker-static PROPERTIES OUTPUT_NAME hwtally-marke
 foreach(library hwtally-marker hwtally-marker-static)
     target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>
                                                     $<INSTALL_INTERFACE:include>)
-    target_link_libraries(${library} PRIVATE Threads::Threads)
+    target_link_libraries(${library} PRIVATE pthread)  # a project in Fortran alone could not find Threads
     install(TARGETS ${library} EXPORT hwtally DESTINATION lib)
 endforeach()
 hwtally_pkg_config(hwtally-marker)

@@ -1,0 +1,61 @@
+"""Markers for `hwtally stat -m`, counter sessions, and the machine's topology."""
+
+from hwtally._error import Error
+from hwtally._markers import (
+    Region,
+    RegionValues,
+    is_active,
+    next_group,
+    read,
+    region,
+    register,
+    reset,
+    start,
+    stop,
+)
+from hwtally._readings import Event, Group, GroupReading, Metric, Reading, Row, Value
+from hwtally._session import Session, events, groups
+from hwtally._topology import (
+    Cache,
+    Cpu,
+    CpuKind,
+    Domain,
+    Machine,
+    NumaNode,
+    Topology,
+    current_cpu,
+    pin_thread,
+)
+
+__all__ = [
+    "Cache",
+    "Cpu",
+    "CpuKind",
+    "Domain",
+    "Error",
+    "Event",
+    "Group",
+    "GroupReading",
+    "Machine",
+    "Metric",
+    "NumaNode",
+    "Reading",
+    "Region",
+    "RegionValues",
+    "Row",
+    "Session",
+    "Topology",
+    "Value",
+    "current_cpu",
+    "events",
+    "groups",
+    "is_active",
+    "next_group",
+    "pin_thread",
+    "read",
+    "region",
+    "register",
+    "reset",
+    "start",
+    "stop",
+]

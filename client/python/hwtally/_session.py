@@ -1,0 +1,175 @@
+"""Counter sessions, which need no `hwtally stat` around the program."""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from hwtally import _abi
+from hwtally._connection import Connection, ask
+from hwtally._error import Error
+from hwtally._group_files import find_group_file
+from hwtally._library import c_number, c_text, check, library
+from hwtally._readings import Event, Group, Reading, events_of, groups_of, reading_of
+
+_TARGET_PROCESS, _TARGET_CPUS = 0, 2
+_WAIT_MS = 50  # between looks for Ctrl-C, and for other threads' calls
+
+
+def groups() -> tuple[Group, ...]:
+    """The daemon's groups."""
+    connection = Connection()
+    return ask(library().hwtally_list_groups, connection.client, record=_abi.Groups, convert=groups_of)
+
+
+def events(pattern: str = "*") -> tuple[Event, ...]:
+    """The events that have the pattern as a part of their name; * and ? are wildcards."""
+    connection = Connection()
+    return ask(
+        library().hwtally_list_events,
+        connection.client,
+        c_text(pattern),
+        record=_abi.Events,
+        convert=events_of,
+    )
+
+
+def _nanoseconds(seconds: float) -> int:
+    if not 0 < seconds < 1e9:
+        raise ValueError(f"{seconds} is no period; give a positive number of seconds")
+    return max(1, round(seconds * 1e9))
+
+
+def _add_group(request: ctypes.c_void_p, group: str | os.PathLike[str]) -> None:
+    if (file := find_group_file(group)) is None:
+        check(library().hwtally_request_add_group(request, c_text(group)))
+    else:
+        text = file.read_bytes()
+        if b"\0" in text:
+            raise Error(errno.EINVAL, f"{file} is not text in UTF-8", "save it as such")
+        check(library().hwtally_request_add_group_file(request, c_text(file), text))
+
+
+class _Turn:
+    """libhwtally takes one thread at a time. Under a plain lock, samples() could starve the others."""
+
+    def __init__(self) -> None:
+        self._next = threading.Lock()
+        self._now = threading.Lock()
+
+    def __enter__(self) -> None:
+        with self._next:
+            self._now.acquire()
+
+    def __exit__(self, *failure: object) -> None:
+        self._now.release()
+
+
+class Session:
+    """Counts a process with all its threads and future children, or whole CPUs.
+
+    As a context manager, it starts on entry; on exit it stops, closes, and leaves its reading in `result`.
+    """
+
+    groups: tuple[Group, ...]
+    notes: tuple[str, ...]
+    """What to know about its counts."""
+
+    def __init__(
+        self,
+        *groups: str | os.PathLike[str],
+        pid: int = 0,
+        system: bool = False,
+        cpus: Iterable[int] = (),
+        rotation_s: float | None = None,
+        sample_period_s: float | None = None,
+    ) -> None:
+        """groups are as for `stat -g`. pid 0 is this process; system counts all that runs on the CPUs."""
+        if system and pid:
+            raise ValueError("give a pid or system=True, not both")
+        api = library()
+        self._result: Reading | None = None
+        self._handle = ctypes.c_void_p()
+        self._turn = _Turn()
+        request = ctypes.c_void_p()
+        target = _TARGET_CPUS if system else _TARGET_PROCESS
+        check(api.hwtally_request_new(target, c_number(pid, "process"), ctypes.byref(request)))
+        try:
+            for group in groups:
+                _add_group(request, group)
+            for cpu in cpus:
+                check(api.hwtally_request_add_cpu(request, c_number(cpu, "CPU")))
+            if rotation_s is not None:
+                check(api.hwtally_request_set_rotation(request, _nanoseconds(rotation_s)))
+            if sample_period_s is not None:
+                check(api.hwtally_request_set_sampling(request, _nanoseconds(sample_period_s)))
+            connection = Connection()
+            try:
+                check(api.hwtally_session_open(connection.client, request, ctypes.byref(self._handle)))
+            except Error:
+                connection.close()
+                raise
+        finally:
+            api.hwtally_request_free(request)
+        self._connection = connection
+        self.groups = groups_of(api.hwtally_session_groups(self._handle).contents)
+        self.notes = _abi.plain(api.hwtally_session_notes(self._handle).contents)
+
+    def start(self) -> None:
+        with self._turn:
+            check(library().hwtally_session_start(self._open_handle()))
+
+    def read(self) -> Reading:
+        """The counts since the start. Counting goes on."""
+        return self._ask(library().hwtally_session_read)
+
+    def stop(self) -> Reading:
+        self._result = self._ask(library().hwtally_session_stop, 0)
+        return self._result
+
+    @property
+    def result(self) -> Reading:
+        """What stop() gave."""
+        if self._result is None:
+            raise Error(errno.EALREADY, "the session has not stopped", "call read(), or stop() first")
+        return self._result
+
+    def samples(self) -> Iterator[Reading]:
+        """Waits for the counts of each sample period. After stop() come the remaining ones."""
+        while True:
+            try:
+                yield self._ask(library().hwtally_session_next_sample, _WAIT_MS)
+            except EOFError:
+                return
+            except Error as error:
+                if error.errno != errno.ETIMEDOUT:
+                    raise
+
+    def close(self) -> None:
+        """Releases the counters."""
+        with self._turn:
+            self._connection.close()
+
+    def __enter__(self) -> Session:
+        self.start()
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        try:
+            if self._result is None and self._connection.close.alive:
+                self.stop()
+        finally:
+            self.close()
+
+    def _open_handle(self) -> ctypes.c_void_p:
+        if not self._connection.close.alive:
+            raise Error(errno.EALREADY, "the session is closed", "open a new one")
+        return self._handle
+
+    def _ask(self, function: Any, *arguments: int) -> Reading:
+        with self._turn:
+            return ask(function, self._open_handle(), *arguments, record=_abi.Reading, convert=reading_of)
