@@ -25,6 +25,7 @@ int run_bench(const Arguments &arguments);
 int run_doctor(const Arguments &arguments);
 int run_events(const Arguments &arguments);
 int run_groups(const Arguments &arguments);
+int run_power(const Arguments &arguments);
 int run_stat(const Arguments &arguments);
 int run_status(const Arguments &arguments);
 int run_pin(const Arguments &arguments);

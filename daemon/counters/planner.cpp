@@ -115,8 +115,8 @@ std::optional<Error> Planner::obstacle_to_group(const Group &group, const std::v
     };
     const auto hindered =
         std::ranges::find_if(events, [](const Event &event) { return event.obstacle.has_value(); });
-    return hindered == events.end() || std::ranges::any_of(events, counts) ? std::nullopt
-                                                                           : hindered->obstacle;
+    if (hindered == events.end() || std::ranges::any_of(events, counts)) return std::nullopt;
+    return group.is_portable && processor_.pmus.cores().empty() ? no_core_pmu(node_) : hindered->obstacle;
 }
 
 GroupPlan Planner::examine_group(Group group, const Caller &caller) const {

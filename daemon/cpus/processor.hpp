@@ -41,7 +41,7 @@ struct Processor {
     std::set<std::string> quantity_names;          // of all types
 
     bool is_hybrid() const { return kinds.size() > 1; }
-    bool is_known() const { return kinds.front()->type().name != "generic"; }
+
     // The names of its types.
     std::string arch() const;
 };

@@ -1,6 +1,7 @@
 #include <sys/utsname.h>
 
 #include "common/text.hpp"
+#include "daemon/counters/power_facts.hpp"
 #include "daemon/rpc/messages.hpp"
 #include "daemon/rpc/services.hpp"
 #include "hwtally/v1/node.grpc.pb.h"
@@ -26,6 +27,25 @@ void encode_session(std::uint64_t id, const Session &session, const Caller &owne
     message.set_state(state_names.at(static_cast<std::size_t>(session.state())));
     message.set_descriptors(session.descriptors());
     message.set_age_s(seconds_since(session.facts().opened_at));
+}
+
+void encode_socket(const SocketFacts &socket, v1::Socket &message) {
+    message.set_id(socket.id);
+    for (const int cpu : socket.cpus) message.add_cpus(cpu);
+    for (const PowerLimit &limit : socket.limits) {
+        v1::PowerLimit &added = *message.add_limits();
+        added.set_domain(limit.domain);
+        added.set_name(limit.name);
+        added.set_watts(limit.watts);
+        added.set_window_s(limit.window_s);
+        added.set_is_enabled(limit.is_enabled);
+    }
+    for (const Temperature &temperature : socket.temperatures) {
+        v1::Temperature &added = *message.add_temperatures();
+        added.set_sensor(temperature.sensor);
+        added.set_celsius(temperature.celsius);
+        added.set_critical_celsius(temperature.critical_celsius);
+    }
 }
 
 class NodeService final : public v1::Node::Service {
@@ -115,6 +135,14 @@ class NodeService final : public v1::Node::Service {
                 quota.set_used(used.at(i));
                 quota.set_limit(backend_.quotas.limits().most.at(i));
             }
+        });
+    }
+
+    grpc::Status GetPower(grpc::ServerContext *context, const v1::GetPowerRequest *,
+                          v1::GetPowerResponse *response) override {
+        return backend_.answer(context, [&](Connection &) {
+            for (const SocketFacts &socket : socket_facts(backend_.node))
+                encode_socket(socket, *response->add_sockets());
         });
     }
 

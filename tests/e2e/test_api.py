@@ -11,12 +11,6 @@ from pytest import approx
 from support.counting import printed, waiting_work
 from support.daemon import descriptors_of, resident_kib, running_daemon
 from support.paths import SANITIZED, SOURCE
-from support.stubs import generate_stubs
-
-
-@pytest.fixture(scope="module")
-def api(tree, tmp_path_factory):
-    return generate_stubs(tree, tmp_path_factory.mktemp("stubs"))
 
 
 def connect(daemon):

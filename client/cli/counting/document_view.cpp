@@ -18,17 +18,6 @@ Document text_or_null(const std::string &text) {
     return text.empty() ? Document() : Document(text);
 }
 
-Document value_document(const Value &value, const std::string &unit) {
-    Document result = Document::object();
-    const double number = value.number.value_or(0.5);
-    const bool is_whole = number == std::floor(number) && std::abs(number) < 0x1p63;
-    result["value"] = is_whole ? Document(static_cast<std::int64_t>(number)) : or_null(value.number);
-    result["unit"] = unit;
-    result["coverage"] = value.coverage;
-    result["reason"] = text_or_null(value.reason);
-    return result;
-}
-
 void add_count(Document &value, const Count &count) {
     const auto known = [&](auto number) { return count.reason.empty() ? Document(number) : Document(); };
     value["raw"] = known(count.raw);
@@ -193,6 +182,17 @@ void add_provenance(Document &result, const Provenance &origin) {
 }
 
 }  // namespace
+
+Document value_document(const Value &value, const std::string &unit) {
+    Document result = Document::object();
+    const double number = value.number.value_or(0.5);
+    const bool is_whole = number == std::floor(number) && std::abs(number) < 0x1p63;
+    result["value"] = is_whole ? Document(static_cast<std::int64_t>(number)) : or_null(value.number);
+    result["unit"] = unit;
+    result["coverage"] = value.coverage;
+    result["reason"] = text_or_null(value.reason);
+    return result;
+}
 
 Document measurement_document(const Measurement &measurement) {
     Document result = new_document();

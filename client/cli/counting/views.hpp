@@ -18,6 +18,7 @@ std::string regions_text(const CountedGroup &counted, const MarkedGroup &marked,
 
 // Of N groups, group g's "samples" are the array placeholder g, and its "regions" N + g.
 Document measurement_document(const Measurement &measurement);
+Document value_document(const Value &value, const std::string &unit);
 void emit_sample(const CountedGroup &counted, const GroupReading &rows, std::uint64_t elapsed_ns,
                  const ElementSink &sink);
 // As JSON or XML, whichever the output takes.

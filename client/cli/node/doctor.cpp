@@ -38,8 +38,8 @@ std::string usable_groups(DaemonLink &link) {
 void examine(std::vector<Finding> &findings) {
     DaemonLink link;
     const auto node = link.ask<hwtally_node>(hwtally_get_node);
-    findings.push_back({"node", formatted("{} ({}), Linux {}; PMUs: {}", node->cpu_name, node->cpu_id,
-                                          node->kernel, joined(strings(node->pmus), " "))});
+    findings.push_back({"node", formatted("{} ({}, {}), Linux {}; PMUs: {}", node->cpu_name, node->cpu_id,
+                                          node->arch, node->kernel, joined(strings(node->pmus), " "))});
     findings.push_back(system_daemon_finding(link, *node));
     const auto abilities = link.ask<hwtally_abilities>(hwtally_diagnose);
     for (const hwtally_ability *ability : items(*abilities)) {

@@ -122,6 +122,34 @@ typedef struct hwtally_status {
     const hwtally_quota *const *quotas;
 } hwtally_status;
 
+typedef struct hwtally_power_limit {
+    const char *domain;
+    const char *name;
+    double watts;
+    double window_s;
+    int is_enabled;
+} hwtally_power_limit;
+
+typedef struct hwtally_temperature {
+    const char *sensor;
+    double celsius;
+    double critical_celsius;
+} hwtally_temperature;
+
+typedef struct hwtally_socket {
+    uint32_t id;
+    hwtally_numbers cpus;
+    size_t limit_count;
+    const hwtally_power_limit *const *limits;
+    size_t temperature_count;
+    const hwtally_temperature *const *temperatures;
+} hwtally_socket;
+
+typedef struct hwtally_sockets {
+    size_t count;
+    const hwtally_socket *const *items;
+} hwtally_sockets;
+
 typedef struct hwtally_count {
     uint64_t raw;
     uint64_t running_ns;

@@ -1,4 +1,4 @@
-"""Synthetic machines with real CPUs: the vendors' events and counter limits, under the PMUs that Linux gives them."""
+"""Synthetic machines with real CPUs: the vendors' events and counter limits, under Linux's PMUs."""
 
 from support.simulation import vendor
 from support.simulation.machine import RAW, Machine, Pmu, Signal

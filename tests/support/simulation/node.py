@@ -49,7 +49,7 @@ def simulated_node(tree, api, machine, configuration=ALL_RIGHTS, site=None):
             yield Node(root, kernel, tree.with_variables(HWTALLY_SOCKET=path), api, channel)
         daemon.terminate()
         assert daemon.wait(TIMEOUT_S) == 0, daemon.stderr.read()
-        assert kernel.faults == []
+        assert kernel.faults == [], kernel.faults
         assert kernel.opened == {}
 
 

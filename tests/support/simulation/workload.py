@@ -71,8 +71,8 @@ class Workload:
             counts[f"FP_COMP_OPS_EXE.SSE_PACKED_{word}"] = mix[128]
             counts[f"SIMD_FP_256.PACKED_{word}"] = mix[256]
             counts[f"FP_COMP_OPS_EXE.SSE_{word}_PRECISION"] = mix[0] + mix[128]
-        # The hardware takes dropped operations for front-end stalls and, on Ice Lake, five slots of each clear
-        # for bad speculation.
+        # The hardware takes dropped operations for front-end stalls and, on Ice Lake, five slots of each
+        # clear for bad speculation.
         dropped, clears, recovery_cycles = 40 * M, 9 * M, 50 * M
         misplaced = 5 * clears if self.cpu == "icelakex" else 0
         return counts | {
@@ -165,7 +165,7 @@ class Workload:
         }
 
     def _arm(self, frontend, bad_speculation, retiring, backend):
-        # After a wrong guess, four cycles' slots look like stalls: on V1 all in the front end, on V2 a quarter.
+        # After a wrong guess, four cycles' slots look like stalls: in the front end all on V1, 1/4 on V2.
         recovery = 4 * 8 * BRANCH_MISSES
         in_frontend = recovery if self.cpu == "neoverse-v1" else recovery // 4
         vector_flops = self.vector_flops("DP") + self.vector_flops("SP")

@@ -1,0 +1,82 @@
+"""A simulated Alder Lake, with P-cores 0 and 1 and E-cores 2 and 3."""
+
+import pytest
+
+from support.simulation import cpus
+from support.simulation import workload as known
+from support.simulation.node import numbers, values
+from support.simulation.workload import Workload
+
+ON_P, ON_E = Workload("alderlake").counts(), Workload("alderlake-e").counts()
+
+
+@pytest.fixture
+def node(simulate):
+    return simulate(cpus.machine("alderlake"))
+
+
+@pytest.mark.parametrize("cpu_list", [[], [0, 1, 2, 3]])
+def test_time_on_the_other_kind_of_core_is_not_multiplexing(node, cpu_list):
+    with node.session("instructions,INST_RETIRED.ANY,rc0,cpu_atom/instructions/", cpus=cpu_list) as session:
+        session.run({"INST_RETIRED.ANY": 5000}, cpu=0, ns=10**6)
+        session.run({"INST_RETIRED.ANY": 300}, cpu=3, ns=9 * 10**6)
+        row = session.stop().groups[0].total
+    assert [(event.value, event.coverage) for event in row.events] == [(5300, 1)] * 3 + [(300, 1)]
+
+
+def test_multiplexing_is_scaled_within_each_kind(node):
+    first, second = "MEM_INST_RETIRED.ALL_LOADS", "L1D.REPLACEMENT"
+    on_four_counters = [first, second, "MEM_INST_RETIRED.ALL_STORES", "L2_LINES_IN.ALL", "L2_RQSTS.ALL_RFO"]
+    with node.session(
+        ",".join(f"cpu_core/{name}/" for name in on_four_counters) + ",cpu_atom/cycles/"
+    ) as session:
+        session.run(ON_P, cpu=1)
+        session.run(ON_E, cpu=2, ns=3 * 10**9)
+        found = [(event.value, event.coverage) for event in session.stop().groups[0].total.events]
+    assert found[:2] + found[-1:] == [(known.LOADS, 0.5), (known.L1_FILLS, 0.5), (known.CYCLES, 1)]
+
+
+def test_a_group_adds_what_each_kind_counts_in_its_own_way(node):
+    with node.session("TMA") as session:
+        session.run(ON_P, cpu=0)
+        session.run(ON_E | {"TOPDOWN_RETIRING.ALL": 0}, cpu=2)
+        found = numbers(session.stop().groups[0].total)
+    assert found["Front-end bound"] == pytest.approx(known.FRONTEND)
+    assert found["Retiring"] == pytest.approx(known.RETIRING * 6 / (6 + 5))
+
+
+@pytest.mark.parametrize("group", ["TLB", "DATA", "L2CACHE", "BRANCH"])
+def test_ratios_are_the_same_on_either_kind_and_on_both(node, group):
+    results = []
+    for visits in ([0], [2], [1, 3]):
+        with node.session(group) as session:
+            for cpu in visits:
+                session.run(ON_P if cpu < 2 else ON_E, cpu=cpu)
+            metrics = session.stop().groups[0].total.metrics
+        results.append([metric.value for metric in metrics if metric.unit not in ("s", "M/s")])
+    assert (
+        all(results[0])
+        and results[1] == pytest.approx(results[0])
+        and results[2] == pytest.approx(results[0])
+    )
+
+
+@pytest.mark.parametrize("cpu_list", [[], [0, 2]])
+def test_flops_are_withheld_if_the_program_ran_on_e_cores(node, cpu_list):
+    with node.session("FLOPS_DP", cpus=cpu_list) as session:
+        session.run(ON_P, cpu=0)
+        session.run(ON_E, cpu=2)
+        group = session.stop().groups[0]
+    found = values(group.total)
+    assert "ran on CPUs 2-3" in found["DP FLOP rate"].reason and "0-1" in found["DP FLOP rate"].reason
+    assert found["CPI"].value == 1.5
+    if cpu_list:
+        assert [numbers(row)["DP operations"] for row in group.cpus] == [pytest.approx(0.245), None]
+
+
+@pytest.mark.parametrize(("model", "arch"), [(0x97, "alderlake-p"), (0xBE, "alderlake-e")])
+def test_a_part_with_one_kind_of_core_is_told_by_its_model(simulate, node, model, arch):
+    assert node.call("Node", "GetNode").arch == "alderlake-p,alderlake-e"
+    machine = cpus.machine("skylakex")
+    machine.cpuinfo["model"] = model
+    assert simulate(machine).call("Node", "GetNode").arch == arch

@@ -1,0 +1,224 @@
+"""Uncore events and energy on simulated nodes: once per socket, shared among sessions, and by right."""
+
+import csv
+import io
+import itertools
+import os
+
+import pytest
+
+from support.daemon import wait_until
+from support.simulation import cpus
+from support.simulation.node import numbers, values
+from support.simulation.workload import Workload
+from support.tree import strict_json
+
+READS = "UNC_M_CAS_COUNT.RD"
+NO_RIGHTS = "rights.count_whole_cpus = []"
+
+
+@pytest.fixture
+def node(simulate):
+    started = simulate(cpus.machine("icelakex"))
+    started.kernel.watts |= {(0, "energy-pkg"): 160, (1, "energy-pkg"): 50}
+    return started
+
+
+def test_each_socket_is_counted_once_under_its_first_cpu(node):
+    with node.session(READS, cpus=[2, 1, 7, 6]) as session:
+        session.run({READS: 7800}, cpu=1)
+        session.run({READS: 780}, cpu=6)
+        group = session.stop().groups[0]
+    assert [numbers(row)[READS] for row in [*group.cpus, group.total]] == [7800, None, 780, None, 8580]
+    assert "once for each socket" in group.cpus[1].events[0].reason
+    assert group.total.events[0].shared_by == "socket"
+
+
+def test_only_the_sockets_of_the_listed_cpus_are_opened(node):
+    with node.session(READS, cpus=[5]) as session:
+        assert {group.cpu for group in node.kernel.groups("uncore")} == {4}
+        session.run({READS: 7800}, cpu=5)
+        node.kernel.run(1, 0, 10**9, {READS: 999_000})
+        assert numbers(session.stop().groups[0].total)[READS] == 7800
+
+
+def test_sessions_share_the_counters_and_each_gets_its_own_span(node):
+    with node.session("MEM") as first:
+        first.run({READS: 7800})
+        opened = node.kernel.groups("uncore")
+        assert len(opened) == 2 * 12 * 2
+        with node.session("MEM_DP") as second, node.session(READS, whole_cpus=True) as third:
+            assert node.kernel.groups("uncore") == opened
+            second.run({READS: 78})
+            assert [numbers(s.stop().groups[0].total)[READS] for s in (second, third)] == [78, 78]
+        first.run({READS: 780})
+        found = values(first.stop().groups[0].total)[READS]
+        assert (found.value, found.coverage) == (7800 + 78 + 780, 1)
+    assert node.kernel.groups() == []
+
+
+def test_an_alias_has_the_scale_and_unit_of_sysfs(node):
+    with node.session("uncore_imc_free_running/read/") as session:
+        session.run({"read": 163_840})
+        (found,) = session.stop().groups[0].total.events
+    assert (found.value, found.unit) == (10, "MiB")
+
+
+def test_amd_l3_is_counted_once_per_cache(simulate):
+    with simulate(cpus.machine("zen4")).session("l3_lookup_state.l3_miss", cpus=[0, 1, 2]) as session:
+        session.run({"l3_lookup_state.l3_miss": 500}, cpu=1)
+        session.run({"l3_lookup_state.l3_miss": 30}, cpu=2)
+        group = session.stop().groups[0]
+    assert [list(numbers(row).values()) for row in [*group.cpus, group.total]] == [[500], [None], [30], [530]]
+    assert group.total.events[0].shared_by == "L3 cache"
+
+
+def test_zen_3_memory_channels_are_multiplexed_and_scaled(simulate):
+    with simulate(cpus.machine("zen3")).session("MEM") as session:
+        session.run({f"dram_channel_data_controller_{n}": 10**6 for n in range(8)})
+        found = values(session.stop().groups[0].total)["Memory data volume"]
+    assert (found.value, found.coverage) == (pytest.approx(0.512), 0.5)
+
+
+def test_a_northbridge_event_is_opened_on_one_cpu_of_each_socket(simulate):
+    node = simulate(cpus.k10())
+    with node.session("MEM") as session:
+        assert [(g.pid, g.cpu) for g in node.kernel.groups("cpu") if g.pid != session.pid] == [
+            (-1, 0),
+            (-1, 4),
+        ]
+        session.run({"DRAM accesses": 10**6}, cpu=4)
+        assert numbers(session.stop().groups[0].total)["Memory data volume"] == pytest.approx(0.064)
+
+
+def test_a_cpus_flops_are_not_divided_by_a_sockets_bytes(node):
+    with node.session("MEM_DP", cpus=[0, 1]) as session:
+        for cpu in (0, 1):
+            session.run(Workload("icelakex").counts(), cpu=cpu)
+        group = session.stop().groups[0]
+    assert "see the total" in values(group.cpus[0])["DP operational intensity"].reason
+    assert numbers(group.total)["DP operational intensity"] == pytest.approx(1053 / (101.4 * 64))
+
+
+def test_a_group_in_rotation_gets_only_what_happened_in_its_turns(node):
+    with node.session("SW", "MEM", rotation_period_ns=20_000_000) as session:
+        cycles = node.kernel.groups("cpu")[0]
+        session.run(None)  # turns begin once the command has run
+
+        def run_well_inside_a_turn(is_mems_turn, reads):
+            with node.kernel.lock:
+                turn_is_settled = all(len(g.reads) % 2 == is_mems_turn for g in node.kernel.groups("uncore"))
+                if cycles.enabled == is_mems_turn and turn_is_settled:
+                    session.run({READS: reads})
+                    return True
+
+        for is_mems_turn, reads in [(True, 7800), (False, 999_000), (True, 780)]:
+            wait_until(lambda turn=is_mems_turn, n=reads: run_well_inside_a_turn(turn, n), "the turn comes")
+        assert numbers(session.stop().groups[1].total)[READS] == 8580
+
+
+def test_energy_is_read_on_the_timer_alone(simulate):
+    node = simulate(cpus.machine("zen3"), configuration='rights.count_whole_cpus = ["everyone"]')
+    node.kernel.watts[0, "energy-pkg"] = 100
+    with node.session("power/energy-pkg/", cpus=[0], sample_period_ns=10**6) as session:
+        (counter,) = node.kernel.groups("power")
+        seen = set()
+        while len(counter.reads) < 4:
+            with node.session("ENERGY", cpus=[0]) as other:
+                other.stop()
+            seen.add(session.call("ReadSession").reading.groups[0].total.events[0].count.raw)
+    periods = [moment // 10**8 for moment in counter.reads]
+    assert all(earlier < later for earlier, later in itertools.pairwise(periods))
+    assert len(seen) <= len(periods)
+
+
+def test_a_run_within_one_period_has_no_energy(simulate):
+    hourly = 'rights.count_whole_cpus = ["everyone"]\nsessions.energy_period_ms = 3600000'
+    with simulate(cpus.machine("zen3"), configuration=hourly).session("ENERGY") as session:
+        assert "too short" in values(session.stop().groups[0].total)["Package energy"].reason
+
+
+def test_energy_goes_past_the_wrap_of_its_register(node):
+    """At 2^-14 J a count, 32 bits last 1638 s at 160 W."""
+    with node.session("power/energy-pkg/", cpus=[0]) as session:
+        node.await_energy_ticks()
+        node.kernel.draw_power(4000 * 10**9)
+        node.await_energy_ticks()
+        row = session.stop().groups[0].total
+    count = row.events[0].count
+    joules = count.raw * session.opened.groups[0].events[0].scale
+    assert joules - 160 * (count.running_ns / 1e9 - 4000) == pytest.approx(640_000) and joules > 640_000
+    assert row.events[0].value / (row.time_ns / 1e9) == pytest.approx(160)
+
+
+def test_stat_marks_shared_counts_in_every_format(node, scratch):
+    for suffix in ("txt", "json", "csv"):
+        with node.command("stat", "-g", "MEM", "-o", scratch / f"mem.{suffix}") as run:
+            run.run(Workload("icelakex").counts())
+    lines = (scratch / "mem.txt").read_text().splitlines()
+    assert next(line for line in lines if "Memory data volume" in line).split()[4:] == [
+        "6.490",
+        "shared:",
+        "whole",
+        "socket",
+    ]
+    assert "with whatever else ran there" in lines[-1]
+    metrics = strict_json((scratch / "mem.json").read_text())["groups"][0]["total"]["metrics"]
+    assert (metrics["Memory bandwidth"]["shared_by"], metrics["CPI"]["shared_by"]) == ("socket", None)
+    rows = {row["name"]: row for row in csv.DictReader(io.StringIO((scratch / "mem.csv").read_text()))}
+    assert (rows[READS]["value"], rows[READS]["shared_by"]) == ("78000000", "socket")
+
+
+def test_a_timeline_has_traffic_and_power_in_its_samples(node):
+    with node.command("stat", "-g", "MEM_DP", "-t", "30ms", "--json") as run:
+        for _ in range(3):
+            run.run({READS: 7800})
+            node.await_energy_ticks(10)
+    (group,) = strict_json(run.report)["groups"]
+    samples = [sample["total"] for sample in group["samples"]]
+    assert (
+        sum(sample["events"][READS]["value"] for sample in samples)
+        == group["total"]["events"][READS]["value"]
+        == 23_400
+    )
+    watts = [
+        value for sample in samples if (value := sample["metrics"]["Package power"]["value"]) is not None
+    ]
+    assert len(watts) >= 2 and watts == pytest.approx([210] * len(watts), rel=1e-6)
+
+
+def test_without_the_right_a_user_gets_the_core_metrics_and_is_told_how_to_get_the_rest(simulate):
+    node = simulate(cpus.machine("icelakex"), configuration=NO_RIGHTS)
+    user = node.tree.as_user(4711) if os.geteuid() == 0 else node.tree
+    with node.command("stat", "-g", "MEM_DP", "--json", tree=user) as run:
+        assert node.kernel.groups("uncore") == node.kernel.groups("power") == []
+        run.run(Workload("icelakex").counts())
+    report = strict_json(run.report)
+    metrics = report["groups"][0]["total"]["metrics"]
+    assert metrics["DP operations"]["value"] == pytest.approx(1.053)
+    for name in ("Memory bandwidth", "Package power"):
+        assert metrics[name]["value"] is None and "right count_whole_cpus" in metrics[name]["reason"]
+    assert any(note.startswith("for the rest of MEM_DP: ask an admin") for note in report["notes"])
+    assert "right count_whole_cpus" in user.run("power", "true", status=125).stderr
+
+
+def test_a_missing_uncore_driver_is_named(simulate):
+    machine = cpus.machine("skylakex")
+    machine.pmus = machine.pmus[:1]
+    with simulate(machine).session("MEM") as session:
+        assert "no PMU 'uncore_imc'" in values(session.stop().groups[0].total)["Memory bandwidth"].reason
+        assert any("modprobe intel_uncore" in note for note in session.opened.notes)
+
+
+@pytest.mark.parametrize(
+    ("event", "cause"),
+    [
+        ("uncore_imc/config=0x100304/", "does not allow the bits 0x100000"),
+        (f"{READS}:u", "does not count by mode"),
+        ("i915/event=1/", "counts only"),
+    ],
+)
+def test_shared_events_are_checked(simulate, event, cause):
+    machine = cpus.machine("skylakex")
+    cpus.add_pmu(machine, "i915", {"event": "config:0-20"}, {})
+    assert cause in simulate(machine).call("Node", "GetGroup", group={"name": event}).group.obstacle.cause
