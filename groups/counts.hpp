@@ -42,6 +42,7 @@ struct Row {
     std::uint64_t time_ns = 0;  // the wall time for which the group was selected
     std::vector<Count> counts;
     int cpu = -1;
+    bool is_one_of_several_threads = false;
 
     // Merges what ran at the same time, on another CPU or thread.
     void add_concurrent(const Row &other);

@@ -11,6 +11,27 @@ double summed_time_ns(const Region &region) {
     return sum;
 }
 
+// A socket's reader stands for its other threads only if it was in the region for much of their time.
+Count shared_total(const std::vector<ThreadRegion> &threads, std::size_t event) {
+    Count sum;
+    for (const ThreadRegion &thread : threads) {
+        if (thread.has_sockets) {
+            sum += thread.row.counts[event];
+            continue;
+        }
+        std::uint64_t covered = 0;
+        for (const ThreadRegion &reader : threads) {
+            if (reader.has_sockets && 2 * reader.row.time_ns >= thread.row.time_ns) covered |= reader.sockets;
+        }
+        if ((thread.sockets & ~covered) != 0) {
+            return Count::missing(
+                "the thread that read a socket was in the region for under half as long as another there; "
+                "mark the region for all threads, with hwtally_marker_start_process");
+        }
+    }
+    return sum;
+}
+
 }  // namespace
 
 std::uint64_t Region::calls() const {
@@ -22,6 +43,7 @@ std::uint64_t Region::calls() const {
 Row Region::total() const {
     Row sum;
     for (const ThreadRegion &thread : threads) sum.add_concurrent(thread.row);
+    for (const std::size_t event : shared_events) sum.counts[event] = shared_total(threads, event);
     return sum;
 }
 

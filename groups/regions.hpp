@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct ThreadRegion {
     std::uint64_t calls = 0;
     std::uint64_t exclusive_ns = 0;  // while no region that was started later was open
     Row row;
+    std::uint64_t sockets = 0;  // a bit for each on which it could run, where there are shared events
+    bool has_sockets = false;   // it was the one to read their shared events
 };
 
 struct Region {
@@ -32,9 +35,10 @@ struct Region {
     std::optional<std::size_t> parent;  // its place in the list; following parents never leads in a circle
     bool has_other_parents = false;
     std::vector<ThreadRegion> threads;
+    std::set<std::size_t> shared_events;
 
     std::uint64_t calls() const;
-    // Counts are summed; times are those of the longest thread.
+    // Counts are summed, shared ones once for each socket; times are those of the longest thread.
     Row total() const;
     std::uint64_t exclusive_ns() const;
     // By how much the longest thread exceeds the mean, as a share of the mean; none for one thread.

@@ -18,6 +18,7 @@ enum {
     MARKER_MEMORY_SIZE = 256 << 20, /* only the pages that are used take memory */
     MARKER_ALIGNMENT = 128,         /* no two threads share a cache line, nor a prefetched pair */
     MARKER_COST_PAIRS = 8,
+    MARKER_MOST_EVENTS = 256,
     MARKER_SLOT_NONE = 0xffff,
     MARKER_SLOT_CPU_TIME = 0xfffe /* task-clock, taken from the times of slot 0, which need no system call */
 };
@@ -42,6 +43,8 @@ enum marker_misuse_kind {
     MARKER_NO_ROOM,
     MARKER_MISUSE_KINDS
 };
+
+enum marker_sharing { MARKER_OWN, MARKER_SHARED, MARKER_SHARED_ENERGY };
 
 struct marker_event {
     marker_offset name;
@@ -114,6 +117,8 @@ struct marker_region {
     marker_offset parent;   /* the innermost open region at its first start */
     uint32_t has_other_parents;
     uint32_t name_length;
+    uint32_t has_sockets; /* else this thread's shared counts in it mean nothing */
+    uint32_t unused;
 };
 
 /* A thread's counters of one group. Followed by three sums (latest, origin, cost), then each event's slot. */
@@ -122,7 +127,10 @@ struct marker_track {
     uint32_t is_used;
     uint32_t is_in_total; /* it has all the group's counters, and no other track counts the same */
     uint32_t has_cost;
-    char failure[240]; /* why events have no slot, or their counts were lost */
+    uint64_t sockets; /* a bit for each on which its shared events count */
+    uint64_t energy_period_ns;
+    uint8_t sharing[MARKER_MOST_EVENTS]; /* of each event */
+    char failure[240];                   /* why events have no slot, or their counts were lost */
 };
 
 /* A thread, or for regions of all threads a process. Followed by a track for each group. */
@@ -197,4 +205,10 @@ static inline struct marker_slot marker_count(const struct marker_sums *sums, si
         count.missed_ns = 0;
     }
     return count;
+}
+
+/* Energy moves only at the ticks of the daemon's timer, so in shorter calls it is mostly that of other code.
+ */
+static inline int marker_resolves_energy(const struct marker_track *track, uint64_t calls, double ns) {
+    return ns >= (double)calls * (double)track->energy_period_ns;
 }

@@ -20,18 +20,26 @@ enum side_action {
     /* Opens a group on one thread of the connected process, counting at once. Gives counters and descriptors.
      */
     SIDE_LEND,
-    /* Closes what the daemon holds of that thread's counters. */
+    /* Closes what the daemon holds of that thread's counters, and frees its sockets. */
     SIDE_RELEASE,
     /* Selects a group for all threads of the connected process. Gives values: its totals over all its turns.
      */
-    SIDE_READ_PROCESS
+    SIDE_READ_PROCESS,
+    /* Gives values: the totals of the group's shared events on the request's sockets, or without any on those
+     * that the thread may run on; and those sockets. The times are the mean of an event's counters. */
+    SIDE_READ_SHARED,
+    /* Makes the thread the one that reads these sockets for the region, until it is released. Gives the
+     * sockets, or none if another thread has one of them. */
+    SIDE_LOCK_SOCKETS
 };
 
 enum side_flags {
     /* The daemon holds the counters, and only the leaders' descriptors are sent. It may do so unasked. */
     SIDE_HELD = 1,
     /* Leaves out the events that need a hardware counter. */
-    SIDE_WITHOUT_HARDWARE = 2
+    SIDE_WITHOUT_HARDWARE = 2,
+    /* In a reply: a group of the session has events that a socket shares. */
+    SIDE_HAS_SHARING = 4
 };
 
 struct side_request {
@@ -42,6 +50,8 @@ struct side_request {
     uint32_t group;
     uint32_t flags;
     uint32_t unused;
+    uint64_t sockets; /* a bit for each that the session counts */
+    uint64_t region;  /* a hash of its name */
 };
 
 /* Counters come kernel group by kernel group, each leader first. Several may add up to one event. */
@@ -52,7 +62,8 @@ struct side_counter {
 };
 
 struct side_value {
-    uint64_t event;
+    uint32_t event;
+    uint32_t is_energy; /* then it is as of the latest tick of the daemon's timer */
     uint64_t raw;
     uint64_t running_ns;
     uint64_t missed_ns;
@@ -63,7 +74,9 @@ struct side_reply {
     uint32_t flags;
     uint32_t count;
     uint32_t cpu_time_event; /* a task-clock that has no counter, since the first one's times give it */
-    char cause[240];         /* of the failure, or of events being left out */
+    uint64_t sockets;
+    uint64_t energy_period_ns;
+    char cause[240]; /* of the failure, or of events being left out */
     union {
         struct side_counter counters[SIDE_MOST_COUNTERS];
         struct side_value values[SIDE_MOST_EVENTS];

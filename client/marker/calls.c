@@ -57,6 +57,18 @@ void hwm_read_now(struct recorder *recorder) {
     set_ticks(recorder, hwm_ticks(), has_new_times);
 }
 
+/* The region that measures the markers' cost has no name, and needs no lock. */
+void hwm_read_shared_for(struct recorder *recorder, struct region *region) {
+    struct source *source = recorder->source;
+    if (source->shared_count == 0) return;
+    if (!region->has_tried_sockets) {
+        region->has_tried_sockets = true;
+        region->record->has_sockets =
+            region->name[0] == '\0' || hwm_lock_sockets(source, region->hash + (source->tid == 0));
+    }
+    if (region->record->has_sockets) hwm_read_shared(source, marker_slots(recorder->latest));
+}
+
 void hwm_restart(struct recorder *recorder, struct region *region) {
     memcpy(&region->start, recorder->latest,
            sizeof region->start + recorder->source->slot_count * sizeof(struct marker_slot));
@@ -66,6 +78,7 @@ void hwm_restart(struct recorder *recorder, struct region *region) {
 
 int hwm_take_start_reading(struct recorder *recorder) {
     save_start_times(recorder); /* so that all below a region that has its times have theirs */
+    hwm_read_shared_for(recorder, recorder->top);
     hwm_read_now(recorder);
     hwm_restart(recorder, recorder->top);
     return 0;
@@ -109,6 +122,7 @@ static void unlink_overlapped(struct recorder *recorder, struct region *region, 
 
 int hwm_finish_stop(struct recorder *recorder, struct region *region, uint64_t ticks) {
     set_ticks(recorder, ticks, read_counts(recorder));
+    hwm_read_shared_for(recorder, region);
     if (region != recorder->top) unlink_overlapped(recorder, region, ticks);
     hwm_commit(recorder, region);
     return 0;

@@ -36,12 +36,21 @@ int hwtally_marker_reset(const char *name) {
     return status;
 }
 
-static double value_of(const struct recorder *recorder, const struct marker_cell *cell, size_t event,
+static double value_of(const struct recorder *recorder, const struct region *region, size_t event,
                        double ns_per_tick) {
-    const uint16_t slot = marker_slot_numbers(recorder->source->track, hwm_header->shape)[event];
+    const struct marker_cell *cell = region->cell;
+    const struct marker_track *track = recorder->source->track;
+    if (track->sharing[event] != MARKER_OWN && !region->record->has_sockets) return NAN;
+    const uint16_t slot = marker_slot_numbers(track, hwm_header->shape)[event];
     if (slot == MARKER_SLOT_NONE || cell->lacks_counts) return NAN;
     const struct marker_slot count = marker_count(&cell->sums, slot, ns_per_tick);
     const double value = (double)count.raw * hwm_event(recorder->group, event)->scale;
+    if (track->sharing[event] == MARKER_SHARED_ENERGY) {
+        const double ns = (double)cell->sums.ticks * ns_per_tick;
+        return count.running_ns > 0 && marker_resolves_energy(track, cell->calls, ns)
+                   ? value * ns / (double)count.running_ns
+                   : NAN;
+    }
     if (count.missed_ns == 0) return value;
     return count.running_ns == 0
                ? NAN
@@ -62,7 +71,7 @@ int hwtally_marker_read(const char *name, uint64_t *calls, double *seconds, doub
         if (calls != NULL) *calls = region->cell->calls;
         if (seconds != NULL) *seconds = (double)region->cell->sums.ticks * ns_per_tick / 1e9;
         for (size_t i = 0; values != NULL && i < capacity && i < events; ++i)
-            values[i] = value_of(recorder, region->cell, i, ns_per_tick);
+            values[i] = value_of(recorder, region, i, ns_per_tick);
         status = (int)events;
         read_group = recorder->group + 1;
     }

@@ -88,6 +88,7 @@ void hwm_borrow_counters(struct source *source) {
     if (reply->cpu_time_event < hwm_group(source->group)->event_count && source->slot_count > 0) {
         marker_slot_numbers(source->track, hwm_header->shape)[reply->cpu_time_event] = MARKER_SLOT_CPU_TIME;
     }
+    if ((reply->flags & SIDE_HAS_SHARING) != 0) hwm_open_shared(source);
 }
 
 static bool look_at_pages(struct counter *counters, size_t count) {

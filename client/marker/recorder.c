@@ -133,12 +133,17 @@ void hwm_select_group(struct recorder *recorder, uint32_t group) {
     recorder->is_changing_group = true;
     if (recorder->source != NULL) {
         hwm_read_now(recorder);
-        while (recorder->top != &recorder->root) hwm_commit(recorder, recorder->top);
+        while (recorder->top != &recorder->root) {
+            hwm_read_shared_for(recorder, recorder->top);
+            hwm_commit(recorder, recorder->top);
+        }
         hwm_source_set_enabled(recorder->source, false);
     }
     begin_turn(recorder, group);
-    for (struct region *region = top; region != &recorder->root; region = region->below)
+    for (struct region *region = top; region != &recorder->root; region = region->below) {
+        hwm_read_shared_for(recorder, region);
         hwm_restart(recorder, region);
+    }
     recorder->top = top;
     recorder->is_changing_group = false;
 }

@@ -42,6 +42,8 @@ int hwm_finish_stop(struct recorder *recorder, struct region *region, uint64_t t
 
 /* Brings the latest sums up to this moment. */
 void hwm_read_now(struct recorder *recorder);
+/* Brings the latest shared counts up to date, if this thread reads them for the region. */
+void hwm_read_shared_for(struct recorder *recorder, struct region *region);
 /* Adds all from its start until the latest sums to its cell, as one call. If it is the top region, the next
  * becomes that. */
 void hwm_commit(struct recorder *recorder, struct region *region);

@@ -12,6 +12,7 @@ struct region {
     struct region *below;     /* the next open region outwards; after the stop, as it was */
     uint64_t inner_ticks;
     bool start_has_times; /* else they are the recorder's latest */
+    bool has_tried_sockets;
     uint32_t extra_starts;
     char *name;
     struct marker_region *record;

@@ -74,7 +74,13 @@ static void make_failure(int cause) {
 
 const struct side_answer *hwm_ask_daemon(enum side_action action, uint32_t tid, uint32_t group,
                                          uint32_t flags) {
-    const struct side_request request = {SIDE_FORMAT, action, hwm_header->token, tid, group, flags};
+    return hwm_send_request(
+        (struct side_request){.action = action, .tid = tid, .group = group, .flags = flags});
+}
+
+const struct side_answer *hwm_send_request(struct side_request request) {
+    request.format = SIDE_FORMAT;
+    request.token = hwm_header->token;
     answer.descriptor_count = 0;
     int failure = lasting_failure;
     if (failure == 0 && connection < 0) failure = open_connection();
@@ -83,7 +89,8 @@ const struct side_answer *hwm_ask_daemon(enum side_action action, uint32_t tid, 
     answer.reply.cause[sizeof answer.reply.cause - 1] = '\0';
 
     if (failure != EMFILE) lasting_failure = failure;
-    if (!answer.reply.has_failed && (action == SIDE_READ_PROCESS || (answer.reply.flags & SIDE_HELD) != 0))
+    if (!answer.reply.has_failed &&
+        (request.action >= SIDE_READ_PROCESS || (answer.reply.flags & SIDE_HELD) != 0))
         is_kept = true;
     /* The program has closed it, and the number may be one of its own by now. */
     if (failure == EBADF || failure == ENOTSOCK) connection = -1;

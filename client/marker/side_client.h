@@ -17,6 +17,8 @@ struct side_answer {
 /* The answer lasts until the next call. If there is none from the daemon, it is a failure that tells why. */
 const struct side_answer *hwm_ask_daemon(enum side_action action, uint32_t tid, uint32_t group,
                                          uint32_t flags);
+/* The same for any request; it gets its format and token here. */
+const struct side_answer *hwm_send_request(struct side_request request);
 /* In the child of a fork. */
 void hwm_forget_connection(void);
 

@@ -24,6 +24,13 @@ void hwm_explain(struct source *source, const char *cause) {
     snprintf(source->track->failure, sizeof source->track->failure, "%s", cause);
 }
 
+void hwm_lose(struct source *source, const char *cause) {
+    hwm_explain(source, cause);
+    source->kind = SOURCE_LOST;
+    source->registers_suffice = false;
+    source->track->is_in_total = false;
+}
+
 static void open_account(struct source *source) {
     source->kind = SOURCE_ACCOUNT;
     for (uint32_t event = 0; event < hwm_group(source->group)->event_count; ++event) {
@@ -38,13 +45,14 @@ static void open_in_daemon(struct source *source) {
     hwm_explain(source, reply->cause);
     if (!reply->has_failed) source->kind = SOURCE_DAEMON;
     for (uint32_t i = 0; i < reply->count; ++i) hwm_slot_for(source, reply->items.values[i].event);
+    if ((reply->flags & SIDE_HAS_SHARING) != 0) hwm_open_shared(source);
 }
 
 static const char *read_in_daemon(struct source *source, struct marker_slot *slots) {
     const struct side_reply *reply =
         &hwm_ask_daemon(SIDE_READ_PROCESS, 0, source->group, source->flags)->reply;
     if (reply->has_failed) return reply->cause;
-    if (reply->count != source->slot_count) return "the daemon has lost a counter";
+    if (reply->count != source->slot_count - source->shared_count) return "the daemon has lost a counter";
     for (uint32_t i = 0; i < reply->count; ++i) {
         const struct side_value *value = &reply->items.values[i];
         slots[i] = (struct marker_slot){value->raw, value->running_ns, value->missed_ns};
@@ -84,15 +92,12 @@ void hwm_source_read(struct source *source, struct marker_slot *slots) {
     if (source->kind == SOURCE_KERNEL) failure = hwm_read_counters(source, slots);
     if (source->kind == SOURCE_DAEMON) failure = read_in_daemon(source, slots);
     if (source->kind == SOURCE_ACCOUNT) hwm_read_account(source, slots);
-    if (failure == NULL) return;
-    hwm_explain(source, failure);
-    source->kind = SOURCE_LOST;
-    source->registers_suffice = false;
-    source->track->is_in_total = false;
+    if (failure != NULL) hwm_lose(source, failure);
+    if (source->has_sharing) source->registers_suffice = false; /* the inline path would pass them by */
 }
 
 void hwm_source_close(struct source *source, bool is_forked_child) {
     hwm_close_counters(source, is_forked_child);
-    if ((source->flags & SIDE_HELD) != 0 && !is_forked_child)
+    if (((source->flags & SIDE_HELD) != 0 || source->has_sharing) && !is_forked_child)
         hwm_ask_daemon(SIDE_RELEASE, (uint32_t)source->tid, source->group, 0);
 }

@@ -29,6 +29,8 @@ struct source {
     pid_t tid; /* 0 for all threads */
     uint32_t flags;
     uint32_t slot_count;
+    uint32_t shared_count; /* the last of the slots */
+    bool has_sharing;      /* in any group of the session */
     struct marker_track *track;
 
     size_t kernel_group_count;
@@ -56,8 +58,14 @@ const char *hwm_read_counters(struct source *source, struct marker_slot *slots);
 void hwm_close_counters(struct source *source, bool is_forked_child);
 void hwm_read_account(const struct source *source, struct marker_slot *slots);
 
+/* Events that a socket shares. A region is known by the hash of its name. Only the first needs the lock. */
+void hwm_open_shared(struct source *source);
+bool hwm_lock_sockets(struct source *source, uint64_t region);
+void hwm_read_shared(struct source *source, struct marker_slot *slots);
+
 /* The event's slot, which it gets now if it has none; MARKER_SLOT_NONE if the group has no such event. */
 uint16_t hwm_slot_for(struct source *source, uint64_t event);
 void hwm_explain(struct source *source, const char *cause);
+void hwm_lose(struct source *source, const char *cause);
 
 #pragma GCC visibility pop

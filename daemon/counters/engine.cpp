@@ -103,6 +103,21 @@ std::vector<GroupPlan> Engine::plan_groups(const std::vector<GroupRequest> &grou
     return plans;
 }
 
+std::shared_ptr<const MarkerPlans> Engine::plan_markers(std::vector<GroupPlan> plans, const Scope &scope,
+                                                        const Caller &caller) const {
+    auto markers = std::make_shared<MarkerPlans>(std::move(plans));
+    SharedSet shared(shared_, markers->plans, scope.cpus);
+    if (shared.descriptors() == 0) return markers;
+    auto grant = quotas_.take(caller.uid, Resource::descriptors, shared.descriptors());
+    try {
+        markers->sockets =
+            std::make_unique<SocketLocks>(std::move(shared), std::move(grant), markers->plans.size(), node_);
+    } catch (const OpenFailure &failure) {
+        throw explain_refusal(failure.errno_value, Reach::whole_cpus, node_);
+    }
+    return markers;
+}
+
 std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, const Caller &caller) const {
     const bool whole_cpus = request.scope.kind == TargetKind::cpus;
     const auto refusal = whole_cpus
@@ -122,7 +137,7 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
     std::vector<GroupPlan> plans = plan_groups(request.groups, caller);
     facts.notes = notes_on(plans);
     if (request.serves_markers) {
-        facts.markers = std::make_shared<MarkerPlans>(std::move(plans));
+        facts.markers = plan_markers(std::move(plans), scope, caller);
         plans = facts.markers->plans_of_session();
     }
     CounterSet counters(perf_, shared_, std::move(plans), std::move(scope));

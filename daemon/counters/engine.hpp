@@ -41,6 +41,8 @@ class Engine {
     std::shared_ptr<Session> open_session(const SessionRequest &request, const Caller &caller) const;
 
   private:
+    std::shared_ptr<const MarkerPlans> plan_markers(std::vector<GroupPlan> plans, const Scope &scope,
+                                                    const Caller &caller) const;
     Scope checked_scope(Scope scope) const;
     Periods checked_periods(Periods periods) const;
     std::vector<GroupPlan> plan_groups(const std::vector<GroupRequest> &groups, const Caller &caller) const;

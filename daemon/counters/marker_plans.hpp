@@ -5,12 +5,14 @@
 #include <vector>
 
 #include "daemon/counters/planner.hpp"
+#include "daemon/counters/socket_locks.hpp"
 
 namespace hwtally::daemon {
 
 struct MarkerPlans {
     std::uint64_t token;  // names the session on the side socket
     std::vector<GroupPlan> plans;
+    std::unique_ptr<SocketLocks> sockets;  // null without shared events
 
     explicit MarkerPlans(std::vector<GroupPlan> whole_plans);
 

@@ -68,6 +68,23 @@ std::vector<SharedSample> SharedSet::read() const {
     return samples;
 }
 
+std::map<std::size_t, SharedSet::Total> SharedSet::totals(std::size_t group,
+                                                          const std::function<bool(int)> &is_wanted) const {
+    std::map<std::size_t, Total> totals;
+    for (const Tap &tap : taps_) {
+        if (tap.group != group || !is_wanted(tap.part.home_cpu)) continue;
+        Total &total = totals[tap.event];
+        total = {total.sum + tap.read(), total.counters + 1};
+    }
+    return totals;
+}
+
+std::vector<int> SharedSet::home_cpus() const {
+    std::vector<int> cpus(taps_.size());
+    std::ranges::transform(taps_, cpus.begin(), [](const Tap &tap) { return tap.part.home_cpu; });
+    return cpus;
+}
+
 // The ticks of the energy timer fit neither a run's ends nor a group's turns. So energy is the mean power
 // between ticks, times the row's time.
 Count SharedSet::count_of(const Tap &tap, const SharedSample &sample, std::uint64_t time_ns) const {

@@ -1,6 +1,7 @@
 // One session's use of the shared counters: those that see its CPUs, each once.
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "daemon/counters/planner.hpp"
@@ -26,6 +27,15 @@ class SharedSet {
     // Adds the counts between two reads to rows that have their times. An empty read is the start.
     void add_between(std::span<const SharedSample> before, std::span<const SharedSample> after,
                      Reading &reading) const;
+
+    // The sum of an event's counters.
+    struct Total {
+        SharedSample sum;
+        std::size_t counters = 0;
+    };
+    // By event; of the counters whose home CPU is wanted.
+    std::map<std::size_t, Total> totals(std::size_t group, const std::function<bool(int)> &is_wanted) const;
+    std::vector<int> home_cpus() const;
 
   private:
     struct Tap {

@@ -65,6 +65,11 @@ void share_over_instances(Event &event, const std::vector<Pmu> &instances, const
     }
 }
 
+std::vector<int> cpus_of_socket(int cpu, const FileRoots &roots) {
+    const auto cpus = cpus_around(cpu, "topology/core_siblings_list", roots);
+    return cpus.empty() ? std::vector{cpu} : cpus;
+}
+
 bool is_northbridge_event(const Encoding &encoding, const CpuType &type) {
     constexpr std::uint64_t northbridge_codes = 0xe0;
     return type.has_northbridge_events && encoding.type == PERF_TYPE_RAW &&
@@ -79,7 +84,7 @@ void share_over_northbridges(Event &event, const Processor &processor) {
                                 [&](const auto &part) { return std::ranges::binary_search(part.cpus, cpu); }))
             continue;
         auto cpus = cpus_around(cpu, "topology/die_cpus_list", processor.node.roots());
-        if (cpus.empty()) cpus = cpus_around(cpu, "topology/core_siblings_list", processor.node.roots());
+        if (cpus.empty()) cpus = cpus_of_socket(cpu, processor.node.roots());
         event.parts.push_back({event.pmu, event.encoding, cpus, cpu});
     }
 }

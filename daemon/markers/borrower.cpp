@@ -96,7 +96,7 @@ SideAnswer Borrower::lend(const side_request &request, const GroupPlan &plan, Th
 }
 
 void Borrower::open_on_all_threads(const side_request &request, const MarkerPlans &markers) {
-    const Error is_shared(Fault::unsupported, "markers can't count it", "");
+    const Error is_shared(Fault::unsupported, "it is read socket by socket", "");
     std::vector<GroupPlan> plans;
     plans.reserve(markers.plans.size());
     for (const GroupPlan &plan : markers.plans) {
@@ -129,23 +129,60 @@ SideAnswer Borrower::read_process(const side_request &request, const MarkerPlans
     for (std::size_t event = 0; event < total.counts.size(); ++event) {
         const Count &count = total.counts[event];
         if (count.reason.empty())
-            answer.reply.items.values[answer.reply.count++] = {event, count.raw, count.running_ns,
-                                                               count.missed_ns};
+            answer.reply.items.values[answer.reply.count++] = {static_cast<std::uint32_t>(event), 0,
+                                                               count.raw, count.running_ns, count.missed_ns};
     }
     answer.size += answer.reply.count * sizeof(side_value);
     return answer;
 }
 
+SideAnswer Borrower::read_shared(const side_request &request, const MarkerPlans &markers) const {
+    SideAnswer answer;
+    answer.reply.sockets = request.sockets;
+    if (request.sockets == 0) {
+        const auto thread = own_process().thread_known_to_it_as(static_cast<pid_t>(request.tid));
+        answer.reply.sockets = markers.sockets->sockets_of(thread ? thread->pid() : 0);
+    }
+    answer.reply.energy_period_ns = engine_.shared_counters().energy_period().count();
+    for (const auto &[event, total] : markers.sockets->read(request.group, answer.reply.sockets)) {
+        const auto &[raw, enabled_ns, running_ns] = total.sum;
+        answer.reply.items.values[answer.reply.count++] = {
+            static_cast<std::uint32_t>(event), markers.plans[request.group].events[event].is_energy(), raw,
+            running_ns / total.counters, (std::max(enabled_ns, running_ns) - running_ns) / total.counters};
+    }
+    answer.size += answer.reply.count * sizeof(side_value);
+    return answer;
+}
+
+SideAnswer Borrower::lock_sockets(const side_request &request, SocketLocks &sockets) {
+    SideAnswer answer;
+    if (auto lock = sockets.lock(request.region, request.sockets)) {
+        locks_.emplace(request.tid, std::move(lock));
+        answer.reply.sockets = request.sockets;
+    }
+    return answer;
+}
+
 SideAnswer Borrower::answer(const side_request &request, const MarkerPlans &markers) {
     static_assert(Group::most_events <= SIDE_MOST_EVENTS);
-    if (request.group >= markers.plans.size() || request.action > SIDE_READ_PROCESS) {
+    if (request.group >= markers.plans.size() ||
+        request.action > (markers.sockets ? SIDE_LOCK_SOCKETS : SIDE_READ_PROCESS)) {
         throw Error(Fault::invalid, "the request names no group or no action", "use the marker library");
     }
-    if (request.action == SIDE_READ_PROCESS) return read_process(request, markers);
+    if (request.action == SIDE_READ_SHARED) return read_shared(request, markers);
+    if (request.action == SIDE_LOCK_SOCKETS) return lock_sockets(request, *markers.sockets);
     if (request.action == SIDE_RELEASE) {
         held_.erase({request.tid, request.group});
+        locks_.erase(request.tid);
         return {};
     }
+    SideAnswer answer = answer_with_counters(request, markers);
+    if (markers.sockets) answer.reply.flags |= SIDE_HAS_SHARING;
+    return answer;
+}
+
+SideAnswer Borrower::answer_with_counters(const side_request &request, const MarkerPlans &markers) {
+    if (request.action == SIDE_READ_PROCESS) return read_process(request, markers);
     using enum ThreadLayout::Access;
     const auto access = configuration_.markers_are_revocable ? revocable
                         : (request.flags & SIDE_HELD) != 0   ? system_calls

@@ -43,12 +43,17 @@ class Borrower {
     void open_on_all_threads(const side_request &request, const MarkerPlans &markers);
     SideAnswer read_process(const side_request &request, const MarkerPlans &markers);
 
+    SideAnswer read_shared(const side_request &request, const MarkerPlans &markers) const;
+    SideAnswer lock_sockets(const side_request &request, SocketLocks &sockets);
+    SideAnswer answer_with_counters(const side_request &request, const MarkerPlans &markers);
+
     const Engine &engine_;
     const Configuration &configuration_;
     Quotas &quotas_;
     const Caller &caller_;
     std::map<std::pair<std::uint32_t, std::uint32_t>, Held> held_;  // by thread and group
     std::optional<AllThreads> all_threads_;
+    std::multimap<std::uint32_t, SocketLocks::Lock> locks_;  // by thread
 };
 
 }  // namespace hwtally::daemon

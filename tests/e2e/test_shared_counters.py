@@ -169,6 +169,12 @@ def test_stat_marks_shared_counts_in_every_format(node, scratch):
     assert (rows[READS]["value"], rows[READS]["shared_by"]) == ("78000000", "socket")
 
 
+def test_stat_takes_shared_events_alone(node):
+    with node.command("stat", "-g", READS, "--json") as run:
+        run.run({READS: 7800})
+    assert strict_json(run.report)["groups"][0]["total"]["events"][READS]["value"] == 7800
+
+
 def test_a_timeline_has_traffic_and_power_in_its_samples(node):
     with node.command("stat", "-g", "MEM_DP", "-t", "30ms", "--json") as run:
         for _ in range(3):

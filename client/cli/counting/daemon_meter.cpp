@@ -153,8 +153,12 @@ class DaemonMeter final : public Meter {
     // The kernel takes the counters off a process that gains privileges, and tells nobody.
     void compare_with_usage(Reading &reading, const Usage &usage) {
         Account &account = account_to_fill();
-        const auto with_events = std::ranges::count_if(
-            account.groups, [](const auto &counted) { return !counted.meanings.empty(); });
+        const auto follows_threads = [](const EventMeaning &meaning) {
+            return !meaning.mode.empty() && meaning.shared_by.empty();
+        };
+        const auto with_events = std::ranges::count_if(account.groups, [&](const auto &counted) {
+            return std::ranges::any_of(counted.meanings, follows_threads);
+        });
         if (std::cmp_equal(with_events, account.marker_access.groups_of_markers.size())) return;
         constexpr const char *cause =
             "the kernel stops counting a program that is setuid, setgid or unreadable";

@@ -4,12 +4,14 @@
 #include <cstring>
 #include <map>
 
+#include "common/format.hpp"
 #include "hwtally/marker.h"
 
 namespace hwtally::cli {
 namespace {
 
 static_assert(MarkedGroup::cost_pairs == MARKER_COST_PAIRS);
+static_assert(Group::most_events <= MARKER_MOST_EVENTS);
 
 std::uint64_t nanoseconds(std::uint64_t ticks, double ns_per_tick) {
     return static_cast<std::uint64_t>(
@@ -38,7 +40,7 @@ class RegionList {
             if (record.parent != 0) merged.parents.push_back(record.parent);
             const auto &cell = *memory_.at<marker_cell>(offset + marker_cell_offset(shape, group_), 0);
             if (cell.is_open != 0) left_open.emplace_back(text, record.name_length);
-            if (cell.calls != 0) add_cell(track, cell, merged);
+            if (cell.calls != 0) add_cell(track, cell, record.has_sockets != 0, merged);
         }
     }
 
@@ -54,6 +56,9 @@ class RegionList {
             Region &region = regions.emplace_back(Region{entry->first.first, entry->first.second});
             region.has_other_parents = entry->second.has_other_parents;
             for (auto &[id, thread] : entry->second.threads) region.threads.push_back(std::move(thread));
+            region.shared_events = entry->second.shared_events;
+            for (ThreadRegion &thread : region.threads)
+                thread.row.is_one_of_several_threads = region.threads.size() > 1;
         }
         for (std::size_t i = 0; i < regions.size(); ++i) link_to_parent(regions, i, used[i]->second);
         return regions;
@@ -66,17 +71,23 @@ class RegionList {
         std::vector<marker_offset> parents;
         bool has_other_parents = false;
         std::map<ThreadId, ThreadRegion> threads;
+        std::set<std::size_t> shared_events;
         std::optional<std::size_t> place;
     };
 
     // A process that calls exec has a second record under the same number.
-    void add_cell(const Track &track, const marker_cell &cell, Merged &merged) const {
+    void add_cell(const Track &track, const marker_cell &cell, bool has_sockets, Merged &merged) const {
         ThreadRegion &thread = merged.threads[track.id()];
         thread.id = track.id();
         thread.pinned_cpu = track.thread().cpu;
         thread.calls += cell.calls;
         thread.exclusive_ns += nanoseconds(cell.sums.ticks - cell.inner_ticks, ns_per_tick_);
-        thread.row.add_consecutive(track.row_of(cell.sums, ns_per_tick_, cell.lacks_counts != 0));
+        thread.row.add_consecutive(track.row_of(cell, ns_per_tick_, has_sockets));
+        thread.sockets = track.record().sockets;
+        thread.has_sockets = has_sockets;
+        for (std::size_t event = 0; event < thread.row.counts.size(); ++event) {
+            if (track.is_shared(event)) merged.shared_events.insert(event);
+        }
     }
 
     void link_to_parent(std::vector<Region> &regions, std::size_t place, const Merged &merged) const {
@@ -111,18 +122,45 @@ Track::Track(const MarkerMemory &memory, marker_offset thread, std::size_t group
       track_(memory.at<marker_track>(thread + marker_track_offset(memory.shape(), group), 0)),
       obstacles_(obstacles) {}
 
-Row Track::row_of(const marker_sums &sums, double ns_per_tick, bool lacks_counts) const {
-    const std::string failure(track_->failure, strnlen(track_->failure, sizeof track_->failure));
+Count Track::count_of(const marker_sums &sums, std::size_t event, double ns_per_tick,
+                      bool lacks_counts) const {
+    const std::size_t slot = marker_slot_numbers(track_, memory_.shape())[event];
+    if ((slot >= obstacles_.size() && slot != MARKER_SLOT_CPU_TIME) || lacks_counts) {
+        const std::string failure(track_->failure, strnlen(track_->failure, sizeof track_->failure));
+        const std::string &reason = obstacles_[event].empty() ? failure : obstacles_[event];
+        return Count::missing(reason.empty() ? "markers can't count it" : reason);
+    }
+    const marker_slot count = marker_count(&sums, slot, ns_per_tick);
+    return Count::of_counter(count.raw, count.running_ns, count.missed_ns);
+}
+
+Row Track::row_of(const marker_sums &sums, double ns_per_tick, const std::string &why_not_shared) const {
     Row row{nanoseconds(sums.ticks, ns_per_tick)};
     for (std::size_t event = 0; event < obstacles_.size(); ++event) {
-        const std::size_t slot = marker_slot_numbers(track_, memory_.shape())[event];
-        if ((slot >= obstacles_.size() && slot != MARKER_SLOT_CPU_TIME) || lacks_counts) {
-            const std::string &reason = obstacles_[event].empty() ? failure : obstacles_[event];
-            row.counts.push_back(Count::missing(reason.empty() ? "markers can't count it" : reason));
-            continue;
+        row.counts.push_back(is_shared(event) ? Count::missing(why_not_shared)
+                                              : count_of(sums, event, ns_per_tick, false));
+    }
+    return row;
+}
+
+Row Track::row_of(const marker_cell &cell, double ns_per_tick, bool has_sockets) const {
+    Row row{nanoseconds(cell.sums.ticks, ns_per_tick)};
+    for (std::size_t event = 0; event < obstacles_.size(); ++event) {
+        Count &count =
+            row.counts.emplace_back(count_of(cell.sums, event, ns_per_tick, cell.lacks_counts != 0));
+        if (!is_shared(event) || !count.reason.empty()) continue;
+        if (!has_sockets) {
+            count = Count::missing(
+                "counted once for each socket, under the first thread to start the region there");
+        } else if (track_->sharing[event] == MARKER_SHARED_ENERGY) {
+            const bool is_resolved =
+                count.running_ns > 0 &&
+                marker_resolves_energy(track_, cell.calls, static_cast<double>(row.time_ns)) != 0;
+            count = is_resolved ? Count::stretched(count.raw, count.running_ns, row.time_ns)
+                                : Count::missing(formatted(
+                                      "the calls are too short: the daemon reads energy only every {} ms",
+                                      track_->energy_period_ns / 1'000'000));
         }
-        const marker_slot count = marker_count(&sums, slot, ns_per_tick);
-        row.counts.push_back(Count::of_counter(count.raw, count.running_ns, count.missed_ns));
     }
     return row;
 }
@@ -141,7 +179,8 @@ MarkedGroup harvest_regions(const MarkerMemory &memory, std::size_t group,
         list.add_thread(track, left_open);
         if (track.record().has_cost == 0) continue;
         // Of several processes, the one that was disturbed least.
-        const Row cost = track.row_of(track.sums(MARKER_COST), memory.ns_per_tick());
+        const Row cost =
+            track.row_of(track.sums(MARKER_COST), memory.ns_per_tick(), "it is no cost of the markers");
         auto &least = track.id().tid == 0 ? marked.process_cost : marked.thread_cost;
         if (!least || cost.time_ns < least->time_ns) least = cost;
     }

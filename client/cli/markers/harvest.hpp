@@ -15,13 +15,18 @@ class Track {
 
     const marker_thread &thread() const { return *thread_; }
     const marker_track &record() const { return *track_; }
+    bool is_shared(std::size_t event) const { return track_->sharing[event] != MARKER_OWN; }
     ThreadId id() const { return {thread_->pid, thread_->tid}; }
     const marker_sums &sums(marker_track_sums which) const {
         return *marker_sums_of(track_, memory_.shape(), which);
     }
-    Row row_of(const marker_sums &sums, double ns_per_tick, bool lacks_counts = false) const;
+    // Its shared events have the reason that is given.
+    Row row_of(const marker_sums &sums, double ns_per_tick, const std::string &why_not_shared) const;
+    Row row_of(const marker_cell &cell, double ns_per_tick, bool has_sockets) const;
 
   private:
+    Count count_of(const marker_sums &sums, std::size_t event, double ns_per_tick, bool lacks_counts) const;
+
     const MarkerMemory &memory_;
     const marker_thread *thread_;
     const marker_track *track_;

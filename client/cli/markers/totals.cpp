@@ -39,8 +39,10 @@ void MarkerTotals::look() {
         const std::uint64_t first_ticks = track.sums(MARKER_ORIGIN).ticks;
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         if (__atomic_load_n(&track.record().sequence, __ATOMIC_RELAXED) != sequence) continue;
-        latest_[thread] = {track.id(), track.thread().cpu, first_ticks, first_ticks + span->ticks,
-                           track.row_of(*span, ns_per_tick)};
+        latest_[thread] = {
+            track.id(), track.thread().cpu, first_ticks, first_ticks + span->ticks,
+            track.row_of(*span, ns_per_tick,
+                         "with -m, shared counts are in the regions alone; for the whole run, leave -m out")};
     }
 }
 

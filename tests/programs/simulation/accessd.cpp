@@ -1,5 +1,6 @@
 // The daemon on a simulated node: simulated-accessd FOLDER [OPTIONS]. FOLDER holds sys/, proc/ and the socket
 // on which tests/support/simulation answers in the kernel's place.
+#include <fcntl.h>
 #include <sys/uio.h>
 
 #include <array>
@@ -13,21 +14,29 @@ namespace {
 
 class SimulatedPerfEvent final : public hwtally::daemon::PerfEvent {
   public:
-    explicit SimulatedPerfEvent(const std::string &path)
-        : socket_(hwtally::connect_unix(path, SOCK_SEQPACKET)) {}
+    explicit SimulatedPerfEvent(const std::string &folder)
+        : socket_(hwtally::connect_unix(folder + "/kernel.sock", SOCK_SEQPACKET)), lent_(folder + "/lent") {}
 
     int open(const perf_event_attr &attr, pid_t pid, int cpu, int leader) override {
-        return static_cast<int>(call({{'o', pid, cpu, leader}, attr}));
+        hwtally::Descriptor event(::open(lent_.c_str(), O_RDONLY | O_CLOEXEC));
+        if (!event) return -errno;
+        const auto status = static_cast<int>(call({{'o', event.get(), pid, cpu, leader}, attr}));
+        return status < 0 ? status : event.release();
     }
-    void close(int event) override { call({{'c', event}}); }
+    void close(int event) override {
+        call({{'c', event}});
+        ::close(event);
+    }
     int set_enabled(int event, bool enabled) override {
         return static_cast<int>(call({{'e', event, enabled}}));
     }
     ssize_t read(int event, std::span<std::uint64_t> buffer) override { return call({{'r', event}}, buffer); }
 
+    bool gives_descriptors() const override { return !hwtally::read_setting(lent_).empty(); }
+
   private:
     struct Request {
-        std::array<std::int32_t, 4> words;
+        std::array<std::int32_t, 6> words;
         perf_event_attr attr;
     };
 
@@ -41,6 +50,7 @@ class SimulatedPerfEvent final : public hwtally::daemon::PerfEvent {
     }
 
     hwtally::Descriptor socket_;
+    std::string lent_;  // what a marked program reads from a counter's descriptor
     std::mutex mutex_;
 };
 
@@ -49,6 +59,6 @@ class SimulatedPerfEvent final : public hwtally::daemon::PerfEvent {
 int main(int argc, char **argv) {
     if (argc < 2) return 2;
     const std::string folder = argv[1];
-    SimulatedPerfEvent perf(folder + "/kernel.sock");
+    SimulatedPerfEvent perf(folder);
     return hwtally::daemon::run_daemon(argc - 1, argv + 1, perf, {folder + "/sys", folder + "/proc"});
 }

@@ -35,7 +35,7 @@ MACHINES = [*INTEL_SERVERS, "alderlake", *ZEN, *NEOVERSE]
 
 def machine(name):
     if name in INTEL_SERVERS:
-        return _intel_server(name)
+        return intel_server(name)
     return _zen(name) if name in ZEN else _neoverse(name) if name in NEOVERSE else _alder_lake()
 
 
@@ -108,9 +108,9 @@ def _add_free_running(node, instances, umasks):
         add_pmu(node, f"uncore_imc_free_running_{n}", BASIC, signals, aliases=aliases, channel=(n, instances))
 
 
-def _intel_server(table):
+def intel_server(table, cpus_per_socket=4):
     model, stepping, channels, energy = INTEL_SERVERS[table]
-    node = Machine(x86_info("GenuineIntel", 6, model, stepping), [_intel_core(table)], sockets=2)
+    node = Machine(x86_info("GenuineIntel", 6, model, stepping), [_intel_core(table)], 2, cpus_per_socket)
     signals = _signals(table, "imc")
     for n in range(channels):
         add_pmu(

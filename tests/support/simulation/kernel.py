@@ -73,7 +73,6 @@ class Kernel:
         self.opened = {}  # group and event, by descriptor
         self.watts = {}  # by socket and signal; energy alone flows in real time
         self.faults = []  # what the daemon should never have asked for
-        self._next_descriptor = 1000
 
     def groups(self, pmu_name=None):
         with self.lock:
@@ -81,11 +80,11 @@ class Kernel:
             return [g for g in groups if pmu_name is None or (g.pmu and g.pmu.name.startswith(pmu_name))]
 
     def answer(self, request):
-        call, *arguments = struct.unpack_from("4i", request)
+        call, *arguments = struct.unpack_from("5i", request)
         with self.lock:
             try:
                 if chr(call) == "o":
-                    return struct.pack("q", self._open(request[16:], *arguments))
+                    return struct.pack("q", self._open(request[24:], *arguments))
                 if chr(call) == "r":
                     data = self._read(self.opened[arguments[0]][0])
                     return struct.pack("q", len(data)) + data
@@ -114,7 +113,7 @@ class Kernel:
             raise Refusal(errno.EINVAL)
         return Event(pmu, config, pmu.signals[config])
 
-    def _open(self, attr, pid, cpu, leader):
+    def _open(self, attr, descriptor, pid, cpu, leader):
         kind, _, config, _, _, _, flags = struct.unpack_from("IIQQQQQ", attr)
         event = self._decode(kind, config)
         pmu = event.pmu
@@ -134,9 +133,8 @@ class Kernel:
         if is_topdown_metric and not (group.events and group.events[0].config == SLOTS):
             raise Refusal(errno.EINVAL)
         group.events.append(event)
-        self._next_descriptor += 1
-        self.opened[self._next_descriptor] = group, event
-        return self._next_descriptor
+        self.opened[descriptor] = group, event
+        return 0
 
     def _read(self, group):
         now = time.monotonic_ns()

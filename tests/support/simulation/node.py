@@ -31,6 +31,7 @@ def simulated_node(tree, api, machine, configuration=ALL_RIGHTS, site=None):
             (root / "site" / file).parent.mkdir(parents=True, exist_ok=True)
             (root / "site" / file).write_text(text)
         (root / "accessd.toml").write_text(f'groups.site_folder = "{root}/site"\n{configuration}')
+        (root / "lent").touch()
         kernel = Kernel(machine)
         listener = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
         listener.bind(str(root / "kernel.sock"))
