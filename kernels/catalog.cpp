@@ -45,6 +45,7 @@ Kernel generated(std::size_t index) {
                   .granule = record.granule,
                   .alignment = record.alignment,
                   .costs = {cost(0), cost(1), cost(2), cost(3)},
+                  .code = record.name,
                   .entry = reinterpret_cast<Entry>(reinterpret_cast<std::intptr_t>(distance) + *distance)};
     kernel.bytes = static_cast<double>((record.loads + record.stores) * kernel.element_bytes());
     if (kernel.operation.starts_with("jacobi")) {
@@ -107,6 +108,17 @@ void add_short_names(std::vector<Kernel> &all) {
     }
 }
 
+// Of NAME_unpaced and NAME_paced, which follow each other, NAME is the one that is faster on this core.
+void add_tuned_names(std::vector<Kernel> &all) {
+    for (std::size_t index = 0; index < all.size(); ++index) {
+        if (!all[index].name.ends_with("_paced")) continue;
+        all[index].description += ", padded with NOPs for Zen 3";
+        Kernel alias = all[is_zen3() ? index : index - 1];
+        alias.name.erase(alias.name.rfind('_'));
+        all.insert(all.begin() + static_cast<std::ptrdiff_t>(++index), std::move(alias));
+    }
+}
+
 std::vector<Kernel> make_catalog() {
     std::vector<Kernel> all;
     for (std::size_t index = 0; index < std::size(records); ++index) all.push_back(generated(index));
@@ -118,6 +130,7 @@ std::vector<Kernel> make_catalog() {
         all.push_back(std::move(kernel));
     }
     add_short_names(all);
+    add_tuned_names(all);
     return all;
 }
 

@@ -13,13 +13,17 @@ namespace {
 
 struct Features {
     bool sse = false, sse41 = false, avx = false, avx2 = false, fma = false, avx512 = false, neon = false;
+    bool zen3 = false;
 };
 
 #ifdef __x86_64__
 // __builtin_cpu_supports() would run CPUID, which a hypervisor traps, at every start of the program.
 Features find_features() {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    __get_cpuid(0, &eax, &ebx, &ecx, &edx);
+    const bool is_amd = ebx == signature_AMD_ebx;
     __get_cpuid(1, &eax, &ebx, &ecx, &edx);
+    const unsigned family = (eax >> 8 & 0xf) + (eax >> 20 & 0xff);
     unsigned saved_state = 0;
     if ((ecx & bit_OSXSAVE) != 0) asm("xgetbv" : "=a"(saved_state) : "c"(0) : "edx");
     constexpr unsigned ymm_state = 0x06, zmm_state = 0xe6;
@@ -29,6 +33,7 @@ Features find_features() {
     if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) == 0) return found;
     found.avx2 = found.avx && (ebx & bit_AVX2) != 0;
     found.avx512 = (ebx & bit_AVX512F) != 0 && (saved_state & zmm_state) == zmm_state;
+    found.zen3 = is_amd && family == 0x19 && (ebx & bit_AVX512F) == 0;  // Zen 4 has the same family
     return found;
 }
 #else
@@ -36,6 +41,11 @@ Features find_features() {
     return {.neon = true};
 }
 #endif
+
+const Features &features() {
+    static const Features found = find_features();
+    return found;
+}
 
 double seconds_of(clockid_t clock) {
     timespec time{};
@@ -71,7 +81,7 @@ std::string_view name_of(InstructionSet set) {
 }
 
 std::string_view missing_feature(InstructionSet set, bool non_temporal_loads) {
-    static const Features has = find_features();
+    const Features &has = features();
     const std::string_view name = name_of(set);
     if (name.starts_with("neon")) return has.neon ? "" : "NEON";
     if (name.starts_with("avx512")) return has.avx512 ? "" : "AVX-512";
@@ -81,6 +91,10 @@ std::string_view missing_feature(InstructionSet set, bool non_temporal_loads) {
     if (non_temporal_loads && set == InstructionSet::sse && !has.sse41) return "SSE4.1";
     if (non_temporal_loads && set == InstructionSet::avx && !has.avx2) return "AVX2";
     return "";
+}
+
+bool is_zen3() {
+    return features().zen3;
 }
 
 double monotonic_seconds() {

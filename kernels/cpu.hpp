@@ -13,6 +13,8 @@ enum class InstructionSet { scalar, sse, sse_fma, avx, avx_fma, avx512, avx512_f
 std::string_view name_of(InstructionSet set);
 // What this CPU lacks to run that set, such as "AVX-512"; empty if nothing.
 std::string_view missing_feature(InstructionSet set, bool non_temporal_loads = false);
+// For tunings that were measured on that core, and might harm another.
+bool is_zen3();
 
 double monotonic_seconds();
 double thread_cpu_seconds();

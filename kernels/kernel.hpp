@@ -50,6 +50,7 @@ struct Kernel {
     std::size_t alignment = 8;  // in bytes, of each stream
     Costs costs;
 
+    std::string code;       // the entry is the symbol hwtally_kernel_CODE
     Entry entry = nullptr;  // null for one that is written in C++, and for a user's
     std::string file;       // a user's .ptt
     std::shared_ptr<const UserCode> user_code;

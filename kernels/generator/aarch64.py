@@ -21,7 +21,7 @@ class Arm(Machine):
     TEMPORARIES = (0, 1, 2, 3)
 
     def name(self) -> str | None:
-        return self.usual_name()
+        return None if self.variant.paced else self.usual_name()
 
     def overwrites_left(self) -> bool:
         return False

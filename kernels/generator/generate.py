@@ -89,10 +89,11 @@ def record(machine: Machine, name: str) -> str:
 
 
 def kernels(architecture: type[Machine]) -> Iterator[tuple[Machine, str]]:
-    for operation, single, non_temporal, instructions in itertools.product(
-        OPERATIONS, (False, True), (False, True), architecture.INSTRUCTION_SETS
+    both = (False, True)
+    for operation, single, non_temporal, instructions, paced in itertools.product(
+        OPERATIONS, both, both, architecture.INSTRUCTION_SETS, both
     ):
-        machine = architecture(Variant(operation, instructions, single, non_temporal))
+        machine = architecture(Variant(operation, instructions, single, non_temporal, paced))
         if machine.variant.exists() and (name := machine.name()):
             write_kernel(machine, name)
             yield machine, name

@@ -17,6 +17,8 @@ class Operation:
     """Replaces `steps` with AVX and with FMA."""
     unroll: int = 16
     """Vectors per pass of the main loop."""
+    needs_pacing: bool = False
+    """Zen 3 does one vector a cycle in L1 only if it is fed no faster: see X86.can_pace()."""
     whole_lines: bool = False
     """Touches only the start of each cache line."""
     is_row: bool = False
@@ -25,18 +27,18 @@ class Operation:
 
 OPERATIONS = (
     Operation("load", "load a", ("p = a",)),
-    Operation("store", "a = s", ("a = s",)),
+    Operation("store", "a = s", ("a = s",), unroll=32),
     Operation("copy", "b = a", ("b = a",)),
     Operation("update", "a = a", ("a = a",)),
     Operation("sum", "sum of a", ("p += a",), unroll=28),
     Operation("ddot", "sum of a * b", ("p += a * b",), unroll=28),
-    Operation("daxpy", "b = a * s + b", ("b = a * s + b",)),
-    Operation("stream", "a = b * s + c", ("a = b * s + c",)),
-    Operation("triad", "a = b * c + d", ("a = b * c + d",)),
+    Operation("daxpy", "b = a * s + b", ("b = a * s + b",), needs_pacing=True),
+    Operation("stream", "a = b * s + c", ("a = b * s + c",), needs_pacing=True),
+    Operation("triad", "a = b * c + d", ("a = b * c + d",), unroll=32),
     # Unlike a / s, this keeps its values however often it is repeated.
     Operation("divide", "a = s / a", ("a = s / a",), unroll=8),
     # The numbers of steps give LIKWID's flops per element.
-    Operation("peakflops", "much arithmetic per load", ("p += a", "q *= a"), 16, 15, unroll=8),
+    Operation("peakflops", "much arithmetic per load", ("p += a", "q *= a"), 16, 15, unroll=28),
     Operation("clload", "one load per cache line", ("p = a",), whole_lines=True),
     Operation("clstore", "one store per cache line", ("a = s",), whole_lines=True),
     Operation("clcopy", "one load and store per cache line", ("b = a",), whole_lines=True),

@@ -53,6 +53,7 @@ class Variant:
     instructions: InstructionSet
     single: bool
     non_temporal: bool
+    paced: bool = False
 
     @cached_property
     def statements(self) -> list[Statement]:

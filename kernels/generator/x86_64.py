@@ -29,7 +29,17 @@ class X86(Machine):
             return None
         # As in LIKWID, store_mem and stream_mem mean SSE.
         is_taken = self.variant.non_temporal and self.variant.operation.name in ("store", "stream")
-        return self.usual_name("_scalar" if is_taken else "")
+        name = self.usual_name("_scalar" if is_taken else "")
+        if self.can_pace():
+            return name + ("_paced" if self.variant.paced else "_unpaced")
+        return None if self.variant.paced else name
+
+    def can_pace(self) -> bool:
+        """Once a backlog of loads, FMAs and stores builds up on Zen 3, a vector takes 1.5 cycles for good.
+        Padded to the six instructions that the core dispatches in a cycle, it takes one."""
+        variant = self.variant
+        suits = variant.instructions.name in ("sse_fma", "avx_fma") and not variant.non_temporal
+        return suits and variant.operation.needs_pacing
 
     def is_scalar(self) -> bool:
         return self.variant.instructions.vector_bytes is None
@@ -126,6 +136,8 @@ class X86(Machine):
             if not self.stores_integers():
                 mnemonic = self.mnemonic("movnt") if self.variant.non_temporal else self.move()
                 self.listing.add(f"{mnemonic} {self.text(place)}, {self.text(register)}", 2)
+                for _ in range(3 * self.variant.paced):
+                    self.listing.add("nop")
                 continue
             if self.variant.flops > 0:
                 mnemonic = "movd" if self.variant.single else "movq"

@@ -3,6 +3,20 @@
 #include "kernels/ptt/user_code.hpp"
 
 namespace hwtally::kernels {
+namespace {
+
+// Prefetching stalls at the end of each page. Beyond L2, Zen 3 gains up to 8% if the streams get there at
+// different times: each that is only read a quarter of a page after the last. Non-temporal copy loses by it.
+std::vector<StreamPlace> usual_places(const Kernel &kernel, std::uint64_t stream_bytes) {
+    std::vector<StreamPlace> places(kernel.streams);
+    const bool gains = kernel.file.empty() && (kernel.streams > 2 || !kernel.non_temporal);
+    if (!is_zen3() || !gains || stream_bytes * kernel.streams < 1 << 20) return places;
+    for (std::size_t stream = 1; stream < kernel.streams; ++stream)
+        places[stream].offset_bytes = 1024 * (kernel.streams == 2 ? 1 : 4 - stream);
+    return places;
+}
+
+}  // namespace
 
 Streams::Streams(const Kernel &kernel, const Workgroup &group, Pages pages) : Workload(kernel, group, pages) {
     const std::uint64_t bytes_per_index = kernel.element_bytes() * kernel.streams * threads();
@@ -11,7 +25,8 @@ Streams::Streams(const Kernel &kernel, const Workgroup &group, Pages pages) : Wo
     work_.size_bytes = work_.thread_elements * bytes_per_index;
     work_.updates = work_.thread_elements * threads();
     work_.bytes = static_cast<std::uint64_t>(static_cast<double>(work_.updates) * kernel.bytes);
-    if (group_.streams.empty()) group_.streams.resize(kernel.streams);
+    if (group_.streams.empty())
+        group_.streams = usual_places(kernel, work_.thread_elements * kernel.element_bytes());
     calls_.assign(threads(), kernel.prepare(work_.thread_elements, constant));
     for (std::size_t thread = 0; thread < threads(); ++thread) lay_out(thread, calls_[thread]);
 }

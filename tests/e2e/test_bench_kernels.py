@@ -139,7 +139,6 @@ def test_declared_work_is_that_of_the_instructions(build):
         size, elements, repeats, passes, tails, flops, moved, loads, stores, steps, branches = map(
             int, figures
         )
-        name += "_sse" * (name not in kernels)
         traced.add(name)
         try:
             trace = build.tracer(size, (repeats, passes, tails, elements * size), S).run(kernels[name])

@@ -126,7 +126,7 @@ class X86Tracer(Tracer):
         elif mnemonic == "test":
             self.is_zero = self.value(operands[0]) == 0
         else:
-            assert mnemonic in ("push", "pop", "vzeroupper")
+            assert mnemonic in ("push", "pop", "vzeroupper", "nop")
 
 
 class ArmTracer(Tracer):

@@ -254,7 +254,7 @@ void print_declared() {
         const std::uint64_t elements = 3 * kernel.stride - kernel.granule, repeats = 2;
         const Call call = kernel.prepare(elements, 0);
         const Cost cost = kernel.cost(elements, repeats);
-        std::printf("%s %s %zu %lu %lu %lu %lu %g %g %g %g %lu %lu\n", kernel.name.c_str(),
+        std::printf("%s %s %zu %lu %lu %lu %lu %g %g %g %g %lu %lu\n", kernel.code.c_str(),
                     kernel.operation.c_str(), kernel.element_bytes(), elements, repeats, call.passes,
                     call.tails, kernel.flops, kernel.bytes, kernel.loads.value_or(0),
                     kernel.stores.value_or(0), cost.instructions.value_or(0), cost.branches.value_or(0));
