@@ -19,7 +19,7 @@ std::uint64_t scrambled(std::uint64_t number, int bits) {
 }  // namespace
 
 void *link_at_random(std::byte *data, std::size_t count, std::size_t spacing) {
-    const int bits = std::bit_width(count - 1);
+    const auto bits = static_cast<int>(std::bit_width(count - 1));
     void *first = nullptr;
     void **last = &first;
     for (std::uint64_t number = 0; number >> bits == 0; ++number) {

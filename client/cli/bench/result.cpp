@@ -1,6 +1,7 @@
 #include "client/cli/bench/result.hpp"
 
 #include <cerrno>
+#include <cmath>
 
 #include "client/cli/bench/listings.hpp"
 #include "client/cli/counting/views.hpp"
@@ -30,7 +31,7 @@ Field::Content scaled(std::optional<double> value, double factor) {
 
 // Whole, unless it is too large for that.
 Field::Content count(double number) {
-    return number < 0x1p63 ? Field::Content(static_cast<std::uint64_t>(number + 0.5)) : number;
+    return number < 0x1p63 ? Field::Content(static_cast<std::uint64_t>(std::round(number))) : number;
 }
 
 Fields time_figures(const BenchResult &result) {

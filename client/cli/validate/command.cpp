@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <cmath>
-#include <ranges>
+#include <map>
 
 #include "client/cli/bench/choices.hpp"
 #include "client/cli/bench/fields.hpp"
@@ -146,13 +146,10 @@ Fields record_of(const Check &check) {
 std::string checks_text(const std::vector<Check> &checks) {
     Table table{{"Group", "Kernel", "Size", "Figure", "Expected", "Measured", "Error", "Limit", ""}};
     Footnotes footnotes;
-    std::vector<std::pair<std::string, std::string>> left_out;  // groups, by reason
+    std::map<std::string, std::string> left_out;  // groups, by reason
     for (const Check &check : checks) {
         if (check.figure.empty()) {
-            if (std::ranges::count(left_out | std::views::keys, check.measured.reason) == 0)
-                left_out.emplace_back(check.measured.reason, "");
-            for (auto &[reason, groups] : left_out)
-                groups += reason == check.measured.reason ? " " + check.group : "";
+            left_out[check.measured.reason] += " " + check.group;
             continue;
         }
         table.push_back({check.group, check.trial,
