@@ -140,6 +140,16 @@ def report_huge_pages(cases: list[Case]) -> None:
             print(f"huge over small pages, {case.label()}{huge / small:8.3f}")
 
 
+def best_slice(kernel: str, work: str, cpu: int) -> float:
+    """Work per cycle, by the highest clock nearby, so that a disturbed reading can't flatter a slice."""
+    result = hwtally("bench", "-t", kernel, "--best", "-w", f"{cpu}:24kB", "-r", 500, "-s", 0.5)
+    clocks = [sample["core_hz"] for sample in result["samples"]]
+    return max(
+        float(result[work] / sample["time_s"] / max(clocks[max(at - 2, 0) : at + 2]))
+        for at, sample in enumerate(result["samples"])
+    )
+
+
 def report_limits() -> None:
     facts = dict(
         re.findall(r"^(vendor_id|cpu family)\s*: (\S+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
@@ -147,22 +157,13 @@ def report_limits() -> None:
     widest = hwtally("bench", "-l", "load", "--best")["instruction_set"]
     limits = CORE_LIMITS.get((facts.get("vendor_id", ""), facts.get("cpu family", ""), widest))
     for index, (kernel, work) in enumerate((("load", "data_volume_bytes"), ("peakflops", "flops"))):
-        result = hwtally("bench", "-t", kernel, "--best", "-w", "N:24kB:1", "-r", 2000, "-s", 2)
-        samples = result["samples"]
-        # The highest clock nearby, so that a disturbed reading of it can't flatter a slice.
-        best = max(
-            result[work]
-            / sample["time_s"]
-            / max(near["core_hz"] for near in samples[max(at - 2, 0) : at + 2])
-            for at, sample in enumerate(samples)
-        )
+        # A virtual CPU's core can be shared for seconds on end, so the slices are spread over CPUs and time.
+        best = max(best_slice(kernel, work, cpu) for cpu in sorted(os.sched_getaffinity(0))[:2] * 6)
         verdict = "this core's limit is not in CORE_LIMITS"
         if limits:
             share = best / limits[index]
             verdict = f"{share:.1%} of {limits[index]} (at least 95%: {'met' if share >= 0.95 else 'MISSED'})"
-        print(
-            f"{result['kernel']} in L1, best millisecond: {best:.2f} {work.split('_')[-1]} a cycle; {verdict}"
-        )
+        print(f"{kernel} in L1, best millisecond: {best:.2f} {work.split('_')[-1]} a cycle; {verdict}")
 
 
 def report_durations() -> None:
