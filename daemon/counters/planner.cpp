@@ -192,7 +192,7 @@ void Planner::pack_on(const CoreKind &kind, GroupPlan &plan) const {
 
     const auto packed = [&](const EventSet &set) {
         PackedGroup group{set, {}, true, parts[set.front()].cpus};
-        std::ranges::stable_partition(group.events, [&](std::size_t event) {
+        std::stable_partition(group.events.begin(), group.events.end(), [&](std::size_t event) {
             return parts[event].encoding.config[0] == Pmu::slots_config;
         });
         for (const std::size_t event : group.events) group.encodings.push_back(parts[event].encoding);

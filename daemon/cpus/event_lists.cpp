@@ -105,7 +105,7 @@ std::vector<Entry> entries_of(const std::string &path) {
             if (!object.is_object()) continue;
             Entry &entry = entries.emplace_back();
             for (const auto &[key, value] : object.items()) {
-                entry[lowercase(key)] = value.is_string() ? value.get<std::string>() : value.dump();
+                entry[lowercase(key)] = trimmed(value.is_string() ? value.get<std::string>() : value.dump());
             }
         }
     } catch (const nlohmann::json::exception &error) {

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.daemon import wait_until
 from support.simulation import cpus
 from support.simulation import workload as known
 from support.simulation.node import numbers, values
@@ -170,6 +171,14 @@ def test_slots_leads_the_top_down_metrics_in_any_order(simulate):
         assert session.kernel_groups()[0][0] == "TOPDOWN.SLOTS"
         found = numbers(session.stop().groups[0].total)
     assert (found["topdown-retiring"], found["cpu/topdown-be-bound/"]) == (600, 900)
+
+
+def test_top_down_metrics_are_read_unasked_to_keep_their_precision(simulate):
+    node = simulate(cpus.machine("icelakex"))
+    with node.session("TMA"):
+        (group,) = node.kernel.groups("cpu")
+        earlier = len(group.reads)
+        assert wait_until(lambda: len(group.reads) > earlier, "the daemon reads them")
 
 
 @pytest.mark.parametrize(
