@@ -3,13 +3,13 @@ add_library(hwtally_marker_objects OBJECT ${sources})
 target_include_directories(hwtally_marker_objects PRIVATE ${PROJECT_SOURCE_DIR}/client/include)
 # The stack protector and calls through the PLT would be a tenth of a warm pair.
 target_compile_options(hwtally_marker_objects PRIVATE -O2 -fno-plt)
-set_source_files_properties(marker.c PROPERTIES COMPILE_OPTIONS -fno-stack-protector)
+set_source_files_properties(calls.c marker.c PROPERTIES COMPILE_OPTIONS -fno-stack-protector)
 hwtally_without_sanitizers(hwtally_marker_objects)
 
 add_library(hwtally-marker SHARED $<TARGET_OBJECTS:hwtally_marker_objects>)
 # Threads call back into it when they end, so it must stay loaded.
 target_link_options(hwtally-marker PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libhwtally-marker.map
-                                           LINKER:--no-undefined,-z,nodelete,-Bsymbolic)
+                                           LINKER:--no-undefined,-z,nodelete,-Bsymbolic-functions)
 set_target_properties(hwtally-marker PROPERTIES VERSION 1.0.0 SOVERSION 1 INSTALL_RPATH "")
 hwtally_without_sanitizers(hwtally-marker)
 

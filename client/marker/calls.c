@@ -1,10 +1,9 @@
 /* A region's start and stop, in every case. */
-#include <string.h>
-
+#include "client/marker/bare_read.h"
 #include "client/marker/recorder.h"
 
 /* The times of the latest sums are about to change, so regions that rely on them need a copy. */
-static void save_start_times(struct recorder *recorder) {
+INLINE void save_start_times(struct recorder *recorder) {
     const struct marker_slot *latest = marker_slots(recorder->latest);
     for (struct region *region = recorder->top; !region->start_has_times; region = region->below) {
         region->start_has_times = true;
@@ -28,7 +27,7 @@ static void set_guard(struct recorder *recorder) {
     recorder->guard_value = source->counters->sequence;
 }
 
-static bool read_registers_alone(struct recorder *recorder) {
+INLINE bool read_registers_alone(struct recorder *recorder) {
     if (*recorder->guard != recorder->guard_value) return false;
     struct marker_slot *slot = marker_slots(recorder->latest);
     for (const struct counter *counter = recorder->counters; counter != recorder->counters_end;
@@ -38,10 +37,26 @@ static bool read_registers_alone(struct recorder *recorder) {
     return true;
 }
 
+/* After a system call, every return and every indirect call is mispredicted, so this path has none of its
+ * own. */
+INLINE bool read_once(const struct source *source, struct marker_slot *slots) {
+    const size_t count = source->slot_count;
+    const uint64_t *buffer = source->buffer;
+    if (!read_exactly(source->kernel_groups->descriptor, source->buffer,
+                      (READ_HEAD + count) * sizeof *buffer) ||
+        buffer[0] != count)
+        return false;
+    for (size_t i = 0; i < count; ++i)
+        slots[i] = (struct marker_slot){buffer[READ_HEAD + i], buffer[2], buffer[1] - buffer[2]};
+    return true;
+}
+
 /* Returns whether the times were read too. */
-static bool read_counts(struct recorder *recorder) {
+INLINE bool read_counts(struct recorder *recorder) {
     if (read_registers_alone(recorder)) return false;
     save_start_times(recorder);
+    if (recorder->source->one_read_suffices && read_once(recorder->source, marker_slots(recorder->latest)))
+        return true;
     hwm_source_read(recorder->source, marker_slots(recorder->latest));
     set_guard(recorder);
     return true;
@@ -70,8 +85,10 @@ void hwm_read_shared_for(struct recorder *recorder, struct region *region) {
 }
 
 void hwm_restart(struct recorder *recorder, struct region *region) {
-    memcpy(&region->start, recorder->latest,
-           sizeof region->start + recorder->source->slot_count * sizeof(struct marker_slot));
+    const volatile struct marker_slot *latest = marker_slots(recorder->latest); /* not by a call of memcpy */
+    region->start = *recorder->latest;
+    for (size_t i = 0, count = recorder->source->slot_count; i < count; ++i)
+        marker_slots(&region->start)[i] = latest[i];
     region->start_has_times = true;
     region->cell->is_open = 1;
 }
@@ -79,7 +96,8 @@ void hwm_restart(struct recorder *recorder, struct region *region) {
 int hwm_take_start_reading(struct recorder *recorder) {
     save_start_times(recorder); /* so that all below a region that has its times have theirs */
     hwm_read_shared_for(recorder, recorder->top);
-    hwm_read_now(recorder);
+    const bool has_new_times = read_counts(recorder);
+    set_ticks(recorder, hwm_ticks(), has_new_times);
     hwm_restart(recorder, recorder->top);
     return 0;
 }

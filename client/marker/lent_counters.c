@@ -8,9 +8,6 @@
 #include "client/marker/side_client.h"
 #include "client/marker/source.h"
 
-/* A group's read() gives the number of counters and the two times, then the counts. */
-enum { READ_HEAD = 3 };
-
 static size_t page_size(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
@@ -85,6 +82,8 @@ void hwm_borrow_counters(struct source *source) {
     source->kind = SOURCE_KERNEL;
     for (uint32_t i = 0; i < reply->count; ++i)
         source->counters[i].slot = hwm_slot_for(source, reply->items.counters[i].event);
+    source->one_read_suffices = source->kernel_group_count == 1 && !source->kernel_groups->is_user_readable &&
+                                source->slot_count == source->counter_count;
     if (reply->cpu_time_event < hwm_group(source->group)->event_count && source->slot_count > 0) {
         marker_slot_numbers(source->track, hwm_header->shape)[reply->cpu_time_event] = MARKER_SLOT_CPU_TIME;
     }

@@ -8,7 +8,7 @@
 #include "client/marker/process.h"
 
 #define RARELY(condition) __builtin_expect((condition) != 0, 0)
-#define INLINE static inline __attribute__((always_inline))
+
 #define OUT_OF_LINE static __attribute__((noinline))
 
 static int find_or_add(enum recorder_kind kind, const char *name, struct recorder **recorder,
@@ -39,7 +39,7 @@ OUT_OF_LINE int stop_any(enum recorder_kind kind, const char *name) {
 }
 
 INLINE bool is_off(void) {
-    return __builtin_expect(__atomic_load_n(&hwm_is_off, __ATOMIC_RELAXED), 1);
+    return __atomic_load_n(&hwtally_marker_is_off_, __ATOMIC_RELAXED);
 }
 
 /* The clock is read inside the counters, so that a slow read does not lengthen the region. */
@@ -91,19 +91,20 @@ OUT_OF_LINE int stop_by_text(struct recorder *recorder, const char *name) {
     return stop_top(recorder, top);
 }
 
+#undef hwtally_marker_start
+#undef hwtally_marker_stop
+
 int hwtally_marker_start(const char *name) {
-    if (is_off()) return 0;
     struct recorder *recorder = hwm_plain_recorder;
-    if (RARELY(recorder == NULL)) return start_any(OF_THREAD, name);
+    if (RARELY(recorder == NULL)) return is_off() ? 0 : start_any(OF_THREAD, name);
     struct region *region = *recent_place(&recorder->regions, name);
     if (RARELY(region == NULL || region->fixed_name != name)) return start_by_text(recorder, name);
     return start_known(recorder, region);
 }
 
 int hwtally_marker_stop(const char *name) {
-    if (is_off()) return 0;
     struct recorder *recorder = hwm_plain_recorder;
-    if (RARELY(recorder == NULL)) return stop_any(OF_THREAD, name);
+    if (RARELY(recorder == NULL)) return is_off() ? 0 : stop_any(OF_THREAD, name);
     if (RARELY(recorder->top->fixed_name != name)) return stop_by_text(recorder, name);
     return stop_top(recorder, recorder->top);
 }

@@ -7,9 +7,10 @@
 
 #include "client/marker/lock.h"
 #include "client/marker/side_client.h"
+#include "hwtally/marker.h"
 
 _Thread_local struct recorder *hwm_plain_recorder;
-bool hwm_is_off;
+unsigned char hwtally_marker_is_off_;
 
 static _Thread_local struct recorder *thread_recorder __attribute__((tls_model("initial-exec")));
 static struct recorder *process_recorder;
@@ -47,14 +48,14 @@ static void begin(void) {
     const bool is_on = hwm_attach() && pthread_key_create(&thread_end, end_thread) == 0 &&
                        pthread_atfork(hwm_lock, hwm_unlock, start_anew_in_child) == 0;
     if (is_on) hwm_find_literals();
-    __atomic_store_n(&hwm_is_off, !is_on, __ATOMIC_RELAXED);
+    __atomic_store_n(&hwtally_marker_is_off_, !is_on, __ATOMIC_RELAXED);
     errno = saved_errno;
 }
 
 bool hwm_is_active(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, begin);
-    return !hwm_is_off;
+    return !hwtally_marker_is_off_;
 }
 
 /* Early, in case the program clears its environment. Its own constructors may still come first. */
@@ -65,7 +66,7 @@ __attribute__((constructor)) static void begin_on_load(void) {
 /* So that the totals reach to the end. The counters stay open for later destructors. */
 __attribute__((destructor)) static void read_on_exit(void) {
     if (thread_recorder != NULL) hwm_read_now(thread_recorder);
-    if (hwm_is_off) return;
+    if (hwtally_marker_is_off_) return;
     hwm_lock();
     if (process_recorder != NULL) hwm_read_now(process_recorder);
     hwm_unlock();

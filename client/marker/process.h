@@ -7,8 +7,6 @@
 
 /* The calling thread's recorder, if it has one that never changes group and takes the time in cycles. */
 extern _Thread_local struct recorder *hwm_plain_recorder __attribute__((tls_model("initial-exec")));
-/* Set once it is certain that the program does not run under stat -m. */
-extern bool hwm_is_off;
 
 bool hwm_is_active(void);
 

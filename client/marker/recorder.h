@@ -6,6 +6,8 @@
 
 #pragma GCC visibility push(hidden)
 
+#define INLINE static inline __attribute__((always_inline))
+
 struct recorder {
     /* While *guard is guard_value, these counters' registers give all counts, and no time needs updating. */
     const volatile uint32_t *guard;

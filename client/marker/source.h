@@ -16,6 +16,9 @@ enum source_kind {
     SOURCE_LOST
 };
 
+/* A group's read() gives the number of counters and the two times, then the counts. */
+enum { READ_HEAD = 3 };
+
 /* Counters that one read() gives. */
 struct kernel_group {
     int descriptor;
@@ -40,6 +43,8 @@ struct source {
     uint64_t *buffer;
     /* After a read: until the first counter's page changes, the registers alone give the counts. */
     bool registers_suffice;
+    /* One read() of the first descriptor is all that it ever takes, and gives the slots in order. */
+    bool one_read_suffices;
 };
 
 /* Never fails; the track tells what could not be had. The caller holds the lock. */

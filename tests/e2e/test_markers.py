@@ -321,7 +321,8 @@ def test_where_perf_event_is_denied_regions_come_from_the_kernels_accounting(alo
 @pytest.mark.root
 def test_without_a_steady_cycle_clock_the_time_is_still_right(served, scratch):
     (scratch / "sources").write_text("hpet acpi_pm\n")
-    hide = f'mount --bind {scratch}/sources /sys/devices/system/clocksource/clocksource0/available_clocksource && exec "$@"'
+    real = "/sys/devices/system/clocksource/clocksource0/available_clocksource"
+    hide = f'mount --bind {scratch}/sources {real} && exec "$@"'
     tree = served.under("unshare", "--mount", "sh", "-c", hide, "sh")
     if tree.execute("true", status=None).returncode != 0:
         pytest.skip("needs mount namespaces")

@@ -64,6 +64,17 @@ HWTALLY_MARKER_API int hwtally_marker_next_group(void);
 /* 1 under `stat -m`, else 0. */
 HWTALLY_MARKER_API int hwtally_marker_is_active(void);
 
+/* Without `stat -m`, the two most frequent calls are not even made. Not for use by name. */
+extern __attribute__((visibility("default"))) unsigned char hwtally_marker_is_off_;
+static inline int hwtally_marker_start_(const char *name) {
+    return __atomic_load_n(&hwtally_marker_is_off_, __ATOMIC_RELAXED) ? 0 : hwtally_marker_start(name);
+}
+static inline int hwtally_marker_stop_(const char *name) {
+    return __atomic_load_n(&hwtally_marker_is_off_, __ATOMIC_RELAXED) ? 0 : hwtally_marker_stop(name);
+}
+#define hwtally_marker_start(name) hwtally_marker_start_(name)
+#define hwtally_marker_stop(name) hwtally_marker_stop_(name)
+
 #ifdef __cplusplus
 }
 #endif
