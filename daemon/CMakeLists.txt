@@ -1,4 +1,4 @@
-find_library(LIBPFM pfm REQUIRED)
+find_library(LIBPFM pfm REQUIRED)  # loaded on demand
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(TOMLPLUSPLUS REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
@@ -7,7 +7,7 @@ pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 file(GLOB sources CONFIGURE_DEPENDS counters/*.cpp cpus/*.cpp markers/*.cpp policy/*.cpp store/*.cpp)
 add_library(hwtally_engine STATIC ${sources})
 target_link_libraries(hwtally_engine PUBLIC hwtally_groups Threads::Threads
-                                     PRIVATE ${LIBPFM} PkgConfig::SQLITE PkgConfig::TOMLPLUSPLUS
+                                     PRIVATE ${CMAKE_DL_LIBS} PkgConfig::SQLITE PkgConfig::TOMLPLUSPLUS
                                              nlohmann_json::nlohmann_json)
 
 file(GLOB sources CONFIGURE_DEPENDS rpc/*.cpp)

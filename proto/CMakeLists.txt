@@ -6,9 +6,11 @@ pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET GLOBAL libprotobuf-c)
 pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET GLOBAL protobuf)
 # pkgconf 1.8 walks every path through Abseil's packages, for 16 seconds. What the headers use is near the top.
 set(ENV{PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH} 4)
-pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++)
+# Without TLS, which a UNIX socket does not need: less code runs as root, and the daemon starts much sooner.
+pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++_unsecure)
 unset(ENV{PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH})
-find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
+# As an archive, since the shared one would load the other libgrpc as well.
+find_library(GRPC_REFLECTION_ARCHIVE libgrpc++_reflection.a REQUIRED)
 
 set(output ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${output})
@@ -38,7 +40,7 @@ target_include_directories(hwtally_proto SYSTEM PUBLIC ${output})
 # gRPC's headers change the layout of classes under AddressSanitizer, and its libraries are built without.
 target_compile_definitions(hwtally_proto PUBLIC GRPC_ASAN_SUPPRESSED)
 target_link_libraries(hwtally_proto PUBLIC
-    ${GRPC_REFLECTION} PkgConfig::GRPC PkgConfig::PROTOBUF Threads::Threads)
+    ${GRPC_REFLECTION_ARCHIVE} PkgConfig::GRPC PkgConfig::PROTOBUF Threads::Threads)
 
 install(DIRECTORY hwtally DESTINATION share/hwtally/proto)
 install(FILES marker_memory.h side_socket.h DESTINATION share/hwtally/proto)

@@ -1,5 +1,7 @@
 #include "daemon/counters/libpfm_events.hpp"
 
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <mutex>
 
@@ -18,21 +20,50 @@ std::mutex libpfm_mutex;  // the library is not thread-safe
 // libpfm4 does not detect every CPU that its tables fit. Set before there are threads.
 [[maybe_unused]] const int encodes_any_table = setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);
 
+// Loaded on first use: relocating its tables takes a tenth of a private daemon's life, and most runs need
+// none.
+struct Libpfm {
+    void *library = dlopen("libpfm.so.4", RTLD_LAZY);
+
+    template <typename Function>
+    Function *find(const char *name) const {
+        void *address = library == nullptr ? nullptr : dlsym(library, name);
+        if (address != nullptr) return reinterpret_cast<Function *>(address);
+        throw Error(Fault::unsupported, formatted("can't load libpfm4: {}", dlerror()),
+                    "install it (Debian: libpfm4)");
+    }
+
+#define HWTALLY_PFM_CALL(name) decltype(&pfm_##name) name = find<decltype(pfm_##name)>("pfm_" #name)
+    HWTALLY_PFM_CALL(initialize);
+    HWTALLY_PFM_CALL(strerror);
+    HWTALLY_PFM_CALL(get_pmu_info);
+    HWTALLY_PFM_CALL(get_event_info);
+    HWTALLY_PFM_CALL(get_event_attr_info);
+    HWTALLY_PFM_CALL(get_event_next);
+    HWTALLY_PFM_CALL(get_os_event_encoding);
+#undef HWTALLY_PFM_CALL
+};
+
+const Libpfm &libpfm() {
+    static const Libpfm loaded;
+    return loaded;
+}
+
 bool libpfm_is_ready() {
-    static const bool ready = pfm_initialize() == PFM_SUCCESS;
+    static const bool ready = libpfm().initialize() == PFM_SUCCESS;
     return ready;
 }
 
 std::optional<pfm_pmu_info_t> pmu_info(pfm_pmu_t pmu) {
     pfm_pmu_info_t info{};
     info.size = sizeof info;
-    return pfm_get_pmu_info(pmu, &info) == PFM_SUCCESS ? std::optional(info) : std::nullopt;
+    return libpfm().get_pmu_info(pmu, &info) == PFM_SUCCESS ? std::optional(info) : std::nullopt;
 }
 
 pfm_event_info_t event_info(int index) {
     pfm_event_info_t info{};
     info.size = sizeof info;
-    pfm_get_event_info(index, PFM_OS_PERF_EVENT, &info);
+    libpfm().get_event_info(index, PFM_OS_PERF_EVENT, &info);
     return info;
 }
 
@@ -46,7 +77,7 @@ void list_event(int index, std::vector<Event> &events) {
     for (int i = 0; i < info.nattrs; ++i) {
         pfm_event_attr_info_t mask{};
         mask.size = sizeof mask;
-        if (pfm_get_event_attr_info(index, i, PFM_OS_PERF_EVENT, &mask) != PFM_SUCCESS) continue;
+        if (libpfm().get_event_attr_info(index, i, PFM_OS_PERF_EVENT, &mask) != PFM_SUCCESS) continue;
         if (mask.type != PFM_ATTR_UMASK) continue;
         events.push_back(
             {.name = formatted("{}:{}", info.name, mask.name), .description = text_or_empty(mask.desc)});
@@ -68,7 +99,7 @@ std::optional<Event> find_libpfm_event(const std::string &name, const LibpfmTabl
     attr.size = sizeof attr;
     pfm_perf_encode_arg_t argument{.attr = &attr, .size = sizeof argument};
     const auto encode = [&](const std::string &text) {
-        return pfm_get_os_event_encoding(text.c_str(), PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
+        return libpfm().get_os_event_encoding(text.c_str(), PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
     };
     int status =
         table.name.empty() || contains(name, "::") ? PFM_ERR_NOTFOUND : encode(table.name + "::" + name);
@@ -76,7 +107,7 @@ std::optional<Event> find_libpfm_event(const std::string &name, const LibpfmTabl
     if (status == PFM_ERR_NOTFOUND) return std::nullopt;
     if (status != PFM_SUCCESS) {
         throw Error(Fault::invalid,
-                    formatted("libpfm4 can't encode {}: {}", in_quotes(name), pfm_strerror(status)),
+                    formatted("libpfm4 can't encode {}: {}", in_quotes(name), libpfm().strerror(status)),
                     "'hwtally events PATTERN' lists the names with their unit masks");
     }
     const pfm_event_info_t info = event_info(argument.idx);
@@ -104,7 +135,7 @@ std::vector<Event> libpfm_event_names(const LibpfmTable &table) {
     for (int id = PFM_PMU_NONE; libpfm_is_ready() && id < PFM_PMU_MAX; ++id) {
         const auto pmu = pmu_info(static_cast<pfm_pmu_t>(id));
         if (!pmu || pmu->type != PFM_PMU_TYPE_CORE || !is_chosen(*pmu, table)) continue;
-        for (int index = pmu->first_event; index != -1; index = pfm_get_event_next(index))
+        for (int index = pmu->first_event; index != -1; index = libpfm().get_event_next(index))
             list_event(index, events);
     }
     return events;
