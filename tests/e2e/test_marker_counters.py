@@ -9,6 +9,7 @@ from pytest import approx
 from support.counting import ALICE, faults, printed, regions, stat, stat_work, value, waiting_work
 from support.daemon import descriptors_of, running_daemon, wait_until
 from support.paths import SOURCE
+from support.simulation.machine import small_machine
 from support.tree import strict_json
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
@@ -195,3 +196,11 @@ def test_a_static_program_built_with_pkg_config_reports_its_regions(served, scra
     assert faults(regions(stat(served, "-m", "-g", "SW", scratch / "p"))["solve"]["total"]) == approx(
         5000, abs=10
     )
+
+
+def test_under_markers_the_session_opens_no_hardware_event_of_its_own(simulate):
+    with simulate(small_machine()).command("stat", "--json", "-m", "-g", "r1,r2,task-clock") as run:
+        assert run.kernel_groups() == []
+    group = strict_json(run.report)["groups"][0]
+    assert group["markers"]["total_covers"] == []
+    assert "threads that call markers" in group["total"]["events"]["r1"]["reason"]

@@ -17,6 +17,7 @@ struct Typed {
     std::vector<std::string> groups;
     std::optional<std::string> counted_cpus, pinned_cpus, pid, duration, timeline, rotation, runs;
     bool system = false;
+    bool no_ptrace = false;
 };
 
 void parse(const Arguments &arguments, Typed &typed, StatOptions &options) {
@@ -36,6 +37,8 @@ void parse(const Arguments &arguments, Typed &typed, StatOptions &options) {
     line.option("-C,--pin", "EXPR", typed.pinned_cpus, "The same, and pin the program's threads to them");
     line.option("-s,--skip", "MASK", options.placement.skip,
                 "With -C; hexadecimal; bit i: the created thread i takes no CPU");
+    line.flag("--no-ptrace", typed.no_ptrace,
+              "With -C: never trace a static program, so that a debugger can attach");
     line.flag("-m,--markers", options.count.has_markers, "Report the regions that the program has marked");
     line.option("-p,--pid", "PID", typed.pid, "Count a running process");
     line.flag("-a,--system", typed.system, "Count everything on the CPUs");
@@ -93,6 +96,7 @@ void choose_cpus(const Typed &typed, StatOptions &options) {
     CountRequest &count = options.count;
     if (typed.pinned_cpus) {
         options.pin_order = resolve_cpus(*typed.pinned_cpus);
+        options.placement.may_trace = !typed.no_ptrace;
         options.placement.watched = count.is_pinned = true;
         count.cpus = cpus_to_count(options.pin_order);
     } else if (typed.counted_cpus) {
