@@ -3,11 +3,13 @@ project(hwtally VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HWTALLY_TESTS "Offer the target hwtally-tests" OFF)
 option(HWTALLY_WERROR "Treat compiler warnings as errors" OFF)
+option(HWTALLY_UNITY "Compile each folder's C++ files as one: a faster full build, slower rebuilds" OFF)
 set(HWTALLY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Layout.cmake)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)  # or CMake pads the path with empty entries, which mean the current folder
 include(cmake/Toolchain.cmake)
+include(cmake/Unity.cmake)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -21,4 +23,8 @@ add_subdirectory(client)
 
 if(HWTALLY_TESTS)
     add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()
+
+if(HWTALLY_UNITY)
+    hwtally_unite_folders(${PROJECT_SOURCE_DIR})
 endif()

@@ -16,10 +16,6 @@ bool is_digit(char letter) {
     return letter >= '0' && letter <= '9';
 }
 
-bool is_name_letter(char letter) {
-    return is_digit(letter) || letter == '_' || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z');
-}
-
 // Recursive descent. From loosest to tightest: + -, then * / %, then signs, then ^ (from the right).
 class FormulaParser {
   public:
@@ -165,6 +161,10 @@ class FormulaParser {
 };
 
 }  // namespace
+
+bool is_name_letter(char letter) {
+    return is_digit(letter) || letter == '_' || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z');
+}
 
 Formula::Formula(std::string_view text, const Names &names) : text_(text) {
     if (text.size() > longest_text) {

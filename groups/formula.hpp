@@ -9,6 +9,9 @@
 
 namespace hwtally {
 
+// An ASCII letter, a digit or '_'.
+bool is_name_letter(char letter);
+
 // An arithmetic expression over named inputs, in the syntax of group files.
 class Formula {
   public:

@@ -13,10 +13,6 @@ bool is_letter(char letter) {
     return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z';
 }
 
-bool is_name_letter(char letter) {
-    return is_letter(letter) || (letter >= '0' && letter <= '9') || letter == '_';
-}
-
 // "power_energy_pkg" for "power/energy-pkg/".
 std::string variable_for(std::string_view event) {
     std::string name(event.substr(0, event.find_last_not_of('/') + 1));

@@ -11,7 +11,7 @@ namespace {
 
 using Sockets = std::map<int, SocketFacts>;
 
-std::vector<std::string> names_in(const std::string &folder) {
+std::vector<std::string> entries_of(const std::string &folder) {
     return list_folder(folder).value_or(std::vector<std::string>());
 }
 
@@ -38,7 +38,7 @@ std::string domain_of(const std::string &zone_name) {
 // The zone intel-rapl:1 is a package or the platform, and intel-rapl:1:0 a part of it. AMD's are named so
 // too.
 void add_limits(const std::string &powercap, Sockets &sockets) {
-    for (const auto &zone : names_in(powercap)) {
+    for (const auto &zone : entries_of(powercap)) {
         const auto parts = split(zone, ':');
         if (parts.size() < 2 || parts[0] != "intel-rapl") continue;
         const std::string top = read_setting(formatted("{}/intel-rapl:{}/name", powercap, parts[1]));
@@ -64,7 +64,7 @@ void add_limits(const std::string &powercap, Sockets &sockets) {
 
 std::vector<Temperature> temperatures_in(const std::string &monitor) {
     std::map<std::uint64_t, Temperature> by_number;
-    for (const auto &file : names_in(monitor)) {
+    for (const auto &file : entries_of(monitor)) {
         if (!file.starts_with("temp") || !file.ends_with("_input")) continue;
         const std::string sensor = file.substr(0, file.find('_'));
         const auto path = [&](const char *suffix) { return formatted("{}/{}_{}", monitor, sensor, suffix); };
@@ -87,7 +87,7 @@ void add_temperatures(const std::string &hwmon, Sockets &sockets) {
         socket.temperatures.insert(socket.temperatures.end(), found.begin(), found.end());
     };
     std::map<std::string, std::string> amd_monitors;
-    for (const auto &entry : names_in(hwmon)) {
+    for (const auto &entry : entries_of(hwmon)) {
         const std::string monitor = formatted("{}/{}", hwmon, entry);
         const std::string driver = read_setting(monitor + "/name");
         if (driver == "k10temp" || driver == "k8temp") {

@@ -8,6 +8,7 @@ set(CMAKE_BUILD_TYPE Guest)
 set(CMAKE_C_FLAGS_GUEST "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_GUEST "-O0 -DNDEBUG")
 set(HWTALLY_WERROR ON)
+set(HWTALLY_UNITY ON)
 add_subdirectory(../.. hwtally EXCLUDE_FROM_ALL)
 
 set(standard <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <condition_variable> <filesystem>

@@ -18,7 +18,7 @@ int main(int argc, char **argv) {
     }
     uint32_t *words = shmat((int)strtoul(address, NULL, 16), NULL, 0);
     const uint32_t used = ((struct marker_header *)words)->used;
-    srandom((unsigned)atoi(argv[1]));
+    srandom((unsigned)strtol(argv[1], NULL, 10));
     for (long writes = 1L << random() % 12; writes > 0; --writes) {
         const uint32_t plausible = (uint32_t)random() % used / MARKER_ALIGNMENT * MARKER_ALIGNMENT;
         words[random() % (used / sizeof *words)] = random() % 2 ? plausible : (uint32_t)random() << 1;

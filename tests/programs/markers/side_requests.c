@@ -18,10 +18,11 @@ int main(int argc, char **argv) {
     struct sockaddr_un daemon = {.sun_family = AF_UNIX};
     memcpy(daemon.sun_path, header->socket, sizeof daemon.sun_path - 1);
     const int connection = socket(AF_UNIX, SOCK_SEQPACKET, 0);
-    const int tid = atoi(argv[1]) != 0 ? atoi(argv[1]) : getpid();
-    const struct side_request request = {SIDE_FORMAT, SIDE_LEND, header->token + atoi(argv[2]), tid,
-                                         atoi(argv[3])};
-    if (connect(connection, (struct sockaddr *)&daemon, sizeof daemon) != 0 ||
+    const int tid = (int)strtol(argv[1], NULL, 10) != 0 ? (int)strtol(argv[1], NULL, 10) : getpid();
+    const struct side_request request = {SIDE_FORMAT, SIDE_LEND,
+                                         header->token + (int)strtol(argv[2], NULL, 10), tid,
+                                         (int)strtol(argv[3], NULL, 10)};
+    if (connection < 0 || connect(connection, (struct sockaddr *)&daemon, sizeof daemon) != 0 ||
         send(connection, &request, sizeof request, 0) < 0)
         return 3;
 

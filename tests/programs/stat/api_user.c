@@ -117,8 +117,9 @@ int main(int argc, char **argv) {
     const long descriptors = entries_of("/proc/self/fd");
     must(hwtally_connect(NULL, &client));
     if (argc == 2 && strcmp(argv[1], "count") == 0) count();
-    if (argc == 3 && strcmp(argv[1], "give-up") == 0) give_up((pid_t)atoi(argv[2]));
-    if (argc == 4 && strcmp(argv[1], "sample") == 0) sample(atol(argv[2]), strtoull(argv[3], NULL, 10));
+    if (argc == 3 && strcmp(argv[1], "give-up") == 0) give_up((pid_t)strtol(argv[2], NULL, 10));
+    if (argc == 4 && strcmp(argv[1], "sample") == 0)
+        sample(strtol(argv[2], NULL, 10), strtoull(argv[3], NULL, 10));
     hwtally_disconnect(client);
     printf("leaked %ld\n", entries_of("/proc/self/fd") - descriptors);
     return 0;
