@@ -35,6 +35,11 @@ void check_room(const Kernel &kernel, const std::vector<Workgroup> &groups, Page
                 "choose a smaller size");
 }
 
+double undisturbed_seconds(const Measurement &trial) {
+    return std::ranges::min(trial.repetitions, {}, &Repetition::longest_thread_seconds)
+        .longest_thread_seconds;
+}
+
 // One thread's times in a repetition.
 struct alignas(128) Lap {
     double start = 0, end = 0, core_hz = 0;
@@ -112,6 +117,8 @@ Measurement Benchmark::repeat(std::uint64_t iterations, bool measures_clock,
             double &group_seconds = done.workgroup_seconds[members_[index].group];
             group_seconds = std::max({group_seconds, laps[index].end - start, 1e-9});
             done.seconds = std::max(done.seconds, group_seconds);
+            done.longest_thread_seconds =
+                std::max({done.longest_thread_seconds, laps[index].end - laps[index].start, 1e-9});
             done.core_hz += laps[index].core_hz / static_cast<double>(laps.size());
         }
         return wants_more(result.repetitions.emplace_back(std::move(done)));
@@ -164,9 +171,9 @@ Measurement Benchmark::warm_up(double repetition_seconds) {
     for (std::uint64_t iterations = 1;;) {
         int tries = 0;
         Measurement trial = repeat(iterations, true, [&](const Repetition &last) {
-            return ++tries < 2 && last.seconds >= enough && last.seconds < 0.1;
+            return ++tries < 2 && last.longest_thread_seconds >= enough && last.seconds < 0.1;
         });
-        const double seconds = trial.quantile(0).seconds;
+        const double seconds = undisturbed_seconds(trial);
         if (seconds >= enough) return trial;
         iterations = static_cast<std::uint64_t>(static_cast<double>(iterations) *
                                                 std::clamp(1.2 * enough / seconds, 2.0, 1000.0));
@@ -181,7 +188,7 @@ Measurement Benchmark::measure(const Schedule &schedule) {
             : std::min(schedule.seconds / 5, std::max(schedule.repetition_seconds, schedule.seconds / 5000));
     const Measurement trial = warm_up(schedule.iterations ? 0 : repetition_seconds);
     const double fitting =
-        repetition_seconds * static_cast<double>(trial.iterations) / trial.quantile(0).seconds;
+        repetition_seconds * static_cast<double>(trial.iterations) / undisturbed_seconds(trial);
     const std::uint64_t iterations =
         schedule.iterations.value_or(static_cast<std::uint64_t>(std::ceil(fitting)));
 

@@ -28,6 +28,7 @@ struct Repetition {
     double seconds;
     double core_hz;  // the mean of the threads, right afterwards; 0 if it could not be measured
     std::vector<double> workgroup_seconds;
+    double longest_thread_seconds = 0;  // from its own start, so without the wait for one that was held up
 };
 
 struct Measurement {

@@ -182,15 +182,23 @@ class Mapper {
             done_ / planned_);
         done_ += effort(group.size_bytes);
         kernels::Benchmark benchmark(kernel, {group}, pages_);
-        const auto timing = benchmark.measure(
-            {.seconds = seconds, .repetition_seconds = 0.001, .stop = &Interruption::flag()});
-        disturbed_ += timing.time_lost > 0.1 ? 1 : 0;
+        const kernels::Schedule schedule{
+            .seconds = seconds, .repetition_seconds = 0.001, .stop = &Interruption::flag()};
+        constexpr double harmless_loss = 0.1;
+        auto timing = benchmark.measure(schedule);
+        if (timing.time_lost > harmless_loss) {
+            auto again = benchmark.measure(schedule);
+            if (mbyte_per_s(benchmark, again) > mbyte_per_s(benchmark, timing)) timing = std::move(again);
+        }
+        const bool is_disturbed = timing.time_lost > harmless_loss;
+        disturbed_ += is_disturbed ? 1 : 0;
         lacks_huge_pages_ |= pages_ == kernels::Pages::huge && benchmark.huge_page_share().value_or(1) < 0.9;
         const auto placement = benchmark.placement(0, 0);
         is_placed = !placement || placement->share_as_intended >= 0.9;
         const bool is_latency = kernel.pattern == kernels::Pattern::chase;
         return {group.size_bytes, benchmark.work().size_bytes,
-                is_latency ? update_ns(benchmark, timing) : mbyte_per_s(benchmark, timing), timing.spread()};
+                is_latency ? update_ns(benchmark, timing) : mbyte_per_s(benchmark, timing), timing.spread(),
+                is_disturbed};
     }
 
     void measure_curve(const Kernel &kernel, MapCurve &curve) {

@@ -10,6 +10,7 @@ struct MapPoint {
     std::uint64_t used_bytes = 0;
     double value = 0;  // MB/s, or ns for latency
     double spread = 0;
+    bool is_disturbed = false;  // by other work on its CPUs
 };
 
 struct MapCurve {

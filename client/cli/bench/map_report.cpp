@@ -18,12 +18,14 @@ std::string values_text(const BandwidthMap &map) {
                 Cells &row =
                     rows.try_emplace(point.size_bytes, Cells{short_size(point.size_bytes)}).first->second;
                 row.resize(table[0].size());
-                row.back() = figure_text(point.value);
+                row.back() = (point.is_disturbed ? "~" : "") + figure_text(point.value);
             }
         }
     }
     for (const auto &[size, row] : rows) table.push_back(row);
-    return "\nThe same as figures; sizes are in powers of 1024\n" + aligned(table, "r", "  ");
+    return "\nThe same as figures; sizes are in powers of 1024, and ~ means that other work shared the "
+           "CPUs\n" +
+           aligned(table, "r", "  ");
 }
 
 std::string matrix_text(const BandwidthMap &map) {
@@ -54,8 +56,8 @@ std::string matrix_text(const BandwidthMap &map) {
 Fields csv_record(const std::string &kind, const std::string &kernel, std::size_t threads,
                   const Fields &rest) {
     Fields record{{"kind", kind}, {"kernel", kernel}, {"threads", threads}};
-    for (const char *key :
-         {"cpu_node", "memory_node", "size_bytes", "mbyte_per_s", "latency_ns", "spread", "reason"}) {
+    for (const char *key : {"cpu_node", "memory_node", "size_bytes", "mbyte_per_s", "latency_ns", "spread",
+                            "disturbed", "reason"}) {
         record.push_back({key, {}});
         for (const Field &field : rest) {
             if (field.key == key) record.back() = field;
@@ -81,7 +83,8 @@ FieldsReport map_report(const BandwidthMap &map) {
             for (const MapPoint &point : curve.points) {
                 points.push_back({{"size_bytes", point.used_bytes},
                                   {panel.is_latency ? "latency_ns" : "mbyte_per_s", point.value},
-                                  {"spread", point.spread}});
+                                  {"spread", point.spread},
+                                  {"disturbed", point.is_disturbed}});
                 lines.push_back(csv_record(panel.is_latency ? "latency" : "bandwidth", panel.kernel,
                                            curve.cpus.size(), points.back()));
             }
