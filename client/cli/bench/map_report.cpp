@@ -111,8 +111,10 @@ FieldsReport map_report(const BandwidthMap &map) {
         {"pages", map.pages}, {"partial", map.partial},   {"warnings", map.warnings},
         {"caches", caches},   {"bandwidth", bandwidth},   {"latency", latency},
         {"numa", matrix}};
+    std::string below = matrix_text(map);
+    for (const auto &warning : map.warnings) below += "\nWarning: " + warning;
     return {"map", fields, text + values_text(map) + matrix_text(map), fields_table(lines),
-            [&map, heading] { return svg_plots(map, heading, matrix_text(map)); }};
+            [&map, heading, below] { return svg_plots(map, heading, below); }};
 }
 
 }  // namespace hwtally::cli
