@@ -19,6 +19,19 @@ struct ThreadId {
     auto operator<=>(const ThreadId &) const = default;
 };
 
+// What a program says that it did, where no counter tells.
+struct DeclaredWork {
+    double dp_flops = 0;
+    double sp_flops = 0;
+    double bytes = 0;
+
+    void operator+=(const DeclaredWork &other) {
+        dp_flops += other.dp_flops;
+        sp_flops += other.sp_flops;
+        bytes += other.bytes;
+    }
+};
+
 struct ThreadRegion {
     ThreadId id;
     int pinned_cpu = -1;
@@ -27,6 +40,7 @@ struct ThreadRegion {
     Row row;
     std::uint64_t sockets = 0;  // a bit for each on which it could run, where there are shared events
     bool has_sockets = false;   // it was the one to read their shared events
+    DeclaredWork declared;
 };
 
 struct Region {

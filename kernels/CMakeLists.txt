@@ -15,3 +15,5 @@ add_library(hwtally_kernels STATIC ${sources} kernels.s kernels.inc)
 target_include_directories(hwtally_kernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(hwtally_kernels PUBLIC hwtally_common Threads::Threads
                                       PRIVATE hwtally_topology ${CMAKE_DL_LIBS})
+
+add_subdirectory(calibration/mpi)

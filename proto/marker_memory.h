@@ -102,13 +102,20 @@ struct marker_sums {
     uint64_t dated_ticks;
 };
 
-/* A region's totals for one thread and group. */
+/* A region's totals for one thread and group. Its slots are followed by a marker_work. */
 struct marker_cell {
     uint32_t is_open;
     uint32_t lacks_counts; /* the counters were lost before its last call */
     uint64_t calls;
     uint64_t inner_ticks; /* while a region that was started later was open */
     struct marker_sums sums;
+};
+
+/* What the program has declared. */
+struct marker_work {
+    double dp_flops;
+    double sp_flops;
+    double bytes;
 };
 
 /* Followed by a cell for each group, then the name. Offsets ascend in the order of first use. */
@@ -159,8 +166,12 @@ static inline struct marker_slot *marker_slots(const struct marker_sums *sums) {
 
 /* With the group count, this is the offset of the name. */
 static inline size_t marker_cell_offset(struct marker_shape shape, size_t group) {
-    return sizeof(struct marker_region) +
-           group * (offsetof(struct marker_cell, sums) + marker_sums_size(shape));
+    return sizeof(struct marker_region) + group * (offsetof(struct marker_cell, sums) +
+                                                   marker_sums_size(shape) + sizeof(struct marker_work));
+}
+
+static inline struct marker_work *marker_work_of(const struct marker_cell *cell, struct marker_shape shape) {
+    return (struct marker_work *)((char *)&cell->sums + marker_sums_size(shape));
 }
 
 /* With the group count, this is the size of the whole record. */

@@ -16,6 +16,9 @@ std::span<const Command> all_commands() {
         Command{"pin", "Run a program with its threads pinned to CPUs", run_pin, true},
         Command{"bench", "Run micro-benchmarks, or map bandwidth and latency", run_bench},
         Command{"validate", "Check the groups against kernels with known answers", run_validate},
+        Command{"calibrate", "Measure the node, keep the result, and check the node against it",
+                run_calibrate},
+        Command{"advise", "Tell where to put threads, and which tile sizes fit", run_advise},
         Command{"sweep", "Empty the page cache of NUMA nodes, and the CPU caches", run_sweep},
     };
     return commands;

@@ -21,7 +21,9 @@ struct Command {
 
 std::span<const Command> all_commands();
 
+int run_advise(const Arguments &arguments);
 int run_bench(const Arguments &arguments);
+int run_calibrate(const Arguments &arguments);
 int run_doctor(const Arguments &arguments);
 int run_events(const Arguments &arguments);
 int run_groups(const Arguments &arguments);

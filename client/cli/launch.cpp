@@ -24,6 +24,13 @@ std::optional<std::uint64_t> first_number(std::initializer_list<const char *> na
 
 }  // namespace
 
+std::string utc_text(std::time_t time) {
+    std::tm parts{};
+    char text[32] = "";
+    std::strftime(text, sizeof text, "%FT%TZ", gmtime_r(&time, &parts));
+    return text;
+}
+
 Launch current_launch() {
     utsname system{};
     uname(&system);

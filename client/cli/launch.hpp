@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <optional>
 #include <string>
 
@@ -16,5 +17,8 @@ struct Launch {
 };
 
 Launch current_launch();
+
+// Like "2026-01-31T12:00:00Z".
+std::string utc_text(std::time_t time);
 
 }  // namespace hwtally::cli

@@ -1,4 +1,5 @@
-/* The calls with which a program looks at its regions, resets them, and changes the group. */
+/* The calls with which a program looks at its regions, resets them, declares their work, and changes the
+ * group. */
 #include <errno.h>
 #include <math.h>
 #include <string.h>
@@ -34,6 +35,36 @@ int hwtally_marker_reset(const char *name) {
     }
     hwm_unlock();
     return status;
+}
+
+static int add_work(const struct region *region, struct marker_work work) {
+    if (region == NULL) return -ENOENT;
+    struct marker_work *sum = marker_work_of(region->cell, hwm_header->shape);
+    sum->dp_flops += work.dp_flops;
+    sum->sp_flops += work.sp_flops;
+    sum->bytes += work.bytes;
+    return 0;
+}
+
+static int declare_work(const char *name, struct marker_work work) {
+    if (!hwm_is_active()) return 0;
+    const double flops = work.dp_flops + work.sp_flops;
+    if (name == NULL || !(flops >= 0 && work.bytes >= 0 && isfinite(flops + work.bytes))) return -EINVAL;
+    /* Threads declare in every call of a region, so their own regions need no lock. */
+    struct recorder *recorder = hwm_existing_recorder(OF_THREAD);
+    if (recorder != NULL && add_work(hwm_find_region(&recorder->regions, name), work) == 0) return 0;
+    hwm_lock();
+    const int status = add_work(find(name, &recorder), work);
+    hwm_unlock();
+    return status;
+}
+
+int hwtally_marker_declare(const char *name, double flops, double bytes) {
+    return declare_work(name, (struct marker_work){.dp_flops = flops, .bytes = bytes});
+}
+
+int hwtally_marker_declare_sp(const char *name, double flops, double bytes) {
+    return declare_work(name, (struct marker_work){.sp_flops = flops, .bytes = bytes});
 }
 
 static double value_of(const struct recorder *recorder, const struct region *region, size_t event,

@@ -45,6 +45,18 @@ CALL_ON_REGION(stop_process)
 CALL_ON_REGION(register)
 CALL_ON_REGION(reset)
 
+HWTALLY_MARKER_API void hwtally_marker_declare_(const char *name, const double *flops, const double *bytes,
+                                                int *status, size_t length) {
+    char buffer[NAME_ROOM + 1];
+    give(status, hwtally_marker_declare(c_name(buffer, name, length), *flops, *bytes));
+}
+
+HWTALLY_MARKER_API void hwtally_marker_declare_sp_(const char *name, const double *flops, const double *bytes,
+                                                   int *status, size_t length) {
+    char buffer[NAME_ROOM + 1];
+    give(status, hwtally_marker_declare_sp(c_name(buffer, name, length), *flops, *bytes));
+}
+
 HWTALLY_MARKER_API void hwtally_marker_read_(const char *name, uint64_t *calls, double *seconds,
                                              double *values, const int *capacity, int *status,
                                              size_t length) {

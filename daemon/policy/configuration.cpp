@@ -60,6 +60,12 @@ Setters setters_of(Configuration &target) {
     setters["sessions.energy_period_ms"] = [&](const toml::node &node) {
         target.energy_period = std::chrono::milliseconds(positive_number(node));
     };
+    setters["calibrations.user_kib"] = [&](const toml::node &node) {
+        target.calibrations.user_bytes = positive_number(node) << 10;
+    };
+    setters["calibrations.total_kib"] = [&](const toml::node &node) {
+        target.calibrations.total_bytes = positive_number(node) << 10;
+    };
     setters["markers.revocable"] = [&](const toml::node &node) {
         if (!node.is_boolean()) throw Error(Fault::invalid, "the value is not valid", "write true or false");
         target.markers_are_revocable = node.value_or(false);

@@ -7,6 +7,7 @@
 
 #include "daemon/policy/quotas.hpp"
 #include "daemon/policy/rights.hpp"
+#include "daemon/store/calibrations.hpp"
 #include "groups/search_path.hpp"
 
 namespace hwtally::daemon {
@@ -17,6 +18,7 @@ struct Configuration {
     std::chrono::microseconds shortest_period{100};
     std::chrono::milliseconds energy_period{100};
     bool markers_are_revocable = false;
+    CalibrationLimits calibrations;
     std::string site_groups{default_site_group_folder};
 
     // Changes what the text sets. Anything unknown in it is an error, with path and line.

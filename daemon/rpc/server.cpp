@@ -86,7 +86,8 @@ void serve(Listener &listener, PerfEvent &perf, const Node &node, const Configur
     const Engine engine(perf, node, configuration, quotas);
     Connections connections;
     const Backend backend{node, configuration, quotas, engine, connections, store, is_private};
-    const std::array services{make_node_service(backend), make_counters_service(backend)};
+    const std::array services{make_node_service(backend), make_counters_service(backend),
+                              make_calibration_service(backend)};
 
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();

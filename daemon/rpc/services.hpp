@@ -26,6 +26,7 @@ struct Backend {
     grpc::Status answer(grpc::ServerContext *context, const std::function<void(Connection &)> &handler) const;
 };
 
+std::unique_ptr<grpc::Service> make_calibration_service(const Backend &backend);
 std::unique_ptr<grpc::Service> make_node_service(const Backend &backend);
 std::unique_ptr<grpc::Service> make_counters_service(const Backend &backend);
 

@@ -76,6 +76,16 @@ void add_markers(Table &table, const CountedGroup &counted, const MarkedGroup &m
     }
 }
 
+void add_roofline_point(Table &table, const RooflinePoint &point) {
+    const Place at{.scope = "roofline", .region = point.region.value_or("")};
+    const char *kind = point.is_declared ? "declared" : "counted";
+    add_line(table, at, kind, "FLOP rate", "MFLOP/s", {point.mflop_per_s(), 1});
+    add_line(table, at, kind, "bandwidth", "MB/s", {point.mbyte_per_s, 1});
+    add_line(table, at, kind, "share", "",
+             point.roof ? Value{point.roof->share, 1, "bound by " + point.roof->bound}
+                        : Value::missing(point.reason));
+}
+
 }  // namespace
 
 Cells csv_columns() {
@@ -94,6 +104,7 @@ Table measurement_csv(const Measurement &measurement) {
                      measurement.runs[r].groups[g], 1);
         }
     }
+    for (const RooflinePoint &point : measurement.roofline.points) add_roofline_point(table, point);
     const Place whole{"result"};
     add_line(table, whole, "time", "elapsed", "s", {measurement.mean_seconds(measurement.sum.elapsed_ns), 1});
     add_line(table, whole, "status", "exit_status", "", {measurement.exit_status, 1});

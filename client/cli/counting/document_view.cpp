@@ -1,6 +1,5 @@
 #include <array>
 #include <cmath>
-#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "client/cli/counting/views.hpp"
@@ -150,20 +149,13 @@ Document group_document(const Measurement &measurement, std::size_t g) {
     return result;
 }
 
-std::string utc(std::time_t time) {
-    std::tm parts{};
-    std::array<char, 32> text{};
-    std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&time, &parts));
-    return text.data();
-}
-
 void add_provenance(Document &result, const Provenance &origin) {
     constexpr std::array modes{"process", "command", "system"};  // in the order of hwtally_target
     result["command"] = origin.command;
     result["mode"] = modes.at(origin.target);
     result["pid"] = origin.target == HWTALLY_TARGET_CPUS ? Document() : Document(origin.pid);
     result["cpus"] = origin.cpus;
-    result["started"] = utc(origin.started);
+    result["started"] = utc_text(origin.started);
     result["host"] = origin.launch.host;
     result["cpu"] = {{"name", text_or_null(origin.cpu_name)}, {"id", text_or_null(origin.cpu_id)}};
     result["kernel"] = text_or_null(origin.kernel);
@@ -206,6 +198,7 @@ Document measurement_document(const Measurement &measurement) {
     add_provenance(result, measurement.origin);
     result["warnings"] = measurement.warnings;
     result["notes"] = measurement.notes;
+    result["roofline"] = roofline_document(measurement.roofline);
     Document &groups = result["groups"] = Document::array();
     for (std::size_t g = 0; g < measurement.groups.size(); ++g)
         groups.push_back(group_document(measurement, g));

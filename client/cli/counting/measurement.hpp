@@ -8,6 +8,7 @@
 
 #include "client/cli/daemon/link.hpp"
 #include "client/cli/launch.hpp"
+#include "client/cli/roofline/roofline.hpp"
 #include "groups/evaluation.hpp"
 #include "groups/regions.hpp"
 
@@ -45,6 +46,7 @@ struct Measurement {
     Reading sum;                      // over all runs
     std::vector<Reading> runs;        // each without its CPUs
     std::vector<MarkedGroup> marked;  // with markers, one for each group
+    Roofline roofline;
     int exit_status = 0;
     bool is_partial = false;
     std::vector<std::string> warnings;  // something went wrong, and the figures may mislead

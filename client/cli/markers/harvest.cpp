@@ -81,6 +81,9 @@ class RegionList {
         thread.id = track.id();
         thread.pinned_cpu = track.thread().cpu;
         thread.calls += cell.calls;
+        const marker_work work = *marker_work_of(&cell, memory_.shape());
+        const auto sane = [](double amount) { return amount > 0 && amount < 1e30 ? amount : 0; };
+        thread.declared += {sane(work.dp_flops), sane(work.sp_flops), sane(work.bytes)};
         thread.exclusive_ns += nanoseconds(cell.sums.ticks - cell.inner_ticks, ns_per_tick_);
         thread.row.add_consecutive(track.row_of(cell, ns_per_tick_, has_sockets));
         thread.sockets = track.record().sockets;

@@ -37,6 +37,7 @@ class Stat {
         }
         if (measurement_.runs.empty()) return measurement_.exit_status;
         conclude();
+        measurement_.roofline = find_roofline(measurement_, link_);
         reporter_.finish(measurement_);
         return measurement_.exit_status;
     }

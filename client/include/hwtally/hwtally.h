@@ -2,6 +2,7 @@
 #ifndef HWTALLY_H
 #define HWTALLY_H
 
+#include "hwtally/calibration.h"
 #include "hwtally/client.h"
 #include "hwtally/session.h"
 #include "hwtally/topology.h"

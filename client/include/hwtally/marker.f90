@@ -10,7 +10,7 @@ module hwtally_marker
     public :: hwtally_marker_start, hwtally_marker_stop, hwtally_marker_start_process, &
               hwtally_marker_stop_process, hwtally_marker_register, hwtally_marker_reset, &
               hwtally_marker_read, hwtally_marker_event_name, hwtally_marker_next_group, &
-              hwtally_marker_is_active
+              hwtally_marker_is_active, hwtally_marker_declare, hwtally_marker_declare_sp
 
     interface
         subroutine hwtally_marker_start(name, status)
@@ -46,6 +46,20 @@ module hwtally_marker
         subroutine hwtally_marker_reset(name, status)
             import :: c_int
             character(*), intent(in) :: name
+            integer(c_int), intent(out), optional :: status
+        end subroutine
+
+        subroutine hwtally_marker_declare(name, flops, bytes, status)
+            import :: c_int, c_double
+            character(*), intent(in) :: name
+            real(c_double), intent(in) :: flops, bytes
+            integer(c_int), intent(out), optional :: status
+        end subroutine
+
+        subroutine hwtally_marker_declare_sp(name, flops, bytes, status)
+            import :: c_int, c_double
+            character(*), intent(in) :: name
+            real(c_double), intent(in) :: flops, bytes
             integer(c_int), intent(out), optional :: status
         end subroutine
 

@@ -44,7 +44,12 @@ HWTALLY_MARKER_API int hwtally_marker_stop_process(const char *name);
  * regions around it. */
 HWTALLY_MARKER_API int hwtally_marker_register(const char *name);
 
-/* The next two mean the calling thread's region of that name, or else the process's. */
+/* The next four mean the calling thread's region of that name, or else the process's. */
+
+/* Adds to the work that it has done, for the roofline where no counters tell: operations in double precision,
+ * or in single, and bytes to and from memory. Call it after a start. A negative amount gives -EINVAL. */
+HWTALLY_MARKER_API int hwtally_marker_declare(const char *name, double flops, double bytes);
+HWTALLY_MARKER_API int hwtally_marker_declare_sp(const char *name, double flops, double bytes);
 
 /* Forgets its calls so far, such as those of a warm-up. */
 HWTALLY_MARKER_API int hwtally_marker_reset(const char *name);
@@ -87,6 +92,7 @@ static inline int hwtally_marker_stop_(const char *name) {
 #define HWTALLY_MARKER_STOP_PROCESS(name) ((void)hwtally_marker_stop_process(name))
 #define HWTALLY_MARKER_REGISTER(name) ((void)hwtally_marker_register(name))
 #define HWTALLY_MARKER_RESET(name) ((void)hwtally_marker_reset(name))
+#define HWTALLY_MARKER_DECLARE(name, flops, bytes) ((void)hwtally_marker_declare(name, flops, bytes))
 #define HWTALLY_MARKER_NEXT_GROUP() ((void)hwtally_marker_next_group())
 #else
 #define HWTALLY_MARKER_START(name) ((void)sizeof(name))
@@ -95,6 +101,7 @@ static inline int hwtally_marker_stop_(const char *name) {
 #define HWTALLY_MARKER_STOP_PROCESS(name) ((void)sizeof(name))
 #define HWTALLY_MARKER_REGISTER(name) ((void)sizeof(name))
 #define HWTALLY_MARKER_RESET(name) ((void)sizeof(name))
+#define HWTALLY_MARKER_DECLARE(name, flops, bytes) ((void)sizeof(name), (void)sizeof((flops) + (bytes)))
 #define HWTALLY_MARKER_NEXT_GROUP() ((void)0)
 #endif
 

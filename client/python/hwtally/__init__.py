@@ -4,6 +4,7 @@ from hwtally._error import Error
 from hwtally._markers import (
     Region,
     RegionValues,
+    declare,
     is_active,
     next_group,
     read,
@@ -47,6 +48,7 @@ __all__ = [
     "Topology",
     "Value",
     "current_cpu",
+    "declare",
     "events",
     "groups",
     "is_active",

@@ -92,6 +92,14 @@ def reset(name: str) -> None:
     _call("reset", name)
 
 
+def declare(name: str, flops: float, bytes_moved: float, *, single_precision: bool = False) -> None:
+    """Adds to the work of the calling thread's region, or else of the process's, for the roofline."""
+    if not (flops >= 0 and bytes_moved >= 0):
+        raise ValueError("flops and bytes can't be negative")
+    amounts = ctypes.c_double(flops), ctypes.c_double(bytes_moved)
+    _call("declare_sp" if single_precision else "declare", name, *amounts)
+
+
 def next_group() -> None:
     """Moves the process on to the next group of `stat -g`."""
     if _LIBRARY:

@@ -1,0 +1,38 @@
+// A calibration with its origin, and its forms in JSON.
+#pragma once
+
+#include "client/cli/report/report.hpp"
+#include "common/fingerprint.hpp"
+#include "kernels/calibration/model.hpp"
+
+namespace hwtally::cli {
+
+// proto/hwtally/v1/calibration.proto describes the fields.
+struct CalibrationRecord : calibration::Findings {
+    std::optional<std::uint64_t> id;
+    std::uint64_t uid = 0;
+    bool reference = false;
+    bool stale = false;
+    std::vector<std::string> changes;
+    std::string host, user, created, version;
+    double elapsed_s = 0;
+    bool trusted = false;
+    std::vector<std::string> warnings;
+    Fingerprint fingerprint;
+};
+
+// What reports and exported files hold.
+Document calibration_document(const CalibrationRecord &record);
+// What the daemon takes: protobuf's JSON mapping, in which a list can't hold lists.
+std::string calibration_message(const CalibrationRecord &record);
+// Takes either form. Throws if it is neither.
+CalibrationRecord parse_calibration(std::string_view json);
+
+std::string calibration_text(const CalibrationRecord &record);
+void write_calibration(Output &output, const CalibrationRecord &record, bool is_partial = false);
+void write_calibration_list(Output &output, const std::vector<CalibrationRecord> &records);
+
+// Like "48 KiB" or "1.25 MiB".
+std::string binary_size(std::uint64_t bytes);
+
+}  // namespace hwtally::cli

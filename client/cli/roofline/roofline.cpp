@@ -1,0 +1,114 @@
+#include "client/cli/roofline/roofline.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/cli/calibrate/stored.hpp"
+#include "client/cli/roofline/points.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+#include "kernels/calibration/groups.hpp"
+
+namespace hwtally::cli {
+namespace {
+
+using calibration::Ceiling;
+
+// Some cores can do no more than each alone, than their NUMA domains, or than the node.
+class CeilingOfCores {
+  public:
+    CeilingOfCores(const CalibrationRecord &record, const RooflinePoint &point) : record_(record) {
+        // Threads that may run anywhere are granted the best place.
+        const calibration::Cpus all = calibration::first_of_each(record.cores);
+        calibration::Cpus used =
+            calibration::first_of_each(calibration::restricted(record.cores, point.cpus));
+        if (point.cpus.empty()) {
+            used = calibration::spread_order(all, {record.domains});
+            used.resize(std::min(point.cores, all.size()));
+        }
+        cores = used.size();
+        domains_ = calibration::restricted(record.domains, used);
+    }
+
+    // rate gives 0 for a ceiling that lacks the figure.
+    double limit(const std::function<double(const Ceiling &)> &rate) const {
+        const auto of = [&](std::string_view scope) {
+            const auto found = std::ranges::find(record_.ceilings, scope, &Ceiling::scope);
+            const double value = found == record_.ceilings.end() ? 0 : rate(*found);
+            return value > 0 ? value : HUGE_VAL;
+        };
+        double sum = 0;
+        for (const auto &domain : domains_)
+            sum +=
+                std::min(static_cast<double>(domain.size()) * of("core"), std::max(of("domain"), of("core")));
+        return std::min(sum, std::max(of("node"), of("core")));
+    }
+
+    double bandwidth(const std::string &level) const {
+        return limit([&](const Ceiling &ceiling) {
+            const auto found = std::ranges::find(ceiling.bandwidths, level, &calibration::Bandwidth::level);
+            return found == ceiling.bandwidths.end() ? 0 : found->mbyte_per_s;
+        });
+    }
+
+    std::size_t cores;
+
+  private:
+    const CalibrationRecord &record_;
+    calibration::Groups domains_;
+};
+
+void add_roof(const CalibrationRecord &record, RooflinePoint &point) {
+    constexpr double margin = 1.1;
+    const auto is_covered = [&](int cpu) { return calibration::group_of(record.cores, cpu) != nullptr; };
+    const CeilingOfCores ceiling(record, point);
+    if (!std::ranges::all_of(point.cpus, is_covered))
+        return void(point.reason = "the calibration covers only CPUs " + range_list(record.cpus));
+    if (ceiling.cores == 0 || ceiling.bandwidth("memory") == 0)
+        return void(point.reason = "the cores that it used are not known; name them with -c");
+    point.cores = ceiling.cores;
+
+    // Declared bytes that memory can't have delivered came from a cache.
+    const auto &levels = record.ceilings.front().bandwidths;
+    auto level = levels.rbegin();
+    while (point.is_declared && level + 1 != levels.rend() &&
+           point.mbyte_per_s > margin * ceiling.bandwidth(level->level))
+        ++level;
+    const double bandwidth = ceiling.bandwidth(level->level),
+                 dp_peak = ceiling.limit(&Ceiling::dp_mflop_per_s);
+    const double compute_share =
+        point.dp_mflop_per_s / dp_peak + point.sp_mflop_per_s / ceiling.limit(&Ceiling::sp_mflop_per_s);
+    const double data_share = point.mbyte_per_s / bandwidth;
+    point.roof =
+        Roof{compute_share > 0 ? point.mflop_per_s() / compute_share : dp_peak, bandwidth, level->level,
+             compute_share >= data_share ? "compute" : level->level, std::max(compute_share, data_share)};
+}
+
+}  // namespace
+
+Roofline find_roofline(const Measurement &measurement, DaemonLink &link) {
+    Roofline roofline{roofline_points(measurement)};
+    if (roofline.points.empty()) return roofline;
+    try {
+        const CalibrationRecord record = fetch_calibration(link);
+        if (record.ceilings.empty() || record.ceilings.front().bandwidths.empty())
+            throw Error(Fault::not_found, "the calibration has no ceilings",
+                        "run 'hwtally calibrate --only ceilings'");
+        roofline.calibration = record.id;
+        if (!record.trusted)
+            roofline.notes.emplace_back(
+                "the calibration was made on a busy node, so its ceilings may be too low");
+        for (RooflinePoint &point : roofline.points) add_roof(record, point);
+    } catch (const Error &error) {
+        for (RooflinePoint &point : roofline.points)
+            point.reason = formatted("{}; {}", error.what(), error.remedy());
+    }
+    if (std::ranges::any_of(roofline.points,
+                            [](const auto &point) { return point.roof && point.roof->share > 1.1; }))
+        roofline.notes.emplace_back(
+            "a share above 100% means that more cores were used, or that the flops, the bytes or the "
+            "calibration are off");
+    return roofline;
+}
+
+}  // namespace hwtally::cli

@@ -1,0 +1,80 @@
+#include <nlohmann/json.hpp>
+
+#include "client/cli/counting/cells.hpp"
+#include "client/cli/report/table.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+
+namespace hwtally::cli {
+namespace {
+
+Document roofline_point_document(const RooflinePoint &point) {
+    const auto of_roof = [&](auto member) {
+        return point.roof ? Document((*point.roof).*member) : Document();
+    };
+    const auto intensity = point.intensity();
+    return {{"source", point.is_declared ? "declared" : "counted"},
+            {"cpus", point.cpus},
+            {"cores", point.roof ? Document(point.cores) : Document()},
+            {"mflop_per_s", point.mflop_per_s()},
+            {"mbyte_per_s", point.mbyte_per_s},
+            {"flops_per_byte", intensity ? Document(*intensity) : Document()},
+            {"peak_mflop_per_s", of_roof(&Roof::mflop_per_s)},
+            {"peak_mbyte_per_s", of_roof(&Roof::mbyte_per_s)},
+            {"level", of_roof(&Roof::level)},
+            {"bound", of_roof(&Roof::bound)},
+            {"share", of_roof(&Roof::share)},
+            {"reason", point.roof ? Document() : Document(point.reason)}};
+}
+
+}  // namespace
+
+std::string roofline_text(const Roofline &roofline) {
+    if (roofline.points.empty()) return "";
+    Table table{{"", "Work", "Cores", "GFLOP/s", "GB/s", "FLOP/B", "Bound by", "Ceiling", "Share"}};
+    Footnotes footnotes;
+    bool has_estimates = false;
+    for (const RooflinePoint &point : roofline.points) {
+        const auto intensity = point.intensity();
+        Cells &cells = table.emplace_back(
+            Cells{point.region.value_or("(whole run)"), point.is_declared ? "declared" : "counted", "",
+                  readable(point.mflop_per_s() / 1e3), readable(point.mbyte_per_s / 1e3),
+                  intensity ? readable(*intensity) : ""});
+        if (!point.roof) {
+            cells.push_back(footnotes.cell(Value::missing(point.reason)));
+            continue;
+        }
+        const Roof &roof = *point.roof;
+        has_estimates = has_estimates || point.cpus.empty();
+        cells[2] = formatted("{}{}", point.cpus.empty() ? "~" : "", point.cores);
+        cells.insert(cells.end(),
+                     {roof.bound,
+                      roof.bound == "compute" ? formatted("{:.1f} GFLOP/s", roof.mflop_per_s / 1e3)
+                                              : formatted("{:.1f} GB/s", roof.mbyte_per_s / 1e3),
+                      formatted("{:.1f}%", 100 * roof.share)});
+    }
+    std::string text = roofline.calibration
+                           ? formatted("\nRoofline, by calibration {}\n", *roofline.calibration)
+                           : "\nRoofline\n";
+    text += aligned(table, "llrrrrlr", "  ") + footnotes.text();
+    if (has_estimates) text += "  ~ The cores are an estimate, since the threads were not pinned (-C).\n";
+    for (const auto &note : roofline.notes) text += formatted("  Note: {}\n", note);
+    return text;
+}
+
+Document roofline_document(const Roofline &roofline) {
+    if (roofline.points.empty()) return {};
+    Document result{{"calibration", roofline.calibration ? Document(*roofline.calibration) : Document()},
+                    {"notes", roofline.notes},
+                    {"total", nullptr},
+                    {"regions", Document::array()}};
+    for (const RooflinePoint &point : roofline.points) {
+        Document &entry = point.region
+                              ? result["regions"].emplace_back(Document::object({{"name", *point.region}}))
+                              : result["total"];
+        entry.update(roofline_point_document(point));
+    }
+    return result;
+}
+
+}  // namespace hwtally::cli

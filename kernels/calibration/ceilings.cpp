@@ -1,0 +1,67 @@
+#include <algorithm>
+
+#include "common/format.hpp"
+#include "kernels/calibration/groups.hpp"
+#include "kernels/calibration/parts.hpp"
+
+namespace hwtally::calibration {
+
+std::vector<CeilingTrial> ceiling_trials(const Findings &findings, const Cpus &cpus) {
+    std::vector<CeilingTrial> trials;
+    std::uint64_t inner_bytes = 0;  // a thread's share of the level before
+    for (std::size_t i = 0; i < findings.caches.size(); ++i) {
+        std::size_t sharers = 1;
+        if (i < findings.sharing.size()) {
+            for (const Cpus &group : restricted(findings.sharing[i].groups, cpus))
+                sharers = std::max(sharers, group.size());
+        }
+        const std::uint64_t share = findings.caches[i].size_bytes / sharers;
+        const std::uint64_t bytes = std::max(share / 2, 2 * inner_bytes);
+        // Otherwise no working set is served by this level alone.
+        if (bytes <= share + inner_bytes)
+            trials.push_back({formatted("L{}", findings.caches[i].level), {"load", "stream", "copy"}, bytes});
+        inner_bytes = share;
+    }
+    // These three cause no traffic but the bytes that they declare, so counted traffic can be held against
+    // them.
+    trials.push_back({"memory", {"load", "update", "copy_mem"}, memory_thread_bytes(findings, cpus)});
+    return trials;
+}
+
+std::vector<Ceiling> ceiling_scopes(const Findings &findings) {
+    const Cpus cores = first_of_each(findings.cores);
+    const Groups domains = restricted(findings.domains, cores);
+    return {{"core", {cores.front()}},
+            {"domain", *std::ranges::max_element(domains, {}, &Cpus::size)},
+            {"node", cores}};
+}
+
+void find_ceilings(StreamProbes &probes, Findings &findings) {
+    for (Ceiling ceiling : ceiling_scopes(findings)) {
+        if (!findings.ceilings.empty() && findings.ceilings.back().cpus.size() == ceiling.cpus.size()) {
+            findings.ceilings.push_back(findings.ceilings.back());
+            findings.ceilings.back().scope = ceiling.scope;
+            continue;
+        }
+        for (const CeilingTrial &trial : ceiling_trials(findings, ceiling.cpus)) {
+            Bandwidth &best =
+                ceiling.bandwidths.emplace_back(Bandwidth{trial.level, 0, "", trial.thread_bytes});
+            for (const auto &kernel : trial.kernels) {
+                const Rates rates = probes.stream(kernel, ceiling.cpus, trial.thread_bytes);
+                if (rates.mbyte_per_s <= best.mbyte_per_s) continue;
+                best.mbyte_per_s = rates.mbyte_per_s;
+                best.kernel = rates.kernel;
+            }
+        }
+        for (int round = 0; round < 2; ++round) {
+            const auto flops = [&](const char *kernel) {
+                return probes.stream(kernel, ceiling.cpus, peak_flops_bytes).mflop_per_s;
+            };
+            ceiling.dp_mflop_per_s = std::max(ceiling.dp_mflop_per_s, flops("peakflops"));
+            ceiling.sp_mflop_per_s = std::max(ceiling.sp_mflop_per_s, flops("peakflops_sp"));
+        }
+        findings.ceilings.push_back(ceiling);
+    }
+}
+
+}  // namespace hwtally::calibration

@@ -1,0 +1,56 @@
+// All the timing that the analysis asks for. Hardware answers it, or in tests a simulator.
+#pragma once
+
+#include <span>
+#include <string>
+#include <utility>
+
+#include "kernels/calibration/model.hpp"
+#include "kernels/calibration/walk.hpp"
+
+namespace hwtally::calibration {
+
+using Pair = std::pair<int, int>;
+
+// Times are in ns for each load. Each answer is the outcome of several samples, but can still be an outlier.
+class CacheProbes {
+  public:
+    virtual ~CacheProbes() = default;
+
+    virtual std::uint64_t page_bytes() const = 0;
+    // How much memory a CPU may walk.
+    virtual std::uint64_t room_bytes() const = 0;
+
+    virtual double latency(int cpu, const Walk &walk) = 0;
+    // Of lines of the victim page, after all of it was loaded and then all of the other pages.
+    virtual double reload(int cpu, std::uint32_t victim, std::span<const std::uint32_t> pages) = 0;
+    // Of the first CPU: alone, and while the second loads a walk in its own memory.
+    virtual std::pair<double, double> rivalry(Pair cpus, const Walk &walk, const Walk &rival) = 0;
+};
+
+struct Rates {
+    std::string kernel;
+    double mbyte_per_s = 0;
+    double mflop_per_s = 0;
+};
+
+class StreamProbes {
+  public:
+    virtual ~StreamProbes() = default;
+
+    // Of all the CPUs together, each running the widest variant of a benchmark kernel on memory of its own.
+    virtual Rates stream(const std::string &kernel, const Cpus &cpus, std::uint64_t thread_bytes) = 0;
+};
+
+// Its ends are CPUs or ranks.
+class MessageProbes {
+  public:
+    virtual ~MessageProbes() = default;
+
+    // For one message, from the sender's buffer to the receiver's.
+    virtual double one_way_ns(Pair ends, std::uint64_t bytes) = 0;
+    // Until all have their message, when both ends of every pair send one at the same time.
+    virtual double exchange_ns(const std::vector<Pair> &pairs, std::uint64_t bytes) = 0;
+};
+
+}  // namespace hwtally::calibration
