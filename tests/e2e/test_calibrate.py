@@ -130,6 +130,8 @@ def test_roofline_of_counted_work(daemon, scratch):
 
 @pytest.mark.root
 def test_measures_messages_through_shared_memory_and_mpi(tree):
+    if os.getloadavg()[0] > 3:
+        pytest.skip("needs two CPUs at once: where they are taken, each message waits for a time slice")
     # mpirun listens on every interface that it finds.
     apart = tree.under("unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
     if (
