@@ -76,13 +76,13 @@ void KernelGroup::set_enabled(bool enabled) {
 
 KernelGroup::Values KernelGroup::read() const {
     constexpr std::size_t header = 3;  // number of events, time enabled, time running
-    constexpr std::chrono::milliseconds patience(500);
+    constexpr std::chrono::milliseconds longest_wait(500);
     std::vector<std::uint64_t> buffer(header + events_.size());
     ssize_t size = perf_->read(events_.front(), buffer);
     if (size == -ECHILD) {
         // A thread is half-way through starting or exiting, and has only a part of the group. Sleeping
         // lets it finish even if it needs this CPU.
-        const auto deadline = std::chrono::steady_clock::now() + patience;
+        const auto deadline = std::chrono::steady_clock::now() + longest_wait;
         while (size == -ECHILD && std::chrono::steady_clock::now() < deadline) {
             std::this_thread::sleep_for(std::chrono::microseconds(10));
             size = perf_->read(events_.front(), buffer);

@@ -33,6 +33,7 @@ struct Libpfm {
                     "install it (Debian: libpfm4)");
     }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name
 #define HWTALLY_PFM_CALL(name) decltype(&pfm_##name) name = find<decltype(pfm_##name)>("pfm_" #name)
     HWTALLY_PFM_CALL(initialize);
     HWTALLY_PFM_CALL(strerror);

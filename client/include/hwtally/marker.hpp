@@ -18,7 +18,7 @@ class BasicRegion {
 
     // A buffer, pointer, string or string_view is copied, so it may change or go before the scope ends.
     template <typename Text>
-    explicit BasicRegion(Text &&name)
+    explicit BasicRegion(Text &&name)  // NOLINT(bugprone-forwarding-reference-overload): a region is no text
         : copy_(hwtally_marker_is_active() != 0 ? copy_of(name) : std::string()),
           name_(copy_.c_str()),
           status_(Start(name_)) {}
@@ -37,6 +37,7 @@ class BasicRegion {
   private:
     static std::string copy_of(const char *name) { return name == nullptr ? "" : name; }
 
+    // NOLINTNEXTLINE(readability-redundant-typename): programs before C++20 need it
     template <typename Text, typename = typename Text::traits_type>
     static std::string copy_of(const Text &name) {
         return std::string(name.data(), name.size());

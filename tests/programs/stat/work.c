@@ -76,6 +76,7 @@ static void meet(long threads) {
     pthread_mutex_lock(&mutex);
     const long goal = (arrivals++ / threads + 1) * threads;
     if (arrivals == goal) pthread_cond_broadcast(&all_have_come);
+    /* NOLINTNEXTLINE(bugprone-infinite-loop): other threads arrive meanwhile */
     while (arrivals < goal) pthread_cond_wait(&all_have_come, &mutex);
     pthread_mutex_unlock(&mutex);
 }
