@@ -107,7 +107,7 @@ int main(int argc, char **argv) {
     if (regions < 1 || regions > MOST_REGIONS || threads < 1 || threads > MOST_THREADS) return 2;
     for (int i = 0; i < regions; ++i) snprintf(names[i], sizeof names[i], "region-%d", i % MOST_REGIONS);
     pthread_barrier_init(&barrier, NULL, threads);
-    pthread_t others[MOST_THREADS];
+    static pthread_t others[MOST_THREADS];
     for (size_t i = 1; i < (size_t)threads; ++i) pthread_create(&others[i], NULL, measure, (void *)i);
     measure(NULL);
     for (int i = 1; i < threads; ++i) pthread_join(others[i], NULL);
