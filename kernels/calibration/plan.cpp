@@ -19,10 +19,10 @@ class Planner {
         : part_(part), expected_(expected), choice_(choice), cores_(first_of_each(expected.cores)) {}
 
     void caches() {
-        add("latency over size", 640, 1.5 + 16 * last_cache_bytes() * seconds_per_walked_byte);
-        add("eviction sets", 5, 0.6);
-        add("binomial model", 160, 0.3 + 25 * last_cache_bytes() * seconds_per_walked_byte);
-        add("line size and TLB reach", 440, 0.5);
+        add("latency over size", 640, 1.9 + 16 * last_cache_bytes() * seconds_per_walked_byte);
+        add("eviction sets", 5, 0.8);
+        add("binomial model", 160, 0.5 + 25 * last_cache_bytes() * seconds_per_walked_byte);
+        add("line size and TLB reach", 440, 0.9);
     }
 
     void sharing() {
@@ -51,7 +51,7 @@ class Planner {
     void communication(bool with_mpi) {
         add_messages("shared memory", expected_.cpus, 0.004);
         if (!with_mpi || cores_.size() < 2) return;
-        add("starting MPI ranks", cores_.size(), 0.4 + 0.05 * static_cast<double>(cores_.size()));
+        add("starting MPI ranks", cores_.size(), 1.0 + 0.05 * static_cast<double>(cores_.size()));
         add_messages("MPI", cores_, 0.004);
     }
 
