@@ -47,7 +47,8 @@ RowValues CountedGroup::evaluate(const Row &row, std::size_t runs) const {
     }
 
     std::vector<Value> inputs = values.events;
-    inputs.push_back({values.time_s, 1});
+    inputs.push_back(row.time_ns == 0 ? Value::missing("no time was measured for the group")
+                                      : Value{values.time_s, 1});
     for (std::size_t i = 0; i < constants.size(); ++i) {
         inputs.push_back(
             constants[i] || !group.uses_constant(i)

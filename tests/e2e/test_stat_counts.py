@@ -107,6 +107,11 @@ def test_a_group_that_never_had_its_turn_is_not_zero(served):
     assert "-T" in late["reason"]
 
 
+def test_a_group_without_a_measured_time_has_no_runtime(served):
+    report = stat(served, "-g", "SW", "-g", "TIME", "-T", "1h", "true")
+    assert [value(total(report, g), "Runtime") is None for g in (0, 1)] == [False, True]
+
+
 def test_a_timeline_adds_up_while_threads_start_and_exit(served):
     report = stat_work(served, "-g SW -t 2ms", "churn=600 touch=300")
     samples = report["groups"][0]["samples"]
