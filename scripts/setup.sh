@@ -3,11 +3,11 @@
 # Everything is printed on standard error, which leaves standard output to hwtally.
 : "${root:?}"
 
-# install_packages LIST... installs what is missing of scripts/packages/LIST*.txt.
+# install_packages LIST... installs what is missing of scripts/packages/LIST.txt.
 install_packages() {
     local list wanted=() missing=() installed package
     for list in "$@"; do
-        mapfile -t -O "${#wanted[@]}" wanted < <(grep -hv '^#' "$root/scripts/packages/$list"*.txt)
+        mapfile -t -O "${#wanted[@]}" wanted < <(grep -v '^#' "$root/scripts/packages/$list.txt")
     done
     if ! command -v dpkg-query >/dev/null; then
         [[ -e $root/build/bin/hwtally ]] ||

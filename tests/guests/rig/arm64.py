@@ -19,8 +19,8 @@ _INITRAMFS = FOLDER / "initramfs.cpio"
 
 def _packages() -> set[str]:
     """The libraries of the host's build, but for MPI, which is large and optional."""
-    lists = (SOURCE / "scripts/packages").glob("build*.txt")
-    names = {line for file in lists for line in file.read_text().splitlines() if not line.startswith("#")}
+    lines = (SOURCE / "scripts/packages/build.txt").read_text().splitlines()
+    names = {line for line in lines if not line.startswith("#")}
     libraries = {name for name in names if name.endswith("-dev") and "mpi" not in name}
     return libraries | {"busybox-static", "libc6-dev", "libstdc++-12-dev"}
 

@@ -61,5 +61,5 @@ def _copy_libraries(tree: Path, folders: list[Path], destination: Path) -> None:
             continue
         library = next((folder / name for folder in folders if (folder / name).exists()), None)
         if library is None:
-            raise GuestError(f"the guest lacks {name}; add its -dev package to scripts/packages/build*.txt")
+            raise GuestError(f"the guest lacks {name}; add its -dev package to scripts/packages/build.txt")
         wanted += _needed_by(Path(shutil.copy(library, destination / name)))
