@@ -88,18 +88,29 @@ static bool is_of_kind(const hwtally_cpu *cpu, const void *kind) {
     return cpu->kind == *(const int *)kind;
 }
 
-static void add_kind(struct survey *survey, unsigned hwloc_kind, hwloc_bitmap_t members) {
+/* To hwloc, the few cores that boost a little higher than their equals are a kind of their own. */
+static bool are_alike(const hwtally_cpu_kind *kind, double base_mhz, double max_mhz) {
+    return base_mhz != 0 && kind->base_mhz == base_mhz && max_mhz >= 0.85 * kind->max_mhz &&
+           kind->max_mhz >= 0.85 * max_mhz;
+}
+
+/* core_types has hwloc's name for each kind so far, such as "IntelAtom". */
+static void add_kind(struct survey *survey, unsigned hwloc_kind, hwloc_bitmap_t members,
+                     const char **core_types) {
     struct hwtally_topology *topology = survey->topology;
     struct hwloc_info_s *infos = NULL;
     unsigned count = 0;
     if (hwloc.cpukinds_get_info(survey->tree, hwloc_kind, members, NULL, &count, &infos, 0) != 0) return;
     const double base_mhz = read_decimal(find_info(infos, count, "FrequencyBaseMHz"));
     const double max_mhz = read_decimal(find_info(infos, count, "FrequencyMaxMHz"));
-    /* To hwloc, the few cores that boost a little higher than their equals are a kind of their own. */
+    const char *core_type = find_info(infos, count, "CoreType");
+    if (core_type == NULL) core_type = "";
     size_t index = 0;
-    while (index < topology->kind_count && (base_mhz == 0 || topology->kinds[index].base_mhz != base_mhz))
+    while (index < topology->kind_count && !(are_alike(&topology->kinds[index], base_mhz, max_mhz) &&
+                                             strcmp(core_types[index], core_type) == 0))
         ++index;
     if (index == topology->kind_count) ++topology->kind_count;
+    core_types[index] = core_type;
     topology->kinds[index].base_mhz = base_mhz;
     if (max_mhz > topology->kinds[index].max_mhz) topology->kinds[index].max_mhz = max_mhz;
     for (size_t i = 0; i < topology->machine.threads; ++i) {
@@ -111,10 +122,11 @@ bool survey_kinds(struct survey *survey) {
     struct hwtally_topology *topology = survey->topology;
     const int known = hwloc.cpukinds_get_nr(survey->tree, 0);
     topology->kinds = survey_allocate(survey, (size_t)known + 1, sizeof *topology->kinds);
-    hwloc_bitmap_t members = topology->kinds != NULL ? hwloc.bitmap_alloc() : NULL;
+    const char **core_types = (const char **)survey_allocate(survey, (size_t)known + 1, sizeof(const char *));
+    hwloc_bitmap_t members = topology->kinds != NULL && core_types != NULL ? hwloc.bitmap_alloc() : NULL;
     if (members == NULL) return false;
     for (size_t i = 0; i < topology->machine.threads; ++i) topology->cpus[i].kind = -1;
-    for (int kind = known - 1; kind >= 0; --kind) add_kind(survey, (unsigned)kind, members);
+    for (int kind = known - 1; kind >= 0; --kind) add_kind(survey, (unsigned)kind, members, core_types);
     hwloc.bitmap_free(members);
 
     const size_t unknown_kind = topology->kind_count;

@@ -104,6 +104,17 @@ def test_every_fact_of_an_odd_machine(tree):
     assert tree.run("pin", "-p", "-c", "K:scatter@G0", *ODD).stdout == "1,4,2,3,4\n"
 
 
+@pytest.mark.parametrize(
+    "difference", ['"FrequencyMaxMHz" value="3100"', '"CoreType" value="IntelAtom"/><info name={}']
+)
+def test_cores_with_one_base_clock_can_be_of_two_kinds(tree, scratch, difference):
+    """In ODD itself, CPU 1 only boosts a little less than 2 and 3."""
+    boost = '"FrequencyMaxMHz" value="4000"'
+    (scratch / "two.xml").write_text(ODD[1].read_text().replace(boost, difference.format(boost)))
+    kinds = tree.json("topology", "--topology", scratch / "two.xml")["kinds"]
+    assert sorted(kind["cpus"] for kind in kinds) == [[1], [2, 3], [4, 5]]
+
+
 def test_text_and_drawing(tree):
     text = tree.run("topology", "-c", "-g", *ODD).stdout
     for line in (
