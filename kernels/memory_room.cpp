@@ -84,15 +84,7 @@ std::optional<Room> room_in(const std::string &folder, bool is_version_1) {
     return Room{limit - std::min(limit, held), "the job's memory limit of " + decimal_size(limit)};
 }
 
-}  // namespace
-
-Room memory_room(const FileRoots &roots) {
-    const Room machine{kib_field(read_setting(roots.proc + "/meminfo"), "MemAvailable").value_or(unlimited),
-                       "this node's available memory"};
-    const auto job = job_room(roots);
-    return job && job->bytes < machine.bytes ? *job : machine;
-}
-
+// The tightest limit of this process's cgroup and those above it, of version 1 or 2; none if there is none.
 std::optional<Room> job_room(const FileRoots &roots) {
     auto cgroup = find_cgroup(roots);
     std::optional<Room> tightest;
@@ -103,6 +95,15 @@ std::optional<Room> job_room(const FileRoots &roots) {
         cgroup->path.erase(cgroup->path.rfind('/'));
     }
     return tightest;
+}
+
+}  // namespace
+
+Room memory_room(const FileRoots &roots) {
+    const Room machine{kib_field(read_setting(roots.proc + "/meminfo"), "MemAvailable").value_or(unlimited),
+                       "this node's available memory"};
+    const auto job = job_room(roots);
+    return job && job->bytes < machine.bytes ? *job : machine;
 }
 
 std::optional<NodeMemory> node_memory(int node, const FileRoots &roots) {

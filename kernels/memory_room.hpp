@@ -15,10 +15,8 @@ struct Room {
     std::string limit;    // what bounds it, for a message
 };
 
-// The tighter of the machine's available memory and job_room().
+// The tighter of the machine's available memory and the limits of this process's cgroups.
 Room memory_room(const FileRoots &roots = {});
-// The tightest limit of this process's cgroup and those above it, of version 1 or 2; none if there is none.
-std::optional<Room> job_room(const FileRoots &roots = {});
 
 struct NodeMemory {
     std::uint64_t total_bytes;

@@ -61,7 +61,7 @@ class CacheFinder {
             if (curve.x[i] >= std::min(first_size, last_size) && curve.x[i] <= last_size)
                 values.push_back(curve.y[i]);
         }
-        return median_of(values);
+        return lower_median(values);
     }
 
     // Whole rounds follow each other, so that a burst of noise spoils no size for good. Small sizes are
@@ -128,7 +128,7 @@ class CacheFinder {
             sizes.push_back(fit_binomial(curve, rise.low_ns, page).size);
             for (std::size_t i = 0; i < samples.size(); ++i) {
                 samples[i].push_back(curve.y[i]);
-                curve.y[i] = median_of(samples[i]);
+                curve.y[i] = lower_median(samples[i]);
             }
             fit = fit_binomial(curve, rise.low_ns, page);
             const auto agrees = [&](double size) { return are_alike(size, fit.size, 0.13); };

@@ -63,7 +63,7 @@ class EvictionAttempt {
             std::vector<double> samples(7);
             for (double &ns : samples)
                 ns = probes_.reload(cpu_, victim_, {set_.data(), std::min(count, set_.size())});
-            return median_of(samples);
+            return lower_median(samples);
         };
         const double kept_ns = usual_ns(cache_pages_ / 4), evicted_ns = usual_ns(set_.size());
         threshold_ns_ = kept_ns + 0.6 * (evicted_ns - kept_ns);
@@ -160,7 +160,7 @@ std::optional<Geometry> find_geometry(CacheProbes &probes, int cpu, const Rise &
     }
     if (lead == 0 || votes[best].size() < 2) return std::nullopt;
     // A number of colours that is no power of two can't be counted exactly.
-    const double bits = std::log2(median_of(votes[best]));
+    const double bits = std::log2(lower_median(votes[best]));
     if (std::abs(bits - std::round(bits)) > 0.22) return std::nullopt;
     return Geometry{best, 1 << std::lround(bits), static_cast<double>(votes[best].size()) / finished};
 }

@@ -41,7 +41,7 @@ class PairSurvey {
         for (const auto &[pair, values] : samples_) by_kind[kinds_.of(pair)].push_back(values.front());
         for (const auto &[pair, values] : samples_) {
             const std::vector<double> &alike = by_kind[kinds_.of(pair)];
-            if (alike.size() < 5 || differ(values.front(), median_of(alike))) settle(pair);
+            if (alike.size() < 5 || differ(values.front(), lower_median(alike))) settle(pair);
         }
     }
 
@@ -49,7 +49,7 @@ class PairSurvey {
     std::vector<double> boundaries() const {
         if (question_.boundary) return {*question_.boundary};
         std::vector<double> values, found;
-        for (const auto &entry : samples_) values.push_back(median_of(entry.second));
+        for (const auto &entry : samples_) values.push_back(lower_median(entry.second));
         std::ranges::sort(values);
         for (std::size_t i = 1; i < values.size(); ++i) {
             if (!are_alike(values[i - 1], values[i], question_.gap))
@@ -62,7 +62,7 @@ class PairSurvey {
     Groups merge(const Groups &groups, double boundary) {
         std::map<std::uint64_t, std::set<bool>> verdicts;
         for (const auto &[pair, values] : samples_)
-            verdicts[kinds_.of(pair)].insert(median_of(values) < boundary);
+            verdicts[kinds_.of(pair)].insert(lower_median(values) < boundary);
         const auto is_tied = [&](Pair pair) {
             const std::set<bool> &of_kind = verdicts[kinds_.of(pair)];
             if (of_kind.size() == 1) return *of_kind.begin();
@@ -88,7 +88,7 @@ class PairSurvey {
         for (const auto &[pair, values] : samples_) {
             if (in_one_group(groups, pair.first, pair.second) &&
                 !in_one_group(closer, pair.first, pair.second))
-                members.emplace_back(median_of(values), pair);
+                members.emplace_back(lower_median(values), pair);
         }
         if (members.empty()) return std::nullopt;
         std::ranges::sort(members);
@@ -102,7 +102,7 @@ class PairSurvey {
             if (std::exchange(latest, pair.first) != pair.first)
                 findings.curves.push_back({question_.name, "partner", question_.unit, {pair.first}});
             findings.curves.back().x.push_back(pair.second);
-            findings.curves.back().y.push_back(median_of(values));
+            findings.curves.back().y.push_back(lower_median(values));
         }
         if (hints_failed_)
             findings.notes.push_back(
@@ -122,7 +122,7 @@ class PairSurvey {
         constexpr std::size_t most_samples = 7;
         for (std::vector<double> &values = samples_[pair];; values.push_back(question_.measure(pair))) {
             if (values.size() < 3) continue;
-            const double middle = median_of(values);
+            const double middle = lower_median(values);
             const auto agreeing =
                 std::ranges::count_if(values, [&](double value) { return !differ(value, middle); });
             if (agreeing >= 3 || values.size() == most_samples) return middle;

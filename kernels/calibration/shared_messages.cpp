@@ -82,7 +82,7 @@ double SharedMessages::round_ns(const std::vector<Pair> &pairs, std::uint64_t by
         lost_shares[thread] = watch.lost_share();
     });
     conditions_.add_messages(whole.seconds(), std::ranges::max(lost_shares));
-    return median_of(batches);
+    return lower_median(batches);
 }
 
 }  // namespace hwtally::calibration

@@ -5,8 +5,8 @@
 
 namespace hwtally::calibration {
 
-// Of one value at least; the lower of two middle ones.
-inline double median_of(std::vector<double> values) {
+// Of one value at least.
+inline double lower_median(std::vector<double> values) {
     std::ranges::sort(values);
     return values[(values.size() - 1) / 2];
 }

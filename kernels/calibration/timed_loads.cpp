@@ -99,7 +99,7 @@ double clock_cost_ns() {
         const double start = monotonic_seconds();
         cost = (monotonic_seconds() - start) * 1e9;
     }
-    return median_of(costs);
+    return lower_median(costs);
 }
 
 }  // namespace
@@ -190,7 +190,7 @@ double TimedLoads::reload(int cpu, std::uint32_t victim, std::span<const std::ui
         sample = std::max((monotonic_seconds() - start) * 1e9 - clock_ns_, 1.0) / count;
     }
     conditions_.on_measured();
-    return median_of(samples);
+    return lower_median(samples);
 }
 
 std::pair<double, double> TimedLoads::rivalry(Pair cpus, const Walk &walk, const Walk &rival) {
@@ -241,7 +241,7 @@ std::pair<double, double> TimedLoads::rivalry(Pair cpus, const Walk &walk, const
         thread == 0 ? measure() : disturb();
     });
     conditions_.add(whole.seconds(), lost_share);
-    return {median_of(alone), median_of(together)};
+    return {lower_median(alone), lower_median(together)};
 }
 
 }  // namespace hwtally::calibration

@@ -148,13 +148,13 @@ class Parser {
     int last_line_ = 1;
 };
 
-}  // namespace
-
 std::vector<std::string> ptt_folders() {
     const char *home = std::getenv("HOME");
     if (home == nullptr || *home == '\0') return {"."};
     return {".", formatted("{}/.likwid/bench/{}", home, dialect().folder)};
 }
+
+}  // namespace
 
 std::vector<std::string> list_ptt_files() {
     std::vector<std::string> paths;

@@ -24,9 +24,7 @@ struct PttFile {
     std::string place(int line) const { return kernel.file + ":" + std::to_string(line); }
 };
 
-// The working directory, and then the user's LIKWID folder.
-std::vector<std::string> ptt_folders();
-// The .ptt files in those folders.
+// The .ptt files in the working directory, and then in the user's LIKWID folder.
 std::vector<std::string> list_ptt_files();
 // The path of NAME.ptt in those folders.
 std::optional<std::string> find_ptt_file(const std::string &name);

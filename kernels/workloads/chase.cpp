@@ -16,8 +16,8 @@ std::uint64_t scrambled(std::uint64_t number, int bits) {
     return number;
 }
 
-}  // namespace
-
+// Links count places, spacing bytes apart, into one cycle in an order that no prefetcher can guess: each
+// holds the address of the next. Returns the one that was written first.
 void *link_at_random(std::byte *data, std::size_t count, std::size_t spacing) {
     const auto bits = static_cast<int>(std::bit_width(count - 1));
     void *first = nullptr;
@@ -37,6 +37,8 @@ void *follow_links(void *place, std::uint64_t steps) {
     for (; steps > 0; --steps) place = *static_cast<void **>(place);
     return place;
 }
+
+}  // namespace
 
 Chase::Chase(const Kernel &kernel, const Workgroup &group, Pages pages)
     : Workload(kernel, group, pages), positions_(threads()) {

@@ -4,11 +4,6 @@
 
 namespace hwtally::kernels {
 
-// Links count places, spacing bytes apart, into one cycle in an order that no prefetcher can guess: each
-// holds the address of the next. Returns the one that was written first.
-void *link_at_random(std::byte *data, std::size_t count, std::size_t spacing);
-void *follow_links(void *place, std::uint64_t steps);
-
 // Each thread follows a cycle through the cache lines of its own part, going on where it stopped.
 class Chase : public Workload {
   public:
