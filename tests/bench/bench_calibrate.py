@@ -17,11 +17,13 @@ def calibrate(*arguments: str, **variables: str) -> Any:
 
 
 def main() -> None:
-    predicted, whole = calibrate("--dry-run")["predicted_s"], calibrate()
-    busy = "" if whole["trusted"] else " (the node was busy)"
-    print(
-        f"calibrate: {whole['elapsed_s']:.1f} s, {whole['elapsed_s'] / predicted:.2f} of its prediction{busy}"
-    )
+    predicted = calibrate("--dry-run")["predicted_s"]
+    for _ in range(5):
+        whole = calibrate()
+        seconds, busy = whole["elapsed_s"], "" if whole["trusted"] else " (the node was busy)"
+        print(
+            f"calibrate: {seconds:.1f} s, {seconds / predicted:.2f} of the {predicted:.1f} s predicted{busy}"
+        )
     nominal = [cache["nominal_bytes"] for cache in whole["caches"][:2]]
     cases: dict[str, tuple[list[str], dict[str, str]]] = {
         "as it is": ([], {}),

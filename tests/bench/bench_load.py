@@ -1,4 +1,4 @@
-"""How much a user who floods or stalls the daemon slows another's calls. Arguments choose among the hogs."""
+"""How much a user who floods or stalls the daemon slows another's calls. Arguments: a hog, idle or busy."""
 
 import os
 import shutil
@@ -6,6 +6,8 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,8 @@ from timing import BUILD, print_ratio, running_daemon
 
 ALTERNATIONS = int(os.environ.get("HWTALLY_LOAD_ALTERNATIONS", 4))
 ROUNDS = 60
+VICTIM = 60000
+PAUSE_MS = 10  # any faster, its own share would make the quiet calls slow, and the ratio look good
 
 
 def tree_beside(socket: Path) -> Any:
@@ -33,12 +37,21 @@ def p99(times: list[int]) -> float:
     return statistics.quantiles(times, n=100)[-1]
 
 
-def compare(kind: str, pid: int, tree: Any) -> None:
+@contextmanager
+def every_cpu_busy() -> Iterator[None]:
+    """As under a job, whose processes have a group of their own in the scheduler."""
+    with ExitStack() as stack:
+        for cpu in os.sched_getaffinity(0):
+            command = ["taskset", "-c", str(cpu), "sh", "-c", "while :; do :; done"]
+            stack.callback(stack.enter_context(subprocess.Popen(command, start_new_session=True)).kill)
+        yield
+
+
+def compare(kind: str, node: str, pid: int, tree: Any) -> None:
     quiet: list[int] = []
     disturbed: list[int] = []
     used = seconds = 0.0
-    # As root, or at this rate its own share would make the quiet calls slow, and the ratio look good.
-    with checking_client(tree, 0, 3, "times") as victim:
+    with checking_client(tree.as_user(VICTIM), 0, PAUSE_MS, "times") as victim:
         victim.run(0)
         descriptors = descriptors_of(pid)
         for uid in range(60001, 60001 + ALTERNATIONS):  # so that each hog begins without a debt
@@ -49,16 +62,19 @@ def compare(kind: str, pid: int, tree: Any) -> None:
                 used += cpu_seconds(pid) - before
                 seconds += time.monotonic() - began
             wait_until(lambda: descriptors_of(pid) <= descriptors, "the hog's connections are closed")
-    label = f"p99 with {kind} (daemon at {100 * used / seconds:.0f}%) / alone"
+    label = f"{node} node, p99 with {kind} (daemon {100 * used / seconds:.0f}%) / alone"
     print_ratio(label, p99(disturbed), p99(quiet), 3, "us")
 
 
 def main() -> None:
     if os.geteuid() != 0:
         return print("the benchmark of load needs root, to be two users")
-    for kind in sys.argv[1:] or FLOODS + REFUSED_HOGS:
-        with running_daemon() as (pid, variables):
-            compare(kind, pid, tree_beside(Path(variables["HWTALLY_SOCKET"])))
+    cases = [(kind, "idle") for kind in FLOODS + REFUSED_HOGS] + [(kind, "busy") for kind in FLOODS]
+    for kind, node in cases:
+        if not set(sys.argv[1:]) <= {kind, node}:
+            continue
+        with every_cpu_busy() if node == "busy" else nullcontext(), running_daemon() as (pid, variables):
+            compare(kind, node, pid, tree_beside(Path(variables["HWTALLY_SOCKET"])))
 
 
 if __name__ == "__main__":
