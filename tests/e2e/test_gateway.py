@@ -2,50 +2,28 @@
 
 import os
 import re
-import subprocess
-from contextlib import contextmanager
+import socket
+import ssl
 
 import grpc
 import pytest
 
+from support.http2 import most_streams_of
 from support.jobs import ALICE, start_job
+from support.keys import make_keys
 from support.limits import padded_request, stated_limits
 
 
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("keys")
-
-    def make(name, subject, signer=None, alternative=None):
-        command = [
-            "openssl",
-            "req",
-            "-x509",
-            "-newkey",
-            "ec",
-            "-pkeyopt",
-            "ec_paramgen_curve:P-256",
-            "-nodes",
-        ]
-        command += ["-subj", subject, "-keyout", f"{name}.key", "-out", f"{name}.pem"]
-        command += ["-CA", f"{signer}.pem", "-CAkey", f"{signer}.key"] if signer else []
-        command += ["-addext", f"subjectAltName={alternative}"] if alternative else []
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-
-    make("ca", "/CN=ca")
-    make("node", "/CN=node", "ca", "IP:127.0.0.1")
-    make("scheduler", "/O=site/CN=scheduler", "ca")
-    make("portal", "/CN=any", "ca", "DNS:Portal.example")
-    make("unlisted", "/O=other/CN=scheduler", "ca")
-    make("self-signed", "/O=site/CN=scheduler")
-    return folder
+    return make_keys(tmp_path_factory.mktemp("keys"))
 
 
-def gateway_command(tree, keys, subjects, socket):
+def gateway_command(tree, keys, subjects, daemon_socket):
     files = {"--certificate": "node.pem", "--key": "node.key", "--client-ca": "ca.pem"}
     options = [word for flag, name in files.items() for word in (flag, keys / name)]
     program = tree.prefix / "sbin" / "hwtally-gateway"
-    return [program, "--listen", "127.0.0.1:0", *options, "--subjects", subjects, "--socket", socket]
+    return [program, "--listen", "127.0.0.1:0", *options, "--subjects", subjects, "--socket", daemon_socket]
 
 
 @pytest.fixture
@@ -56,27 +34,29 @@ def subjects(scratch):
 
 
 @pytest.fixture
-def connect(daemon, keys, subjects):
-    """Gives a channel to a gateway, for the holder of a certificate."""
+def port(daemon, keys, subjects):
+    """That of a running gateway."""
     # Its calls pass from thread to thread inside gRPC, unseen by ThreadSanitizer. They share no state.
     tree = daemon.client.with_variables(TSAN_OPTIONS="report_bugs=0")
     with tree.spawn(*gateway_command(tree, keys, subjects, daemon.socket)) as process:
         try:
-            port = re.search(r"port (\d+)", process.stderr.readline())[1]
-
-            @contextmanager
-            def channel_of(name):
-                own = [(keys / f"{name}.{suffix}").read_bytes() for suffix in ("key", "pem")] if name else []
-                credentials = grpc.ssl_channel_credentials((keys / "ca.pem").read_bytes(), *own)
-                options = [("grpc.enable_http_proxy", 0)]
-                with grpc.secure_channel(f"127.0.0.1:{port}", credentials, options) as channel:
-                    yield channel
-
-            yield channel_of
+            yield int(re.search(r"port (\d+)", process.stderr.readline())[1])
             process.terminate()
             assert process.wait(60) == 0, process.stderr.read()
         finally:
             process.kill()
+
+
+@pytest.fixture
+def connect(port, keys):
+    """Gives a channel to it, for the holder of a certificate."""
+
+    def channel_of(name):
+        own = [(keys / f"{name}.{suffix}").read_bytes() for suffix in ("key", "pem")] if name else []
+        credentials = grpc.ssl_channel_credentials((keys / "ca.pem").read_bytes(), *own)
+        return grpc.secure_channel(f"127.0.0.1:{port}", credentials, [("grpc.enable_http_proxy", 0)])
+
+    return channel_of
 
 
 def failure(call, request):
@@ -139,6 +119,17 @@ def test_bad_files_stop_the_start(tree, keys, subjects, scratch):
     assert "--certificate is missing" in tree.execute(*command[:3], status=2).stderr
     subjects.write_text("CN=a\nO = site, CN = b\n")
     assert f"{subjects}:2" in tree.execute(*command, status=1).stderr
+
+
+def test_it_announces_how_many_calls_it_takes_at_once(port, keys):
+    context = ssl.create_default_context(cafile=keys / "ca.pem")
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # these certificates state no key usage
+    context.load_cert_chain(keys / "scheduler.pem", keys / "scheduler.key")
+    context.set_alpn_protocols(["h2"])
+    with context.wrap_socket(
+        socket.create_connection(("127.0.0.1", port), 60), server_hostname="127.0.0.1"
+    ) as client:
+        assert most_streams_of(client) == stated_limits()["calls at once on a connection to it"].number
 
 
 def test_a_request_past_the_limit_is_refused(connect):

@@ -25,7 +25,7 @@ target_precompile_headers(hwtally_proto PRIVATE ${standard} <grpcpp/grpcpp.h> <g
 target_precompile_headers(hwtally_daemon REUSE_FROM hwtally_proto)
 
 add_custom_target(guest)
-add_dependencies(guest hwtally-accessd hwtally_program hwtally-pin hwtally-spank likwid hwtally-likwid)
+add_dependencies(guest hwtally-accessd hwtally-gateway hwtally_program hwtally-pin hwtally-spank likwid hwtally-likwid)
 
 file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
 foreach(source ${sources})

@@ -1,5 +1,6 @@
 """The shipped units under systemd, on a kernel with perf_event_paranoid=3."""
 
+import base64
 import re
 
 import pytest
@@ -8,6 +9,8 @@ from pytest import approx
 from guests.cluster.node import BILLION, LOOP, SERVICE
 from guests.rig.initramfs import PREFIX
 from support.counting import regions, stat, total, value
+from support.http2 import GREETING, unary_call
+from support.keys import make_keys
 
 CAP_PERFMON, CAP_SYS_ADMIN, CAP_SYS_PTRACE = 1 << 38, 1 << 21, 1 << 19
 
@@ -158,3 +161,19 @@ def test_the_export_service_gives_jobs_for_its_token(node):
     assert 'hwtally_job_info{job_id="watched-exported.service",uid="60001",user="alice"} 1' in metrics
     assert "job" not in node.output("cat public")
     assert node.property("Result", "hwtally-export") == "success"
+
+
+def test_the_gateway_service_answers_a_listed_client(node, tmp_path):
+    keys, folder = make_keys(tmp_path), "/etc/hwtally/gateway"
+    for name in ("node.pem", "node.key", "scheduler.pem", "scheduler.key", "ca.pem"):
+        node.write(f"{folder}/{name.replace('ca.', 'client-ca.')}", (keys / name).read_text())
+    node.write(f"{folder}/subjects", "CN=scheduler,O=site")
+    request = base64.b64encode(GREETING + unary_call("/hwtally.v1.Jobs/ListJobs")).decode()
+    client = f"openssl s_client -quiet -alpn h2 -cert {folder}/scheduler.pem -key {folder}/scheduler.key"
+    node.output(f"chmod 600 {folder}/node.key; systemd-run --unit=watched-remotely sleep 1000000")
+    node.output("systemctl start hwtally-gateway")
+    node.wait_until("netstat -ltn | grep -q :9871")
+    node.output(f"echo {request} | base64 -d | timeout 5 {client} -connect 127.0.0.1:9871 >answer || true")
+    node.output("systemctl stop watched-remotely hwtally-gateway")
+    assert "watched-remotely.service" in node.output("strings answer")
+    assert node.property("Result", "hwtally-gateway") == "success"

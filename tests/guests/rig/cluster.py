@@ -11,7 +11,7 @@ from guests.rig.initramfs import PREFIX, write_initramfs
 from guests.rig.machine import Guest
 
 _INITRAMFS = arm64.FOLDER / "cluster.cpio"
-_PACKAGES = ("systemd", "dbus", "slurmctld", "slurmd", "slurm-client", "munge")
+_PACKAGES = ("systemd", "dbus", "slurmctld", "slurmd", "slurm-client", "munge", "openssl")
 # Each would make the boot longer.
 _LEFT_OUT = shutil.ignore_patterns(
     "doc",
