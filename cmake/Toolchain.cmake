@@ -40,6 +40,9 @@ endif()
 if(HWTALLY_SANITIZE)
     add_compile_options(-fsanitize=${HWTALLY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${HWTALLY_SANITIZE})
+    if(HWTALLY_SANITIZE MATCHES undefined)
+        add_compile_options(-fno-sanitize=vptr)  # it opens a pipe, and blames the object if no descriptor is left
+    endif()
     if(HWTALLY_SANITIZE STREQUAL thread AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
         add_compile_options(-Wno-tsan)  # it ignores fences; ours order memory that another process writes
     endif()

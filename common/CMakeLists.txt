@@ -5,5 +5,6 @@ hwtally_check_bounds()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(hwtally_common STATIC ${sources})
 target_include_directories(hwtally_common SYSTEM PUBLIC ${fmt_headers})
+target_link_libraries(hwtally_common PUBLIC ${CMAKE_DL_LIBS})
 
 add_subdirectory(topology)

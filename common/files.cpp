@@ -1,6 +1,7 @@
 #include "common/files.hpp"
 
 #include <dirent.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -56,6 +57,15 @@ std::string_view proc_field(std::string_view text, std::string_view key) {
         text.remove_prefix(std::min(line.size() + 1, text.size()));
     }
     return {};
+}
+
+std::uint64_t raise_file_limit() {
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    getrlimit(RLIMIT_NOFILE, &files);
+    return files.rlim_cur;
 }
 
 std::string installed_path(std::string_view relative) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +25,9 @@ std::string read_setting(const std::string &path);
 std::optional<std::vector<std::string>> list_folder(const std::string &path, int folder = AT_FDCWD);
 // The value in a "key: value" line, as in /proc/PID/status; empty if there is none.
 std::string_view proc_field(std::string_view text, std::string_view key);
+
+// To the hard limit. Gives how many this process may then have open.
+std::uint64_t raise_file_limit();
 
 // A path below the tree that this program was built or installed in, such as "share/hwtally/groups".
 std::string installed_path(std::string_view relative);

@@ -13,7 +13,7 @@ file(GLOB sources CONFIGURE_DEPENDS registers/*.cpp service/*.cpp)
 target_sources(hwtally_engine PRIVATE ${sources})
 include(jobs/jobs.cmake)
 target_link_libraries(hwtally_engine PUBLIC hwtally_groups Threads::Threads
-                                     PRIVATE ${CMAKE_DL_LIBS} PkgConfig::SQLITE PkgConfig::TOMLPLUSPLUS
+                                     PRIVATE PkgConfig::SQLITE PkgConfig::TOMLPLUSPLUS
                                              nlohmann_json::nlohmann_json)
 
 file(GLOB sources CONFIGURE_DEPENDS rpc/*.cpp)

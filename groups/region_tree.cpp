@@ -2,11 +2,15 @@
 
 namespace hwtally {
 
-void set_parent(std::vector<Region> &regions, std::size_t place, std::size_t parent) {
-    Region &region = regions[place];
-    std::optional<std::size_t> above = region.parent ? std::nullopt : std::optional(parent);
-    while (above && above != place) above = regions[*above].parent;
-    if (!region.parent && !above) region.parent = parent;
+std::size_t RegionLinker::root_of(std::size_t place) {
+    while (shortcuts_[place] != place) place = shortcuts_[place] = shortcuts_[shortcuts_[place]];
+    return place;
+}
+
+void RegionLinker::set_parent(std::size_t place, std::size_t parent) {
+    while (shortcuts_.size() < regions_.size()) shortcuts_.push_back(shortcuts_.size());
+    Region &region = regions_[place];
+    if (!region.parent && root_of(parent) != place) region.parent = shortcuts_[place] = parent;
     if (region.parent != parent) region.has_other_parents = true;
 }
 

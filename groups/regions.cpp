@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "common/format.hpp"
+
 namespace hwtally {
 namespace {
 
@@ -23,9 +25,16 @@ Count shared_total(const std::vector<ThreadRegion> &threads, std::size_t event) 
         longest = std::max(longest, thread.row.time_ns);
     }
     for (const ThreadRegion &thread : threads) {
-        std::uint64_t covered = 0;
+        std::uint64_t read = 0, covered = 0;
         for (const auto &[sockets, time_ns] : longest_readers_ns) {
+            read |= sockets;
             if (2 * time_ns >= thread.row.time_ns) covered |= sockets;
+        }
+        if ((thread.sockets & ~read) != 0) {
+            return Count::missing(
+                formatted("a socket had no reader: a thread that may run on several came second, or the run "
+                          "has used up its {} readers; pin the threads, or mark fewer regions",
+                          Region::most_readers));
         }
         if ((thread.sockets & ~covered) != 0) {
             return Count::missing(

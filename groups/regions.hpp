@@ -45,6 +45,9 @@ struct ThreadRegion {
 };
 
 struct Region {
+    // Of shared events at one time, summed over a run's regions.
+    static constexpr std::size_t most_readers = 4096;
+
     std::string name;
     bool covers_process = false;
     std::optional<std::size_t> parent;  // its place in the list; following parents never leads in a circle

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -8,9 +9,12 @@ import pytest
 from support.api import generate_api
 from support.cgroups import own_cgroups
 from support.cluster import running_cluster
+from support.counting import BOB
 from support.daemon import running_daemon
 from support.paths import SANITIZED
 from support.sanitizers import report_folder, take_reports
+from support.simulation import cpus
+from support.simulation.jobs import NO_RIGHTS
 from support.simulation.node import simulated_node
 from support.simulation.register_node import MISC_ENABLE, PREFETCH_CONTROL, register_node, x86_machine
 from support.tree import installed_tree
@@ -54,6 +58,17 @@ def scratch():
 
 
 @pytest.fixture
+def setuid_work(tree, scratch):
+    """A copy of the program 'work' that runs as Bob."""
+    if os.geteuid() != 0 or os.statvfs(scratch).f_flag & os.ST_NOSUID:
+        pytest.skip("needs root, and a temporary folder that allows setuid")
+    program = Path(shutil.copy(tree.program("work"), scratch))
+    shutil.chown(program, BOB)
+    program.chmod(0o4755)
+    return program
+
+
+@pytest.fixture
 def cgroups():
     """Makes cgroups, which are removed with their processes after the test."""
     with own_cgroups() as made:
@@ -70,6 +85,12 @@ def simulate(tree, api):
     """Starts a daemon on a simulated machine."""
     with contextlib.ExitStack() as stack:
         yield lambda machine, **options: stack.enter_context(simulated_node(tree, api, machine, **options))
+
+
+@pytest.fixture
+def server(simulate):
+    """A simulated one, on which only jobs give rights. CPUs 0-3 are one socket, and 4-7 the other."""
+    return simulate(cpus.machine("skylakex"), configuration=NO_RIGHTS)
 
 
 @pytest.fixture

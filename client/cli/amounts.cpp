@@ -34,10 +34,7 @@ std::uint64_t parse_count(std::string_view text, std::string_view what, std::uin
 }
 
 std::uint64_t parse_positive(std::string_view text, std::string_view option, std::uint64_t most) {
-    const auto number = parse_unsigned(trimmed(text));
-    if (number && *number >= 1 && *number <= most) return *number;
-    throw Error(Fault::usage, formatted("{} can't take {}", option, in_quotes(text)),
-                formatted("give a number from 1 to {}", most));
+    return parse_count(trimmed(text), option, 1, most);
 }
 
 }  // namespace hwtally::cli

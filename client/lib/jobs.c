@@ -20,8 +20,8 @@ enum {
 static void fill_job_cpu(arena *memory, const void *message, void *record) {
     (void)memory;
     const Hwtally__V1__JobCpu *from = message;
-    *(hwtally_job_cpu *)record =
-        (hwtally_job_cpu){from->cpu, from->core, from->is_held, from->busy_ns, from->latest_busy_ns};
+    *(hwtally_job_cpu *)record = (hwtally_job_cpu){from->cpu,     from->core,           from->is_held,
+                                                   from->busy_ns, from->latest_busy_ns, from->is_current};
 }
 
 static void fill_job_sample(arena *memory, const void *message, void *record) {
@@ -102,9 +102,12 @@ int hwtally_start_job(hwtally_client *client, const char *id, const hwtally_job_
                       const hwtally_job **job) {
     if (job != NULL) *job = NULL;
     if (id == NULL || options == NULL) return fail_null_argument(__func__);
-    if (check_options_size(__func__, options, sizeof *options) != 0 ||
-        check_flags(__func__, options->flags, starting_flags) != 0)
+    hwtally_job_options known;
+    if (copy_options(__func__, options, SIZE_THROUGH(hwtally_job_options, attempt), &known, sizeof known) !=
+            0 ||
+        check_flags(__func__, known.flags, starting_flags) != 0)
         return -EINVAL;
+    options = &known;
     if ((options->groups.count != 0 && options->groups.items == NULL) ||
         (options->cpus.count != 0 && options->cpus.items == NULL))
         return fail_null_argument(__func__);
@@ -205,5 +208,8 @@ int hwtally_parse_job(const void *bytes, size_t size, const hwtally_job **job) {
     if (bytes == NULL || job == NULL) return fail_null_argument(__func__);
     *job = NULL;
     const int status = unpack_record(&stored, (ProtobufCBinaryData){size, (uint8_t *)bytes}, job);
-    return status == -EIO ? fail(-EINVAL, "give a file of the spool", "this is no record of a job") : status;
+    if (status == 0 ? (*job)->id[0] != '\0' : status != -EIO) return status;
+    hwtally_result_free(*job); /* to protobuf, an empty file is a message too */
+    *job = NULL;
+    return fail(-EINVAL, "give a file of the spool", "this is no record of a job");
 }

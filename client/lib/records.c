@@ -98,15 +98,12 @@ static void fill_count(arena *memory, const void *message, void *record) {
 
 static void fill_value(arena *memory, const void *message, void *record) {
     const Hwtally__V1__Value *from = message;
-    const bool is_measured = from->outcome_case == HWTALLY__V1__VALUE__OUTCOME_VALUE;
-    const bool has_reason = from->outcome_case == HWTALLY__V1__VALUE__OUTCOME_REASON;
+    const bool is_measured = from->reason[0] == '\0';
     *(hwtally_value *)record = (hwtally_value){
         .name = from->name,
         .unit = from->unit,
         .value = is_measured ? from->value : NAN,
-        .reason = is_measured  ? NULL
-                  : has_reason ? from->reason
-                               : "not measured",
+        .reason = is_measured ? NULL : from->reason,
         .coverage = from->coverage,
         .shared_by = from->shared_by,
         .count = record_of(memory, from->count, sizeof(hwtally_count), fill_count),
@@ -126,8 +123,9 @@ static void fill_row(arena *memory, const void *message, void *record) {
 }
 
 const hwtally_value *value_of(arena *memory, const Hwtally__V1__Value *message) {
-    static const Hwtally__V1__Value empty = HWTALLY__V1__VALUE__INIT;
-    return record_of(memory, message != NULL ? message : &empty, sizeof(hwtally_value), fill_value);
+    Hwtally__V1__Value absent = HWTALLY__V1__VALUE__INIT;
+    absent.reason = (char *)"not measured";
+    return record_of(memory, message != NULL ? message : &absent, sizeof(hwtally_value), fill_value);
 }
 
 const hwtally_row *row_of(arena *memory, const Hwtally__V1__Row *message) {

@@ -17,12 +17,14 @@ int hwtally_topology_load(const hwtally_topology_options *options, hwtally_topol
     *topology = NULL;
     struct topology_request request = {0};
     if (options != NULL) {
-        if (check_options_size(__func__, options, sizeof *options) != 0 ||
-            check_flags(__func__, options->flags, HWTALLY_TOPOLOGY_GPUS | HWTALLY_TOPOLOGY_VISIT_CPUS) != 0)
+        hwtally_topology_options known;
+        if (copy_options(__func__, options, SIZE_THROUGH(hwtally_topology_options, flags), &known,
+                         sizeof known) != 0 ||
+            check_flags(__func__, known.flags, HWTALLY_TOPOLOGY_GPUS | HWTALLY_TOPOLOGY_VISIT_CPUS) != 0)
             return -EINVAL;
-        request = (struct topology_request){options->source, options->allowed,
-                                            .find_gpus = options->flags & HWTALLY_TOPOLOGY_GPUS,
-                                            .visit_cpus = options->flags & HWTALLY_TOPOLOGY_VISIT_CPUS};
+        request = (struct topology_request){known.source, known.allowed,
+                                            .find_gpus = known.flags & HWTALLY_TOPOLOGY_GPUS,
+                                            .visit_cpus = known.flags & HWTALLY_TOPOLOGY_VISIT_CPUS};
     }
     struct problem problem;
     return pass_on(topology_load(&request, topology, &problem), &problem);

@@ -17,10 +17,8 @@ static const struct side_reply *ask(const struct source *source, enum side_actio
 
 void hwm_open_shared(struct source *source) {
     const struct side_reply *reply = ask(source, SIDE_READ_SHARED, 0);
-    if (reply->has_failed) {
-        hwm_explain(source, reply->cause);
-        return;
-    }
+    if (reply->cause[0] != '\0') hwm_explain(source, reply->cause);
+    if (reply->has_failed) return;
     source->has_sharing = true;
     source->track->sockets = reply->sockets;
     source->track->energy_period_ns = reply->energy_period_ns;
@@ -46,16 +44,9 @@ void hwm_read_shared(struct source *source, struct marker_slot *slots) {
     if (source->shared_count == 0 || source->kind == SOURCE_LOST) return;
     const int saved_errno = errno;
     hwm_lock();
-    const struct side_reply *reply = ask(source, SIDE_READ_SHARED, 0);
-    if (reply->has_failed || reply->count != source->shared_count) {
-        hwm_lose(source, reply->has_failed ? reply->cause : "the daemon has lost a counter");
-    } else {
-        struct marker_slot *shared = slots + source->slot_count - source->shared_count;
-        for (uint32_t i = 0; i < reply->count; ++i) {
-            const struct side_value *value = &reply->items.values[i];
-            shared[i] = (struct marker_slot){value->raw, value->running_ns, value->missed_ns};
-        }
-    }
+    const char *failure = hwm_take_values(ask(source, SIDE_READ_SHARED, 0), source->shared_count,
+                                          slots + source->slot_count - source->shared_count);
+    if (failure != NULL) hwm_lose(source, failure);
     hwm_unlock();
     errno = saved_errno;
 }

@@ -48,16 +48,20 @@ static void open_in_daemon(struct source *source) {
     if ((reply->flags & SIDE_HAS_SHARING) != 0) hwm_open_shared(source);
 }
 
-static const char *read_in_daemon(struct source *source, struct marker_slot *slots) {
-    const struct side_reply *reply =
-        &hwm_ask_daemon(SIDE_READ_PROCESS, 0, source->group, source->flags)->reply;
+const char *hwm_take_values(const struct side_reply *reply, uint32_t count, struct marker_slot *slots) {
     if (reply->has_failed) return reply->cause;
-    if (reply->count != source->slot_count - source->shared_count) return "the daemon has lost a counter";
-    for (uint32_t i = 0; i < reply->count; ++i) {
+    if (reply->count != count) return "the daemon has lost a counter";
+    for (uint32_t i = 0; i < count; ++i) {
         const struct side_value *value = &reply->items.values[i];
         slots[i] = (struct marker_slot){value->raw, value->running_ns, value->missed_ns};
     }
     return NULL;
+}
+
+static const char *read_in_daemon(struct source *source, struct marker_slot *slots) {
+    const struct side_reply *reply =
+        &hwm_ask_daemon(SIDE_READ_PROCESS, 0, source->group, source->flags)->reply;
+    return hwm_take_values(reply, source->slot_count - source->shared_count, slots);
 }
 
 void hwm_source_open(struct source *source, struct marker_track *track, uint32_t group, pid_t tid) {

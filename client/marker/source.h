@@ -5,6 +5,7 @@
 
 #include "client/marker/counter_page.h"
 #include "client/marker/memory.h"
+#include "proto/side_socket.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -70,6 +71,8 @@ void hwm_read_shared(struct source *source, struct marker_slot *slots);
 
 /* The event's slot, which it gets now if it has none; MARKER_SLOT_NONE if the group has no such event. */
 uint16_t hwm_slot_for(struct source *source, uint64_t event);
+/* Gives the cause if the reply does not have that many values; else NULL. */
+const char *hwm_take_values(const struct side_reply *reply, uint32_t count, struct marker_slot *slots);
 void hwm_explain(struct source *source, const char *cause);
 void hwm_lose(struct source *source, const char *cause);
 

@@ -1,6 +1,6 @@
 #include "daemon/counters/claims.hpp"
 
-#include "daemon/jobs/cgroup.hpp"
+#include "daemon/jobs/cgroup_paths.hpp"
 
 namespace hwtally::daemon {
 

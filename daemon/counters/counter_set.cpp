@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "common/excess.hpp"
 #include "common/format.hpp"
 #include "common/text.hpp"
 
 namespace hwtally::daemon {
 namespace {
-
-std::uint64_t excess(std::uint64_t amount, std::uint64_t over) {
-    return amount > over ? amount - over : 0;
-}
 
 // Two events on one thread are switched in and out one after the other, so their times differ a little
 // even when neither ever waited.

@@ -176,11 +176,13 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
     } catch (const OpenFailure &failure) {
         throw explain_refusal(failure.errno_value, Reach::whole_cpus, node_);
     }
+    std::optional<TargetWatch> watch;
     try {
         if (process) {
             Attachment attachment = attach(counters, *process, caller, quotas_);
             facts.grants.push_back(attachment.descriptors);
             facts.notes.insert(facts.notes.end(), attachment.notes.begin(), attachment.notes.end());
+            if (counters.descriptors() > 0) watch.emplace(std::move(*process));
         } else {
             facts.grants.push_back(
                 quotas_.take(caller.uid, Resource::descriptors, counters.descriptors_per_target()));
@@ -194,7 +196,8 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
         }
         throw explain_refusal(failure.errno_value, whole_cpus ? Reach::whole_cpus : Reach::user_mode, node_);
     }
-    return std::make_shared<Session>(std::move(counters), periods, std::move(facts), std::move(claim));
+    return std::make_shared<Session>(std::move(counters), periods, std::move(facts), std::move(claim),
+                                     std::move(watch));
 }
 
 }  // namespace hwtally::daemon

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "common/format.hpp"
+#include "common/late_library.hpp"
 #include "common/text.hpp"
 
 // libpfm4's own copy of the kernel's header gives way to the real one, included above.
@@ -23,18 +24,11 @@ std::mutex libpfm_mutex;  // the library is not thread-safe
 // Loaded on first use: relocating its tables takes a tenth of a private daemon's life, and most runs need
 // none.
 struct Libpfm {
-    void *library = dlopen("libpfm.so.4", RTLD_LAZY);
-
-    template <typename Function>
-    Function *find(const char *name) const {
-        void *address = library == nullptr ? nullptr : dlsym(library, name);
-        if (address != nullptr) return reinterpret_cast<Function *>(address);
-        throw Error(Fault::unsupported, formatted("can't load libpfm4: {}", dlerror()),
-                    "install it (Debian: libpfm4)");
-    }
+    LateLibrary library{"libpfm.so.4", RTLD_LAZY, "install that library (Debian: libpfm4)"};
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name
-#define HWTALLY_PFM_CALL(name) decltype(&pfm_##name) name = find<decltype(pfm_##name)>("pfm_" #name)
+#define HWTALLY_PFM_CALL(name) \
+    decltype(&pfm_##name) name = reinterpret_cast<decltype(&pfm_##name)>(library.symbol("pfm_" #name))
     HWTALLY_PFM_CALL(initialize);
     HWTALLY_PFM_CALL(strerror);
     HWTALLY_PFM_CALL(get_pmu_info);

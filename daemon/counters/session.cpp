@@ -28,12 +28,14 @@ std::chrono::nanoseconds refresh_period(const std::vector<GroupPlan> &plans) {
 
 }  // namespace
 
-Session::Session(CounterSet counters, Periods periods, Facts facts, Claims::Hold claim)
+Session::Session(CounterSet counters, Periods periods, Facts facts, Claims::Hold claim,
+                 std::optional<TargetWatch> watch)
     : facts_(std::move(facts)),
       claim_(std::move(claim)),
       counters_(std::move(counters)),
       periods_(periods),
-      selected_(plans().size()) {}
+      selected_(plans().size()),
+      watch_(std::move(watch)) {}
 
 Session::~Session() {
     abandon();
@@ -65,6 +67,7 @@ void Session::start() {
         begin_turn(0);
     }
     counters_.shared().start();
+    if (watch_) watch_->start();
     started_at_ = turn_began_at_.value_or(Clock::now());
     if (plans().size() > 1 || periods_.sample > 0ns || refresh_period(plans()) > 0ns) {
         timer_ = std::thread([this, payer = Pace::Bill::payer()] {
@@ -172,7 +175,11 @@ void Session::require_started() const {
 Reading Session::read() {
     const std::lock_guard lock(mutex_);
     require_started();
-    return between({}, final_ ? *final_ : mark_now());
+    if (final_) return between({}, *final_);
+    const auto look = look_at_target();
+    const Mark mark = mark_now();
+    note_on_target_ = look.note(mark.snapshot.on_cpu_ns);
+    return between({}, mark);
 }
 
 // The groups have gone on taking turns after the command's end.
@@ -186,7 +193,7 @@ void Session::take_off_end(Mark &mark, std::chrono::nanoseconds delay) {
     }
 }
 
-std::vector<std::string> Session::notes_on_delays() const {
+std::vector<std::string> Session::notes() const {
     const std::lock_guard lock(mutex_);
     const auto matters = [this](std::chrono::nanoseconds delay) {
         return final_ && delay > 20ms && delay > final_->elapsed / 50;
@@ -197,6 +204,7 @@ std::vector<std::string> Session::notes_on_delays() const {
         });
     };
     std::vector<std::string> notes;
+    if (note_on_target_) notes.push_back(*note_on_target_);
     if (matters(stop_delay_) && std::ranges::any_of(plans(), runs_on)) {
         notes.push_back(
             formatted("the counters were stopped {} ms after the command's end; shared counts "
@@ -220,6 +228,7 @@ Reading Session::stop(std::chrono::nanoseconds command_time) {
 
     state_ = State::stopped;
     timer_wakeup_.notify_all();
+    const auto look = look_at_target();
     const auto stopped_at = Clock::now();
     Mark mark;
     try {
@@ -233,6 +242,7 @@ Reading Session::stop(std::chrono::nanoseconds command_time) {
         stream_wakeup_.notify_all();
         throw;
     }
+    note_on_target_ = look.note(mark.snapshot.on_cpu_ns);
     mark.elapsed = stopped_at - started_at_;
     if (plans().size() == 1) mark.selected[0] = mark.elapsed;
 

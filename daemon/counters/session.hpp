@@ -13,6 +13,7 @@
 #include "daemon/counters/claims.hpp"
 #include "daemon/counters/counter_set.hpp"
 #include "daemon/counters/marker_plans.hpp"
+#include "daemon/counters/target_watch.hpp"
 
 namespace hwtally::daemon {
 
@@ -36,7 +37,8 @@ class Session {
         Clock::time_point opened_at = Clock::now();
     };
 
-    Session(CounterSet counters, Periods periods, Facts facts, Claims::Hold claim);
+    Session(CounterSet counters, Periods periods, Facts facts, Claims::Hold claim,
+            std::optional<TargetWatch> watch);
     Session(const Session &) = delete;
     ~Session();
 
@@ -50,8 +52,8 @@ class Session {
     Reading read();
     // command_time is how long the command ran, if the client knows; else 0.
     Reading stop(std::chrono::nanoseconds command_time = {});
-    // Of a session that has stopped: what its counts include that they should not.
-    std::vector<std::string> notes_on_delays() const;
+    // What limits trust in the latest reading.
+    std::vector<std::string> notes() const;
     // Passes each sample to deliver, until the session stops or either function says to end.
     void stream(const std::function<bool(const Reading &)> &deliver, const std::function<bool()> &is_wanted);
     // Ends the timer and any stream, ahead of the destructor.
@@ -71,6 +73,7 @@ class Session {
     void begin_turn(std::size_t group);
     void take_off_end(Mark &mark, std::chrono::nanoseconds delay);
     Mark mark_now();
+    TargetWatch::Look look_at_target() const { return watch_ ? watch_->look() : TargetWatch::Look(); }
     Reading between(const Mark &before, const Mark &after) const;
     void queue_sample(const Mark &mark);
     void require_started() const;
@@ -94,6 +97,8 @@ class Session {
     std::vector<std::chrono::nanoseconds> selected_;                             // in turns that have ended
     std::deque<std::pair<std::size_t, std::chrono::nanoseconds>> latest_turns_;  // group and length
     std::chrono::nanoseconds stop_delay_{};
+    std::optional<TargetWatch> watch_;  // of a process that has counters
+    std::optional<std::string> note_on_target_;
     Mark sampled_;
     std::optional<Mark> final_;
     std::deque<Reading> samples_;

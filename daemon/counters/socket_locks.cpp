@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/counters/sharing.hpp"
+#include "groups/regions.hpp"
 
 namespace hwtally::daemon {
 
@@ -28,7 +29,7 @@ SocketSet SocketLocks::sockets_with(int cpu) const {
 }
 
 SocketSet SocketLocks::sockets_of(pid_t tid) const {
-    std::vector<cpu_set_t> allowed(64);
+    std::vector<cpu_set_t> allowed(tid == 0 ? 0 : 64);
     const std::size_t size = allowed.size() * sizeof(cpu_set_t);
     const bool is_known = tid != 0 && sched_getaffinity(tid, size, allowed.data()) == 0;
     SocketSet sockets = 0;
@@ -40,7 +41,6 @@ SocketSet SocketLocks::sockets_of(pid_t tid) const {
 }
 
 SocketLocks::Lock SocketLocks::lock(std::uint64_t region, SocketSet sockets) {
-    constexpr std::size_t most_locks = 4096;
     const std::lock_guard guard(mutex_);
     std::erase_if(locks_, [](const auto &entry) { return entry.second.expired(); });
     const auto [first, last] = locks_.equal_range(region);
@@ -48,7 +48,7 @@ SocketLocks::Lock SocketLocks::lock(std::uint64_t region, SocketSet sockets) {
         const Lock held = entry.second.lock();
         return held && (*held & sockets) != 0;
     });
-    if (is_taken || sockets == 0 || locks_.size() >= most_locks) return nullptr;
+    if (is_taken || sockets == 0 || locks_.size() >= Region::most_readers) return nullptr;
     auto taken = std::make_shared<const SocketSet>(sockets);
     locks_.emplace(region, taken);
     return taken;

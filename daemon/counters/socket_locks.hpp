@@ -20,6 +20,7 @@ class SocketLocks {
 
     // Those on which a thread may run; all for 0.
     SocketSet sockets_of(pid_t tid) const;
+    bool are_all(SocketSet sockets) const { return (sockets_of(0) & ~sockets) == 0; }
     // Null if one of the sockets is taken for that region.
     Lock lock(std::uint64_t region, SocketSet sockets);
     // Each of the group's shared events on those sockets, since the session was opened. Throws Error.

@@ -10,12 +10,9 @@
 #include <vector>
 
 #include "common/descriptor.hpp"
+#include "daemon/jobs/cgroup_paths.hpp"
 
 namespace hwtally::daemon {
-
-// Empty if the process has ended.
-std::string cgroup_of(pid_t pid);
-bool lies_in(std::string_view path, std::string_view outer);
 
 // Finds the cgroup again after a restart.
 struct CgroupPlace {
@@ -55,8 +52,8 @@ class Cgroup {
     // Controllers come and go.
     void reopen_files();
 
-    // Up to two folders, and three files.
-    static constexpr std::uint64_t descriptors = 5;
+    // The most that it holds: its folders, and three files.
+    std::uint64_t descriptors() const { return v1_perf_event_ ? 5 : 4; }
 
   private:
     Cgroup(Descriptor folder, std::string folder_name, CgroupPlace place);

@@ -1,15 +1,13 @@
 #include "daemon/jobs/job_counters.hpp"
 
+#include "common/excess.hpp"
+
 namespace hwtally::daemon {
 namespace {
 
 // A pair, which falls apart when the kernel drops the counters of a CPU that goes offline. One event would
 // just stand still.
 constexpr std::array job_clock{dummy_event, dummy_event};
-
-std::uint64_t growth(std::uint64_t from, std::uint64_t to) {
-    return to > from ? to - from : 0;
-}
 
 }  // namespace
 
@@ -144,14 +142,14 @@ void JobCounters::collect_site(int cpu, Site &site, std::uint64_t busy_ns,
                                std::span<std::uint64_t> cells) const {
     for (Packed &packed : site.groups[group_]) {
         KernelGroup::Values now = packed.is_yielded ? packed.last : packed.counters.read();
-        const std::uint64_t running_ns = growth(packed.last.running_ns, now.running_ns);
-        const std::uint64_t lag_ns = growth(running_ns, growth(packed.last.enabled_ns, now.enabled_ns));
+        const std::uint64_t running_ns = excess(now.running_ns, packed.last.running_ns);
+        const std::uint64_t lag_ns = excess(excess(now.enabled_ns, packed.last.enabled_ns), running_ns);
         // Another job's events on the CPU can undo the order that arrange_site() sets.
         const bool has_waited = packed.plan.is_multiplexed && lag_ns > (site.is_held ? 0 : running_ns / 500);
         const std::uint64_t missed_ns = packed.is_yielded ? busy_ns : has_waited ? lag_ns : 0;
         for (std::size_t i = 0; i < now.counts.size(); ++i) {
             const auto cell = cells.subspan(packed.plan.events[i] * cell_parts);
-            cell[cell_raw] += growth(packed.last.counts[i], now.counts[i]);
+            cell[cell_raw] += excess(now.counts[i], packed.last.counts[i]);
             cell[cell_running_ns] += running_ns;
             cell[cell_missed_ns] += missed_ns;
         }
@@ -173,7 +171,7 @@ void JobCounters::collect_tap(Tap &tap, std::uint64_t time_ns, std::span<std::ui
     const SharedSample now = tap.read(), added = now - std::exchange(tap.last, now);
     cell[cell_raw] += added.raw;
     cell[cell_running_ns] += added.running_ns;
-    cell[cell_missed_ns] += tap.watch ? time_ns : growth(added.running_ns, added.enabled_ns);
+    cell[cell_missed_ns] += tap.watch ? time_ns : excess(added.enabled_ns, added.running_ns);
 }
 
 std::uint64_t JobCounters::collect(stored::Span &span, std::uint64_t time_ns) {
@@ -186,7 +184,7 @@ std::uint64_t JobCounters::collect(stored::Span &span, std::uint64_t time_ns) {
     for (const auto &[cpu, site] : sites_) clocks_ns.push_back(site.clock.read().running_ns);
     std::uint64_t all_busy_ns = 0;
     for (auto clock_ns = clocks_ns.begin(); auto &[cpu, site] : sites_) {
-        const std::uint64_t busy_ns = growth(site.last_busy_ns, *clock_ns++);
+        const std::uint64_t busy_ns = excess(*clock_ns++, site.last_busy_ns);
         const int row = row_for(span, cpu, static_cast<int>(width));
         site.last_busy_ns += busy_ns;
         span.mutable_busy_ns()->at(row) += busy_ns;

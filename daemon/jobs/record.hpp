@@ -1,7 +1,5 @@
-// A job's raw counts: adding turns up, thinning their series, and turning them into rows of the result model.
+// A job's raw counts: adding turns up, and thinning their series.
 #pragma once
-
-#include <span>
 
 #include "daemon/counters/engine.hpp"
 #include "daemon/jobs/stored_job.pb.h"
@@ -44,12 +42,5 @@ struct JobReport : JobRecord {
 int row_for(stored::Span &span, int cpu, int width);
 void add_gap(google::protobuf::RepeatedPtrField<stored::Gap> &gaps, const std::string &cause,
              std::uint64_t start_ns, std::uint64_t end_ns);
-
-stored::Group stored_group(const GroupRequest &request, const GroupPlan &plan);
-// Enough to describe and evaluate the group, but not to count it.
-GroupPlan plan_of(const stored::Group &group);
-
-// Has a row for each of the CPUs, which are sorted.
-GroupReading rows_of(const stored::Span &span, const GroupPlan &plan, std::span<const int> cpus);
 
 }  // namespace hwtally::daemon

@@ -5,6 +5,7 @@
 #include "common/format.hpp"
 #include "common/job_names.hpp"
 #include "common/text.hpp"
+#include "daemon/jobs/stored_group.hpp"
 
 namespace hwtally::daemon {
 namespace {

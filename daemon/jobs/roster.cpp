@@ -35,7 +35,7 @@ std::optional<std::vector<JobInfo>> Roster::take_changed_infos() {
 
 void Roster::admit(Registration made, bool is_resumed) {
     const std::uint64_t start = made.record.job.started_unix_ns();
-    auto files = context_.quotas.take_for_daemon(Cgroup::descriptors);
+    auto files = context_.quotas.take_for_daemon(made.cgroup.descriptors());
     auto job = std::make_unique<RunningJob>(context_, std::move(made.record), std::move(made.cgroup),
                                             std::move(made.plans));
     if (is_resumed) job->record_restart();

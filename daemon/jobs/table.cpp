@@ -2,20 +2,9 @@
 
 #include <algorithm>
 
-#include "daemon/jobs/cgroup.hpp"
+#include "daemon/jobs/cgroup_paths.hpp"
 
 namespace hwtally::daemon {
-namespace {
-
-std::vector<JobInfo> jobs_missing_from(const std::vector<JobInfo> &others, const std::vector<JobInfo> &jobs) {
-    std::vector<JobInfo> missing;
-    std::ranges::copy_if(jobs, std::back_inserter(missing), [&](const JobInfo &job) {
-        return std::ranges::count(others, job.started_unix_ns, &JobInfo::started_unix_ns) == 0;
-    });
-    return missing;
-}
-
-}  // namespace
 
 std::vector<JobInfo> JobTable::running() const {
     const std::lock_guard lock(mutex_);
@@ -61,14 +50,12 @@ JobTable::Subscription JobTable::subscribe(Listener listener) {
 
 void JobTable::publish(std::vector<JobInfo> jobs) {
     const std::lock_guard turn(listeners_mutex_);
-    JobChange change;
     {
         const std::lock_guard lock(mutex_);
         if (jobs == jobs_) return;
-        change = {jobs_missing_from(jobs_, jobs), jobs_missing_from(jobs, jobs_)};
         jobs_ = std::move(jobs);
     }
-    for (const Listener &listener : listeners_) listener(change);
+    for (const Listener &listener : listeners_) listener();
 }
 
 }  // namespace hwtally::daemon

@@ -27,18 +27,12 @@ struct JobInfo {
     bool operator==(const JobInfo &) const = default;
 };
 
-// If both are empty, the CPUs of a job have changed.
-struct JobChange {
-    std::vector<JobInfo> started;
-    std::vector<JobInfo> ended;
-};
-
 // Thread-safe.
 class JobTable {
   public:
     // Once its last copy has gone, the listener is not running and is never called again.
     using Subscription = std::shared_ptr<void>;
-    using Listener = std::function<void(const JobChange &)>;
+    using Listener = std::function<void()>;
 
     // The CPUs that are reserved for the system, sorted.
     explicit JobTable(std::vector<int> system_cpus) : system_cpus_(std::move(system_cpus)) {}

@@ -155,6 +155,14 @@ SideAnswer Borrower::read_shared(const side_request &request, const MarkerPlans 
     }
     answer.reply.energy_period_ns = engine_.shared_counters().energy_period().count();
     for (const auto &[event, total] : markers.sockets->read(request.group, answer.reply.sockets)) {
+        // Its meter is on one of the sockets, and the others read 0.
+        if (markers.plans[request.group].events[event].shared_by == "node" &&
+            !markers.sockets->are_all(answer.reply.sockets)) {
+            set_cause(answer.reply,
+                      "it is the whole node's, and this thread reads only a part of that; mark the region "
+                      "for all threads, with hwtally_marker_start_process");
+            continue;
+        }
         const auto &[raw, enabled_ns, running_ns] = total.sum;
         answer.reply.items.values[answer.reply.count++] = {
             static_cast<std::uint32_t>(event), markers.plans[request.group].events[event].is_energy(), raw,

@@ -24,7 +24,10 @@ std::optional<std::vector<gid_t>> peer_groups(int socket) {
 bool peer_has_ended(int socket) {
     int number = -1;
     socklen_t size = sizeof number;
-    if (getsockopt(socket, SOL_SOCKET, so_peerpidfd, &number, &size) != 0) return errno != ENOPROTOOPT;
+    if (getsockopt(socket, SOL_SOCKET, so_peerpidfd, &number, &size) != 0) {
+        check_descriptors();
+        return errno != ENOPROTOOPT;
+    }
     const Descriptor handle(number);
     pollfd ended{handle.get(), POLLIN, 0};
     return poll(&ended, 1, 0) != 0;

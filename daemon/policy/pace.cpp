@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ctime>
-#include <thread>
+#include <utility>
 
+#include "common/cpu_time.hpp"
 #include "common/error.hpp"
 #include "common/format.hpp"
 
@@ -19,17 +19,11 @@ constexpr std::chrono::milliseconds longest_turn(250);
 
 thread_local Pace::Bill *bill_of_thread = nullptr;
 
-std::chrono::nanoseconds cpu_time_of_thread() {
-    timespec used{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-}
-
 }  // namespace
 
 Pace::Bill::Bill(std::shared_ptr<Pace> payer) : payer_(std::move(payer)) {
     if (!payer_) return;
-    booked_until_ = cpu_time_of_thread();
+    booked_until_ = cpu_time_of_this_thread();
     bill_of_thread = this;
 }
 
@@ -39,7 +33,7 @@ Pace::Bill::~Bill() {
 }
 
 std::chrono::nanoseconds Pace::Bill::unbooked() {
-    const auto now = cpu_time_of_thread();
+    const auto now = cpu_time_of_this_thread();
     return now - std::exchange(booked_until_, now);
 }
 
@@ -76,18 +70,18 @@ Pace::Turn::Turn(std::shared_ptr<Pace> pace) : pace_(std::move(pace)), bill_(pac
                                   [this] { return pace_->latest_turn_has_ended_; });
     const auto due = std::max(found_debt_until, pace_->turns_paid_until_) - pace_lead;
     lock.unlock();
-    std::this_thread::sleep_until(due);
+    pace_->delays_.wait_until(due);
     lock.lock();
     --pace_->waiting_;
     number_ = ++pace_->latest_turn_;
     pace_->latest_turn_began_ = Clock::now();
     pace_->latest_turn_has_ended_ = false;
-    cpu_time_before_ = cpu_time_of_thread();
+    cpu_time_before_ = cpu_time_of_this_thread();
 }
 
 Pace::Turn::~Turn() {
     if (!pace_) return;
-    const auto work = cpu_time_of_thread() - cpu_time_before_;
+    const auto work = cpu_time_of_this_thread() - cpu_time_before_;
     const std::lock_guard lock(pace_->mutex_);
     pace_->turns_paid_until_ = pace_->with(pace_->turns_paid_until_, work);
     if (number_ != pace_->latest_turn_) return;
@@ -128,7 +122,7 @@ std::shared_ptr<Pace> Paces::of(uid_t uid) {
     std::erase_if(accounts_, [](const auto &entry) {
         return entry.second.use_count() == 1 && !entry.second->is_in_debt();
     });
-    return accounts_[uid] = std::make_shared<Pace>(share_, quotas_);
+    return accounts_[uid] = std::make_shared<Pace>(share_, quotas_, delays_);
 }
 
 }  // namespace hwtally::daemon

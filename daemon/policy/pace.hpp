@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 
+#include "daemon/policy/delays.hpp"
 #include "daemon/policy/quotas.hpp"
 
 namespace hwtally::daemon {
@@ -54,7 +55,8 @@ class Pace {
     };
 
     // share is of one CPU.
-    Pace(double share, const Quotas &quotas) : share_(share), quotas_(quotas) {}
+    Pace(double share, const Quotas &quotas, const Delays &delays)
+        : share_(share), quotas_(quotas), delays_(delays) {}
 
     // Books work, and tells when it may begin.
     Clock::time_point book(std::chrono::nanoseconds work);
@@ -67,6 +69,7 @@ class Pace {
 
     const double share_;
     const Quotas &quotas_;
+    const Delays &delays_;
     std::mutex door_;  // held by the one that is next in turn; taken first
     mutable std::mutex mutex_;
     std::condition_variable turn_ended_;
@@ -85,11 +88,14 @@ class Paces {
 
     // Null for root and the daemon's own user, who could stop the daemon anyway.
     std::shared_ptr<Pace> of(uid_t uid);
+    // Whatever waits for a debt waits here.
+    Delays &delays() { return delays_; }
 
   private:
     const double share_;
     const Quotas &quotas_;
     const uid_t own_uid_;
+    Delays delays_;
     std::mutex mutex_;
     std::map<uid_t, std::shared_ptr<Pace>> accounts_;
 };

@@ -14,14 +14,6 @@
 namespace hwtally::daemon {
 namespace {
 
-// Out of descriptors, a process would look as if it had ended.
-void check_descriptors() {
-    if (errno == EMFILE || errno == ENFILE) {
-        throw Error(Fault::exhausted, "the daemon is out of file descriptors",
-                    "try again later, or raise its limit (ulimit -n)");
-    }
-}
-
 std::vector<pid_t> numbered_entries(const std::string &path, int folder) {
     std::vector<pid_t> numbers;
     const auto names = list_folder(path, folder);
@@ -41,6 +33,13 @@ std::vector<std::string> numbers_of(const Process &process) {
 }
 
 }  // namespace
+
+void check_descriptors() {
+    if (errno == EMFILE || errno == ENFILE) {
+        throw Error(Fault::exhausted, "the daemon is out of file descriptors",
+                    "try again later, or raise its limit (ulimit -n)");
+    }
+}
 
 std::optional<Process> Process::open(pid_t pid, int parent, const std::string &path) {
     Descriptor folder(openat(parent, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -76,6 +75,10 @@ std::string Process::status() const {
     const auto text = read_file("status", 1 << 20, folder_.get());
     if (!text) check_descriptors();
     return text.value_or("");
+}
+
+std::string Process::accounts() const {
+    return read_file("stat", 1 << 12, folder_.get()).value_or("");
 }
 
 std::optional<uid_t> Process::owner_of_files() const {

@@ -24,6 +24,8 @@ class Process {
     std::vector<pid_t> thread_ids() const;
     // Its file "status"; empty once it has ended.
     std::string status() const;
+    // Its file "stat"; empty if that can't be read.
+    std::string accounts() const;
     // The kernel gives a process's files to root unless it is dumpable.
     std::optional<uid_t> owner_of_files() const;
     // kind is "pid" or "user". Fails without the right to inspect the process.
@@ -36,6 +38,9 @@ class Process {
     pid_t pid_;
     Descriptor folder_;
 };
+
+// After a failed call: throws if it lacked a descriptor, as a process would then look as if it had ended.
+void check_descriptors();
 
 bool same_namespace(const Descriptor &left, const Descriptor &right);
 

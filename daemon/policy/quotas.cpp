@@ -1,7 +1,6 @@
 #include "daemon/policy/quotas.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "common/error.hpp"
 #include "common/format.hpp"
@@ -12,8 +11,8 @@ namespace {
 constexpr std::chrono::seconds longest_burst(2);
 
 std::uint64_t files_of(Resource resource, std::uint64_t amount) {
-    if (resource == Resource::connections) return amount * Quotas::descriptors_per_connection;
-    return resource == Resource::descriptors ? amount : 0;
+    // A session holds its target's folder in /proc.
+    return resource == Resource::connections ? amount * Quotas::descriptors_per_connection : amount;
 }
 
 // Its streams, sockets and gRPC's own; then a share for files being read, trials and refused connections.
@@ -111,12 +110,11 @@ std::chrono::steady_clock::time_point Quotas::with_one_more(uid_t uid,
     return std::max(paid_until_[uid], now) + price;
 }
 
-void Quotas::wait_for_request(uid_t uid) {
-    std::unique_lock lock(mutex_);
+std::chrono::steady_clock::time_point Quotas::schedule_request(uid_t uid) {
+    const std::lock_guard lock(mutex_);
     const auto paid_until = with_one_more(uid, std::chrono::steady_clock::now());
     paid_until_[uid] = paid_until;
-    lock.unlock();
-    std::this_thread::sleep_until(paid_until - longest_burst / 2);
+    return paid_until - longest_burst / 2;
 }
 
 void Quotas::admit_request(uid_t uid, std::chrono::steady_clock::time_point now) {

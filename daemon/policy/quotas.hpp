@@ -49,8 +49,9 @@ class Quotas {
     Grant take_for_daemon(std::uint64_t descriptors);
     Grant take_for_jobs(std::uint64_t descriptors, std::uint64_t budget);
 
-    // Slows the caller down instead of refusing it, and leaves half the burst to the user's other requests.
-    void wait_for_request(uid_t uid);
+    // Tells when a request may begin, instead of refusing it. That leaves half the burst to the user's
+    // others.
+    std::chrono::steady_clock::time_point schedule_request(uid_t uid);
 
     Amounts used_by(uid_t uid) const;
     QuotaLimits limits() const;

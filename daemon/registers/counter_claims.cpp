@@ -17,8 +17,8 @@ void CounterClaims::take(const CounterClaim &claim) {
     sweeper_ = std::jthread([this](const std::stop_token &stop) {
         std::condition_variable_any stopping;
         std::unique_lock waiting(mutex_);
-        while (!stopping.wait_for(waiting, stop, lingering, [&] { return stop.stop_requested(); }))
-            delete_unused(Clock::now() - lingering);
+        while (!stopping.wait_for(waiting, stop, lingering_, [&] { return stop.stop_requested(); }))
+            delete_unused(Clock::now() - lingering_);
     });
 }
 

@@ -15,7 +15,8 @@ namespace hwtally::daemon {
 // Thread-safe. A claim stays stored for a while after its last use, so rotating groups cost no sync a turn.
 class CounterClaims {
   public:
-    explicit CounterClaims(Ledger &ledger) : ledger_(ledger) {}
+    explicit CounterClaims(Ledger &ledger, std::chrono::milliseconds lingering = std::chrono::minutes(5))
+        : ledger_(ledger), lingering_(lingering) {}
     ~CounterClaims();
 
     // It is stored when this returns.
@@ -24,7 +25,6 @@ class CounterClaims {
 
   private:
     using Clock = std::chrono::steady_clock;
-    static constexpr std::chrono::minutes lingering{5};
 
     struct Use {
         int counters = 0;
@@ -34,6 +34,7 @@ class CounterClaims {
     void delete_unused(Clock::time_point since);
 
     Ledger &ledger_;
+    const std::chrono::milliseconds lingering_;
     std::mutex mutex_;
     std::map<CounterClaim, Use> stored_;
     std::jthread sweeper_;

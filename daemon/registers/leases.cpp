@@ -183,7 +183,7 @@ std::optional<Error> Leases::restore(Lease &lease) {
     try {
         if (has_progress) reduce_lease(ledger_.store(), lease.id, left);
     } catch (const Error &error) {
-        return error;
+        return left.empty() ? error.at("its settings are back, but its record is left") : error;
     }
     return failures.empty() ? std::nullopt : std::optional(failures.begin()->second);
 }

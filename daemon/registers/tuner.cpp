@@ -58,7 +58,7 @@ Tuner::Tuner(Hardware &hardware, const Configuration &configuration, const Engin
       leases_(hardware.access, hardware.ledger) {
     if (hardware.is_private) return;
     leases_.recover();
-    job_changes_ = jobs_.subscribe([this](const JobChange &) { end_forbidden_leases(); });
+    job_changes_ = jobs_.subscribe([this] { end_forbidden_leases(); });
 }
 
 std::vector<int> Tuner::checked_cpus(std::vector<int> cpus) const {

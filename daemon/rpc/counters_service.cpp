@@ -42,6 +42,7 @@ class CountersService final : public v1::Counters::Service {
         return backend_.answer(context, [&](Connection &connection) {
             const auto session = connection.session(request->session_id());
             encode(session->read(), session->plans(), *response->mutable_reading());
+            for (const auto &note : session->notes()) response->mutable_reading()->add_notes(note);
         });
     }
 
@@ -68,7 +69,7 @@ class CountersService final : public v1::Counters::Service {
             const auto session = connection.session(request->session_id());
             const Reading reading = session->stop(decode_duration(request->command_time_ns()));
             encode(reading, session->plans(), *response->mutable_reading());
-            for (const auto &note : session->notes_on_delays()) response->mutable_reading()->add_notes(note);
+            for (const auto &note : session->notes()) response->mutable_reading()->add_notes(note);
             for (const auto &note : backend_.tuner.notes_on(*session, connection.caller()))
                 response->mutable_reading()->add_notes(note);
         });

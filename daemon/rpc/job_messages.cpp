@@ -1,9 +1,13 @@
 #include "daemon/rpc/job_messages.hpp"
 
+#include <limits>
+
 #include "common/fingerprint.hpp"
 #include "common/format.hpp"
 #include "common/text.hpp"
 #include "daemon/jobs/record.hpp"
+#include "daemon/jobs/span_rows.hpp"
+#include "daemon/jobs/stored_group.hpp"
 #include "daemon/rpc/calibration_rules.hpp"
 #include "daemon/rpc/messages.hpp"
 #include "groups/verdict.hpp"
@@ -35,7 +39,7 @@ std::vector<int> cpus_of(const v1::Job &message) {
 // Those that it has now, and those on which it ran before its cpuset changed.
 void encode_job_cpus(const JobReport &report, const Node &node, v1::Job &message) {
     std::map<std::uint32_t, v1::JobCpu> cpus;
-    for (const std::uint32_t cpu : report.job.cpus()) cpus[cpu];
+    for (const std::uint32_t cpu : report.job.cpus()) cpus[cpu].set_is_current(true);
     for (const stored::Span &span : report.job.totals()) {
         for (int row = 0; row < span.cpus_size(); ++row) {
             if (span.busy_ns(row) == 0) continue;
@@ -66,6 +70,7 @@ void encode_job_usage(const stored::Job &job, v1::Job &message) {
     if (usage.has_memory()) {
         memory.set_value(static_cast<double>(usage.peak_memory_bytes()));
     } else {
+        memory.set_value(std::numeric_limits<double>::quiet_NaN());
         memory.set_reason("the job's cgroup has no memory controller");
     }
     if (usage.peak_is_sampled())
@@ -184,13 +189,13 @@ void encode_job_verdict(const Rates &rates, v1::Job &message) {
                   message.cpu_time().coverage() == 0 ? "at least " : "", evidence.elapsed_s,
                   evidence.cpus == 0 ? "at least " : "", evidence.cpu_time_s),
         "Verdict: " + verdict_text(verdict)};
-    if (message.peak_memory().has_value())
+    if (message.peak_memory().reason().empty())
         lines.front() += formatted(", peak memory {:.1f} MiB", message.peak_memory().value() / (1 << 20));
     for (const v1::GroupReading &group : message.total().groups()) {
         std::vector<std::string> figures;
         for (const v1::Value &figure :
              group.total().metrics().empty() ? group.total().events() : group.total().metrics()) {
-            if (!figure.has_value()) continue;
+            if (!figure.reason().empty()) continue;
             figures.push_back(formatted("{} {}{:.4g}{}{}", figure.name(),
                                         figure.coverage() < 0.995 ? "~" : "", figure.value(),
                                         figure.unit().empty() ? "" : " ", figure.unit()));

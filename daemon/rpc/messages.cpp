@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/text.hpp"
+#include "daemon/counters/formula_messages.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -12,11 +13,8 @@ void encode_value(const Value &value, const std::string &name, const std::string
     message.set_name(name);
     message.set_unit(unit);
     message.set_coverage(value.coverage);
-    if (value.number) {
-        message.set_value(*value.number);
-    } else {
-        message.set_reason(value.reason);
-    }
+    message.set_value(value.number.value_or(std::numeric_limits<double>::quiet_NaN()));
+    if (!value.number) message.set_reason(value.reason.empty() ? "not measured" : value.reason);
 }
 
 }  // namespace
@@ -112,19 +110,7 @@ void encode(const GroupPlan &plan, v1::Group &message) {
         encode(plan.events[i], event);
         for (const auto &variable : group.events[i].variables) event.add_variables(variable);
     }
-    for (const Metric &metric : group.metrics) {
-        v1::Metric &added = *message.add_metrics();
-        added.set_name(metric.name);
-        added.set_unit(metric.unit);
-        added.set_formula(metric.formula.text());
-    }
-    for (std::size_t i = 0; i < Group::constant_names.size(); ++i) {
-        const auto &value = plan.counted.constants.at(i);
-        if (!value) continue;
-        v1::Constant &constant = *message.add_constants();
-        constant.set_name(std::string(Group::constant_names.at(i)));
-        constant.set_value(*value);
-    }
+    add_metrics_and_constants(plan.counted, message);
     if (plan.obstacle) encode(*plan.obstacle, *message.mutable_obstacle());
 }
 

@@ -5,12 +5,12 @@
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/service_type.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 #include <climits>
 #include <csignal>
 
+#include "common/files.hpp"
 #include "daemon/registers/direct_counters.hpp"
 #include "daemon/registers/tuner.hpp"
 #include "daemon/rpc/lobby.hpp"
@@ -52,15 +52,6 @@ void hold_reload_signal() {
     sigaddset(&reloading, SIGHUP);
     sigprocmask(SIG_BLOCK, &reloading, nullptr);
     signal(SIGHUP, SIG_DFL);
-}
-
-std::uint64_t raise_file_limit() {
-    rlimit files{};
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-    getrlimit(RLIMIT_NOFILE, &files);
-    return files.rlim_cur;
 }
 
 std::vector<OpenSession> open_sessions(const Connections &connections) {
@@ -109,7 +100,7 @@ void serve(Listeners &listeners, PerfEvent &perf, DeviceFiles &devices, const No
     Tuner tuner(hardware, configuration, engine);
     Connections connections;
     Jobs jobs(engine, configuration.jobs, quotas, store, spool_encoder(direct.node(), store), is_private);
-    const auto job_rights = engine.jobs().subscribe([&](const JobChange &) {
+    const auto job_rights = engine.jobs().subscribe([&] {
         for (const auto &connection : connections.all()) connection->end_forbidden_sessions(engine);
     });
     UnreadAnswers unread(connections, paces);
@@ -167,6 +158,7 @@ void serve(Listeners &listeners, PerfEvent &perf, DeviceFiles &devices, const No
         } else {
             loop.run();
         }
+        paces.delays().end();
     }
     server->Shutdown(std::chrono::system_clock::now());
 }

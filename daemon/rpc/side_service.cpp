@@ -38,10 +38,10 @@ void refuse(int client, const Error &error) {
 }
 
 // Gives how long a read that arrived then was held back in all.
-std::chrono::nanoseconds wait_for_credit(Pace::Clock::time_point arrival) {
+std::chrono::nanoseconds wait_for_credit(const Delays &delays, Pace::Clock::time_point arrival) {
     constexpr std::chrono::milliseconds credit(500), no_wait(1);
     const auto due = Pace::Bill::settle() - credit;
-    std::this_thread::sleep_until(due);
+    delays.wait_until(due);
     const auto waited = Pace::Clock::now() - arrival;
     return due > arrival || waited > no_wait ? waited : std::chrono::nanoseconds();
 }
@@ -104,7 +104,7 @@ void SideService::serve(int client, const Caller &caller) const {
         if (size <= 0) return;
         try {
             const auto arrival = Pace::Clock::now();
-            quotas_.wait_for_request(caller.uid);
+            paces_.delays().wait_until(quotas_.schedule_request(caller.uid));
             if (pace) pace->book(work_of_message);
             // A read that waits counts too much, so it takes no turn and may run further into debt.
             const bool is_read = request.action == SIDE_READ_SHARED || request.action == SIDE_READ_PROCESS;
@@ -113,7 +113,7 @@ void SideService::serve(int client, const Caller &caller) const {
             std::chrono::nanoseconds waited{};
             if (is_read) {
                 bill.emplace(pace);
-                waited = wait_for_credit(arrival);
+                waited = wait_for_credit(paces_.delays(), arrival);
             } else {
                 turn.emplace(pace);
             }

@@ -10,6 +10,8 @@ LIBRARIES = ("lib/libhwtally.so.1", "lib/libhwtally-marker.so.1", "libexec/hwtal
 # A program that links the markers statically speaks these two formats for ever.
 FORMATS = ("side_socket.h", "marker_memory.h")
 OURS = re.compile("hwtally|likwid|side_|marker_", re.IGNORECASE)
+# Both sides of those formats, and callers, make arrays of these.
+NEVER_GROW = re.compile("side_|marker_|hwtally_change$")
 
 
 def symbols(tree):
@@ -20,7 +22,7 @@ def symbols(tree):
 
 
 def declarations(tree):
-    """Prototypes, macros' names, the layout of structs and the values of enums, as GCC sees them."""
+    """Prototypes, macros, the layout of structs and the values of enums, as GCC sees them."""
     headers = [
         *sorted(tree.prefix.glob("include/hwtally/*.h")),
         *(tree.prefix / "share/hwtally/proto" / name for name in FORMATS),
@@ -36,17 +38,29 @@ def declarations(tree):
         yield from re.findall(
             rf"^/\* {re.escape(str(tree.prefix))}.*?\*/ extern (.*?;)", prototypes.read_text(), re.M
         )
-        macros = re.findall(r"^#define \w+", tree.execute(*gcc, "-E", "-dM").stdout, re.M)
-        yield from (
-            macro for macro in macros if re.search(" (HWTALLY|LIKWID)_", macro) and macro[-2:] != "_H"
-        )
+        for macro, text in re.findall(r"^#define (\w+)(.*)", tree.execute(*gcc, "-E", "-dM").stdout, re.M):
+            if macro.isupper() and OURS.match(macro) and not macro.endswith("_H"):
+                is_constant = re.fullmatch(r' (\d\w*|".*")', text)
+                yield f"#define {macro}{text if is_constant else ''}"
         with built.open("rb") as file:
             for unit in ELFFile(file).get_dwarf_info().iter_CUs():
                 for entry in unit.get_top_DIE().iter_children():
                     yield from _layout(entry)
 
 
+def bindings(tree):
+    """The names that C++ adds, and Fortran's procedures with their arguments."""
+    text = (tree.prefix / "include/hwtally/marker.hpp").read_text()
+    yield from re.findall(r"^using \w+|^#define \w+_SCOPE", text, re.M)
+    for module in sorted(tree.prefix.rglob("*.f90")):
+        text = re.sub(r"&\s+", "", module.read_text())
+        for name, arguments in re.findall(r"^ *(?:subroutine|function) (\w+)(\(.*?\))", text, re.M):
+            yield f"{module.name} {name}{arguments}"
+
+
 def _layout(entry):
+    if entry.tag == "DW_TAG_structure_type" and NEVER_GROW.match(_name(entry)):
+        yield f"{_name(entry)} has {entry.attributes['DW_AT_byte_size'].value} bytes"
     for part in entry.iter_children():
         if part.tag == "DW_TAG_enumerator" and OURS.match(_name(part)):
             yield f"{_name(part)} = {part.attributes['DW_AT_const_value'].value}"

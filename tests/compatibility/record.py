@@ -72,7 +72,8 @@ def record_release(tree, stack):
     served = stack.enter_context(running_daemon(tree)).client
     for name, lines_of in LISTS.items():
         write_lines(release / f"{name}.txt", lines_of(tree))
-    write_lines(release / "fields.txt", command_interface.fields(node, served, scratch))
+    fields = command_interface.fields(node, tree, stack.enter_context(own_cgroups()), scratch)
+    write_lines(release / "fields.txt", (line for line in fields if not line.endswith(" is null")))
     (release / "api.binpb").write_bytes(proto_interface.descriptor_set(tree))
     shutil.copyfile(tree.prefix / "share/hwtally/accessd.toml", release / "accessd.toml")
     result = command_interface.marked_run(served) | {

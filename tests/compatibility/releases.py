@@ -25,6 +25,7 @@ def python_names(tree):
 LISTS = {
     "symbols": c_interface.symbols,
     "declarations": c_interface.declarations,
+    "bindings": c_interface.bindings,
     "python": python_names,
     "options": command_interface.options,
 }

@@ -21,10 +21,14 @@ def test_every_listed_name_is_still_offered(tree, name):
     assert_kept(name, LISTS[name](tree))
 
 
-def test_every_field_of_the_reports_is_still_there(registers, daemon, scratch):
+def test_every_field_of_the_reports_is_still_there(registers, tree, shared_daemon, cgroups, scratch):
     left = json.loads(DATABASES[-1].with_suffix(".json").read_text())["registers_left"]
     node = scene.open_database(scene.machine(registers), DATABASES[-1], left)
-    assert_kept("fields", command_interface.fields(node, daemon.client, scratch))
+    offered = set(command_interface.fields(node, tree, cgroups, scratch))
+    # What is not measured on this machine may be of any type.
+    unknown = [line.removesuffix("null") for line in offered if line.endswith(" is null")]
+    offered |= {start + kind for start in unknown for kind in command_interface.TYPES.values()}
+    assert_kept("fields", offered)
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

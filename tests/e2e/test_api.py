@@ -1,6 +1,7 @@
 """The daemon's API, through grpcio and through libhwtally."""
 
 import errno
+import math
 import os
 import re
 
@@ -163,3 +164,15 @@ def test_the_library_exports_only_versioned_symbols_and_needs_no_cpp_runtime(tre
     assert "hwtally_connect@@HWTALLY_1" in symbols
     assert all(re.fullmatch(r"hwtally_\w+@@HWTALLY_1|HWTALLY_1", symbol) for symbol in symbols)
     assert not re.search("libstdc|grpc", tree.execute("readelf", "-d", library).stdout)
+
+
+def test_what_was_not_measured_is_nan_to_a_generated_getter(shared_daemon, api):
+    with grpc.insecure_channel(f"unix:{shared_daemon.socket}") as channel:
+        counters = api.CountersStub(channel)
+        group = {"file": {"path": "OWN", "text": b"EVENTSET\nF page-faults\nMETRICS\nNone F/0\nZero F*0"}}
+        session = counters.OpenSession(api.OpenSessionRequest(process={}, groups=[group])).session_id
+        counters.StartSession(api.StartSessionRequest(session_id=session))
+        reading = counters.StopSession(api.StopSessionRequest(session_id=session)).reading
+    none, zero = reading.groups[0].total.metrics
+    assert math.isnan(none.value) and none.reason
+    assert (zero.value, zero.reason) == (0, "")

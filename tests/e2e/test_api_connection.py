@@ -68,8 +68,10 @@ def test_the_connection_keeps_off_a_closed_standard_stream(served):
 @pytest.mark.root
 def test_flags_and_options_of_a_later_release_are_refused_not_ignored(served):
     done = edges(served, "unknown")
-    refused = dict.fromkeys(["field", "start", "get", "list", "calibration", "store"], -errno.EINVAL)
-    assert printed(done.stdout) == {"longer": -errno.ENOENT, "node": 0} | refused
+    refused = dict.fromkeys(
+        ["field", "shorter", "start", "get", "list", "calibration", "store"], -errno.EINVAL
+    )
+    assert printed(done.stdout) == {"longer": -errno.ENOENT, "empty": -errno.EINVAL, "node": 0} | refused
     assert done.stderr.count("that it does not know") == len(refused)
 
 

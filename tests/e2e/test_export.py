@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import re
 import select
 import socket
@@ -17,8 +18,9 @@ from pytest import approx
 
 from support.calibrations import saved, with_ceilings
 from support.cgroups import finish
+from support.counting import CPUS, needs_two_cpus
 from support.daemon import running_daemon, wait_until
-from support.jobs import ALICE, BOB, job_event, show_job, start_job
+from support.jobs import ALICE, BOB, await_job, job_event, show_job, start_job
 from support.limits import stated_limits
 from support.simulation import cpus, workload
 
@@ -78,7 +80,9 @@ def run_job(client, name, cgroup, pages):
 
 def test_promtool_accepts_the_metrics_and_a_jobs_id_stays_text(daemon, cgroups, scratch):
     root = daemon.client
-    root.run("calibrate", "import", saved(scratch, with_ceilings(8000, 1000)))
+    online = root.json("topology")["cpus"]
+    whole = with_ceilings(8000, 1000, "node", [cpu["cpu"] for cpu in online])
+    root.run("calibrate", "import", saved(scratch, whole))
     faults = run_job(root, ODD_ID, cgroups.child("a"), 20_000)
     start_job(root, "registered", cgroups.child("b"), "--no-count")
     text = root.run("export").stdout
@@ -93,6 +97,36 @@ def test_promtool_accepts_the_metrics_and_a_jobs_id_stays_text(daemon, cgroups, 
     assert [value_of(found, "job_counting", job_id=name) for name in (ODD_ID, "registered")] == [1, 0]
     assert (value_of(found, "node_jobs"), value_of(found, "node_peak_memory_bytes_per_second")) == (2, 1e9)
     assert "job_flops_per_second" not in found
+
+
+@needs_two_cpus
+def test_the_peaks_of_a_part_of_the_node_are_not_the_nodes(daemon, scratch):
+    daemon.client.run("calibrate", "import", saved(scratch, with_ceilings(8000, 1000, "node")))
+    assert "node_peak" not in daemon.client.run("export").stdout
+
+
+@needs_two_cpus
+def test_a_cpu_that_a_job_has_lost_is_no_longer_its(tree, cgroups):
+    cgroup = cgroups.child("job_7").with_twin("cpuset")
+    cpuset = cgroup.twins[0] / "cpuset.cpus"
+    cpuset.write_text(str(CPUS[0]))
+    with running_daemon(tree, "jobs.period_ms = 20") as daemon:
+        worker = cgroup.hold(tree, "spin=20")
+        daemon.client.run("job", "start", "7", "--pid", worker.pid)
+        finish(worker)
+        cpuset.write_text(str(CPUS[1]))
+        await_job(daemon.client, "7", lambda job: job["cpus"] == CPUS[:2])
+        found = series(daemon.client.run("export").stdout)
+    assert (value_of(found, "job_cpus"), value_of(found, "node_allocated_cpus")) == (1, 1)
+
+
+def test_the_busy_time_is_that_of_offline_cpus_too(served, scratch):
+    (scratch / "stat").write_text("cpu  700 0 300 9 0 0 0 0 0 0\ncpu0 100 0 100 9 0 0 0 0 0 0\n")
+    script = f'mount --bind {scratch}/stat /proc/stat && exec "$@"'
+    done = served.under("unshare", "--mount", "sh", "-c", script, "sh").run("export", status=None)
+    if "unshare" in done.stderr:
+        pytest.skip("needs a mount namespace")
+    assert value_of(series(done.stdout), "node_busy_cpu_seconds_total") == 1000 / os.sysconf("SC_CLK_TCK")
 
 
 def test_http_gives_jobs_only_for_the_token(daemon, cgroups, token):
@@ -130,9 +164,13 @@ def test_a_daemon_that_is_gone_leaves_no_stale_figure(tree, scratch):
                 wait_until(is_up, "it finds the daemon")
                 assert get(port)[0] == 200
             wait_until(lambda: list(series(file.read_text())) == ["up"], "the figures are gone")
+            with running_daemon(tree, path=path):
+                wait_until(is_up, "it finds the daemon again")
+                writer.terminate()
+                writer.communicate()
         finally:
-            writer.terminate()
-            writer.communicate()
+            writer.kill()
+    assert (list(series(file.read_text())), is_up()) == (["up"], 0)
     assert (writer.returncode, [entry.name for entry in scratch.iterdir()]) == (0, ["node.prom"])
 
 
@@ -255,7 +293,12 @@ def export_of(tree, api, scratch):
         events = [metric | {"name": "cycles"} for metric in metrics[:1]]
         row = {"time_ns": 10**9, "events": events, "metrics": metrics}
         reading = {"groups": [{"name": "G", "total": row, "cpus": [row]}]}
-        facts = {"id": name, "counting": "on", "cpus": [{"cpu": 0}], "groups": [{"name": "G"}]}
+        facts = {
+            "id": name,
+            "counting": "on",
+            "cpus": [{"cpu": 0, "is_current": True}],
+            "groups": [{"name": "G"}],
+        }
         jobs[:] = [api.Job(**facts, total=reading, latest=reading)]
         return tree.with_variables(HWTALLY_SOCKET=scratch / "socket").run("export", *options).stdout
 

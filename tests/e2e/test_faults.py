@@ -5,7 +5,6 @@ import itertools
 import os
 import random
 import resource
-import shutil
 import socket
 import subprocess
 import time
@@ -13,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import grpc
 import pytest
 from pytest import approx
 
@@ -21,6 +21,7 @@ from support.cgroups import finish
 from support.counting import ALICE, faults, regions, total, waiting_work
 from support.daemon import cpu_seconds, descriptors_of, running_daemon, wait_until
 from support.jobs import await_job, gap_causes, job_event, show_job, start_job
+from support.simulation.register_node import PREFETCH_CONTROL
 from support.tree import TIMEOUT_S, Tree, strict_json
 
 PAGES = 5000
@@ -48,6 +49,7 @@ def is_right_or_told(done):
     report = strict_json(done.stderr)
     if report["partial"]:
         assert any("gap from" in warning for warning in report["warnings"])
+        assert (faults(total(report)) or 0) < PAGES + 300
     else:
         assert PAGES <= faults(total(report)) < PAGES + 300
     in_region = regions(report)["r"]["total"]["events"]["page-faults"]
@@ -167,6 +169,25 @@ def test_a_full_state_folder_is_told_and_nothing_is_lost_once_there_is_room(serv
         assert len(daemon.client.json("calibrate", "list")["calibrations"]) == 1
 
 
+def prefetchers_of(node):
+    return node.devices.registers[0, PREFETCH_CONTROL]
+
+
+def test_on_a_full_disk_no_lease_begins_and_those_in_force_end(skylake, disk):
+    (skylake.root / "state").symlink_to(disk.folder)
+    skylake.tree = skylake.tree.under(*disk.tree.wrapper)
+    lease = skylake.start().lease([0], all="off")
+    with disk.full():
+        assert "no room" in skylake.refusal("features", "-c", 2, "-d", "all")
+        assert (prefetchers_of(skylake), skylake.devices.registers[2, PREFETCH_CONTROL]) == (15, 0)
+        with pytest.raises(grpc.RpcError, match="its settings are back"):
+            skylake.end(lease)
+        assert prefetchers_of(skylake) == 0
+    wait_until(lambda: not skylake.leases(), "its record is gone")
+    skylake.end(skylake.lease([0], all="off"))
+    assert (prefetchers_of(skylake), skylake.leases()) == (0, [])
+
+
 def test_a_full_spool_gets_no_torn_record_and_the_whole_one_later(served, disk, cgroups):
     with running_daemon(disk.tree, f'jobs = {{spool = "{disk.folder}", node_name = "n"}}') as daemon:
         start_job(daemon.client, "7", cgroups, "-g", "SW")
@@ -230,6 +251,15 @@ def test_a_daemon_with_any_number_of_descriptors_is_right_or_says_why_not(daemon
     assert descriptors < limit < descriptors + 32
 
 
+def test_a_lease_that_ends_while_no_descriptor_is_left_is_restored_once_there_is_one(skylake):
+    skylake.start().lease([0], all="off")
+    with file_limit(skylake.daemon.pid, 3):
+        skylake.channel.close()
+        wait_until(lambda: "Too many open files" in skylake.log(), "the failure is logged")
+        assert prefetchers_of(skylake) == 15
+    wait_until(lambda: prefetchers_of(skylake) == 0, "the register is restored")
+
+
 def test_a_daemon_that_cannot_accept_does_not_spin_and_serves_later(daemon):
     with socket.socket(socket.AF_UNIX) as waiting:
         waiting.settimeout(TIMEOUT_S)
@@ -265,18 +295,12 @@ def test_a_process_that_is_killed_in_a_session_keeps_its_counts(daemon, timeline
         assert work.stdout.readline() == "ready\n"
         work.kill()
         work.wait()
-    assert (faults(total(report)), report["warnings"]) == (approx(PAGES, rel=0.01), [])
+    assert (faults(total(report)), report["warnings"], report["notes"]) == (approx(PAGES, rel=0.01), [], [])
 
 
-@pytest.mark.root
-def test_a_process_that_turns_setuid_in_a_session_is_counted_no_further_and_that_is_told(daemon, scratch):
-    if os.statvfs(scratch).f_flag & os.ST_NOSUID:
-        pytest.skip("needs a temporary folder that allows setuid")
+def test_a_process_that_turns_setuid_in_a_session_is_counted_no_further_and_that_is_told(daemon, setuid_work):
     alice = daemon.client.as_user(ALICE)
-    program = Path(shutil.copy(alice.program("work"), scratch))
-    shutil.chown(program, ALICE + 1)
-    program.chmod(0o4755)
-    script = f"read go; exec {program} touch=20000 spin=200 wait=0"
+    script = f"read go; exec {setuid_work} touch=20000 spin=200 wait=0"
     with (
         alice.spawn("sh", "-c", script, stdin=subprocess.PIPE) as process,
         watching(daemon, alice, process.pid, "-t", "1ms") as (counting, report),
@@ -286,6 +310,23 @@ def test_a_process_that_turns_setuid_in_a_session_is_counted_no_further_and_that
         counting.terminate()
     assert faults(total(report)) < 100
     assert any("setuid" in warning for warning in report["warnings"])
+    assert any("changed its ids" in note for note in report["notes"])  # the daemon's own, for every client
+
+
+@pytest.mark.root
+@pytest.mark.parametrize(("step", "is_told"), [("hide=0 wait=0", True), ("exit=0", False)])
+def test_a_process_that_hides_is_told_from_one_that_waits_to_be_reaped(daemon, step, is_told):
+    alice = daemon.client.as_user(ALICE)
+    with (
+        waiting_work(alice, f"wait=0 {step} sleep=100000") as work,
+        watching(daemon, alice, work.pid) as (counting, report),
+    ):
+        work.stdin.close()
+        work.stdout.readline()
+        counting.terminate()
+        counting.wait()
+        work.kill()
+    assert any("no longer dumpable" in note for note in report["notes"]) == is_told
 
 
 def test_a_session_goes_on_when_its_jobs_cgroup_is_removed(daemon, cgroups):

@@ -1,5 +1,6 @@
 """The traces of the hardening flags in what is installed."""
 
+import platform
 import re
 import stat
 
@@ -36,6 +37,14 @@ def test_every_program_is_hardened(programs, trace):
 @pytest.mark.parametrize("trace", [r" __(?!stack)\w+_chk@", r"__glibcxx_assert_fail"])
 def test_the_daemon_checks_buffers_and_indices(programs, trace):
     assert re.search(trace, programs["hwtally-accessd"])
+
+
+def test_the_daemon_marks_its_branch_targets_and_probes_its_stack(tree):
+    if platform.machine() != "x86_64":
+        pytest.skip("the instructions are x86's")
+    listing = f"objdump -d --no-show-raw-insn {tree.prefix}/sbin/hwtally-accessd"
+    traces = tree.execute("sh", "-c", f"{listing} | grep -oE 'endbr64|orq +.0x0,.%rsp.'").stdout
+    assert traces.count("endbr64") > 1000 and "orq" in traces
 
 
 def test_no_library_path_depends_on_the_current_folder(programs):

@@ -66,7 +66,10 @@ def test_200_clients_of_ten_users_get_right_counts_and_leave_nothing_behind(daem
         if SECONDS:
             assert growth_kib() <= 1024
         else:
-            assert any(growth_kib() <= 512 or SANITIZED for _ in range(8))
+            growths = [growth_kib()]
+            while growths[-1] > 512 and not SANITIZED:
+                assert len(growths) < 8 and sum(growths) < 12 * 1024, growths
+                growths.append(growth_kib())
     wait_for_descriptors(daemon, idle_descriptors)
 
 
@@ -97,7 +100,9 @@ def test_unread_answers_hold_up_only_their_own_user(daemon):
     alice, bob = daemon.client.as_user(ALICE), daemon.client.as_user(BOB)
     with hog(bob, "unread-listings"):
         wait_until(
-            lambda: "16 MiB of answers unread" in bob.run("status", status=None).stderr, "it is refused", 60
+            lambda: "16 MiB of answers unread" in bob.run("status", status=None).stderr,
+            "it is refused",
+            600 if SANITIZED else 60,
         )
         alice.run("events", "--arch", "zen4")
     wait_until(lambda: bob.run("status", status=None).returncode == 0, "it is served again")

@@ -6,6 +6,7 @@ import pytest
 
 from support.counting import CPUS, regions, stat_work, value
 from support.jobs import ALICE, start_job
+from support.limits import stated_limits
 from support.simulation import cpus
 from support.simulation.node import ALL_RIGHTS
 from support.tree import TIMEOUT_S, strict_json
@@ -65,6 +66,26 @@ def test_a_region_shorter_than_the_energy_timer_has_no_energy(simulate):
     found = regions(count(two_sockets(simulate), f"-g {ENERGY}", steps))
     assert "too short" in found["short"]["total"]["events"][ENERGY]["reason"]
     assert value(found["long"]["total"], ENERGY) > 0
+
+
+@pytest.mark.parametrize("cpu", [0, 1])
+def test_platform_energy_is_the_whole_nodes_or_absent_whichever_socket_has_the_meter(simulate, cpu):
+    node, platform = simulate(cpus.intel_server("sapphirerapids", 1)), "power/energy-psys/"
+    node.kernel.watts |= {(0, "energy-pkg"): 100, (1, "energy-pkg"): 100, (1, "energy-psys"): 450}
+    steps = f"cpu={cpu} start=pinned start-all=all wait=0 stop-all=all stop=pinned"
+    found = regions(count(node, f"-g {platform},{ENERGY}", steps))
+    pinned, whole = found["pinned"]["total"], found["all"]["total"]
+    assert "the whole node's" in pinned["events"][platform]["reason"]
+    assert value(pinned, ENERGY) / pinned["time_s"] == pytest.approx(100, rel=1e-3)
+    assert value(whole, platform) / whole["time_s"] == pytest.approx(450, rel=1e-3)
+
+
+def test_regions_past_the_limit_on_readers_have_no_shared_counts_and_say_why(simulate):
+    limit = stated_limits()["readers of shared events, summed over the regions"]
+    steps = " ".join(f"start={i} stop={i}" for i in range(limit.number + 1))
+    *read, past = regions(stat_work(two_sockets(simulate, 2).tree, f"-m -g {READS}", steps)).values()
+    assert [value(region["total"], READS) for region in read] == [0] * limit.number
+    assert limit.is_named_in(past["total"]["events"][READS]["reason"])
 
 
 def test_a_region_of_all_threads(simulate):

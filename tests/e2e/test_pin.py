@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from support.limits import stated_limits
 from support.paths import BUILD
 from support.pinning import BOTH, FIRST, LIST, SECOND, affinities, needs_two_cpus, pinned, program
 
@@ -52,6 +53,14 @@ def test_std_thread(tree, name):
 def test_only_the_team_takes_slots(tree, name, helpers):
     expected = TEAM | {f"helper{number}": BOTH for number in range(helpers)}
     assert pinned(tree, program(tree, name), helpers) == expected
+
+
+def test_threads_past_those_that_it_keeps_track_of_are_pinned_too(tree):
+    limit = stated_limits()["live threads and processes that pinning keeps track of"].number
+    small_stacks = tree.under("prlimit", f"--stack={256 << 10}", "--cpu=60")
+    found = pinned(small_stacks, program(tree, "pin-threads"), "i" * (limit + 99))
+    assert set(found.values()) == {FIRST, SECOND} and len(found) == limit + 100
+    assert sum(found[f"t{n}"] == FIRST for n in range(limit)) == limit // 2
 
 
 def test_forking_while_threads_start(tree):

@@ -99,7 +99,7 @@ def test_a_launcher_gets_a_warning_with_the_right_command(served, scratch):
         ("-S 1s", "how long"),
         ("-s 0x1", "add -C"),
         ("-p 2147483000", "no process"),
-        ("-p x", "-p can't take"),
+        ("-p x", "-p can't be"),
         ("-o /absent/r.json", "/absent/r.json"),
         ("--frobnicate", "--help"),
     ],

@@ -21,7 +21,7 @@ set(patterns
     client/cli/bench/choices.cpp client/cli/counting/usage.cpp client/cli/markers/*.cpp client/cli/pin/cpus.cpp
     client/cli/topology/caches.cpp client/cli/topology/topology.cpp
     daemon/counters/*.cpp daemon/cpus/*.cpp daemon/markers/*.cpp daemon/policy/*.cpp
-    daemon/jobs/cgroup.cpp daemon/jobs/table.cpp daemon/rpc/connections.cpp daemon/rpc/side_service.cpp
+    daemon/jobs/cgroup_paths.cpp daemon/jobs/table.cpp daemon/rpc/connections.cpp daemon/rpc/side_service.cpp
     tests/fuzz/*.cpp)
 list(TRANSFORM patterns PREPEND ${root}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

@@ -18,14 +18,14 @@ def simulated(machine, seed=1, hints="none"):
     return json.loads(_simulated_text(machine, seed, hints))
 
 
-def with_ceilings(mflop_per_s, mbyte_per_s):
-    """Of one of this node's CPUs. L1 is a million times as fast as memory."""
-    cpus = [min(os.sched_getaffinity(0))]
+def with_ceilings(mflop_per_s, mbyte_per_s, scope="core", cpus=None):
+    """By default of one of this node's CPUs. L1 is a million times as fast as memory."""
+    cpus = cpus or [min(os.sched_getaffinity(0))]
     bandwidths = [
         {"level": level, "mbyte_per_s": rate, "kernel": "load", "thread_bytes": 16384}
         for level, rate in (("L1", 1e6 * mbyte_per_s), ("memory", mbyte_per_s))
     ]
-    ceiling = {"scope": "core", "cpus": cpus, "bandwidths": bandwidths}
+    ceiling = {"scope": scope, "cpus": cpus, "bandwidths": bandwidths}
     ceiling |= {"dp_mflop_per_s": mflop_per_s, "sp_mflop_per_s": 2 * mflop_per_s}
     layout = {"cpus": cpus, "cores": [cpus], "domains": [cpus]}
     return {

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from support.paths import BUILD
+from support.paths import BUILD, SANITIZED
 
-TIMEOUT_S = 120
+TIMEOUT_S = 600 if SANITIZED else 120
 _OUTSIDE_SETTINGS = ("HWTALLY_", "XDG_", "OMP_", "KMP_", "GOMP_", "SLURM_", "OMPI_", "PMI", "OPENBLAS_NUM")
 _SETPRIV = shutil.which("setpriv")
 

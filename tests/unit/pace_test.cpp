@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <ctime>
+#include <future>
 #include <thread>
 
 #include "daemon/policy/pace.hpp"
@@ -40,6 +41,14 @@ TEST_F(PaceTest, AThreadsCpuTimeIsBookedToItsPayer) {
     }
     EXPECT_EQ(Pace::Bill::payer(), nullptr);
     EXPECT_GE(pace->book(0s) - before, 4 * 9ms);
+}
+
+TEST_F(PaceTest, TheDaemonsStopEndsTheWaitForADebt) {
+    paces_.of(alice_)->book(1h);
+    auto served = std::async(std::launch::async, [this] { const Pace::Turn turn(paces_.of(alice_)); });
+    EXPECT_EQ(served.wait_for(20ms), std::future_status::timeout);
+    paces_.delays().end();
+    EXPECT_EQ(served.wait_for(60s), std::future_status::ready);
 }
 
 TEST_F(PaceTest, ATurnThatNeverEndsHoldsUpTheNextOnlyForAWhile) {

@@ -81,6 +81,18 @@ TEST_F(StoreTest, RollsBackWhatWasNotCommitted) {
     EXPECT_EQ(store(1).begin_reading().integer("SELECT count(*) FROM notes"), 1);
 }
 
+TEST_F(StoreTest, GivesUpOnAnothersLockAndWorksAfterIt) {
+    add_note(1);
+    {
+        Store other = store(1);
+        Transaction held = other.begin_writing();
+        held.run("DELETE FROM notes");
+        EXPECT_THAT([&] { add_note(1); }, testing::ThrowsMessage<Error>(HasSubstr("another program keeps")));
+    }
+    add_note(1);
+    EXPECT_EQ(store(1).begin_reading().integer("SELECT count(*) FROM notes"), 2);
+}
+
 TEST_F(StoreTest, FailedMigrationChangesNothing) {
     add_note(1);
     expect_refusal(3, "syntax error");

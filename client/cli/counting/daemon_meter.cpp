@@ -9,6 +9,7 @@
 #include "client/cli/daemon/records.hpp"
 #include "client/cli/messages.hpp"
 #include "client/pin/program_file.h"
+#include "common/cpu_time.hpp"
 #include "common/format.hpp"
 #include "common/text.hpp"
 #include "proto/side_socket.h"
@@ -70,14 +71,6 @@ MarkerAccess marker_access_of(const hwtally_session *session, const std::string 
 constexpr const char *uncounted_programs =
     "the kernel stops counting a program that is setuid, setgid or unreadable";
 
-// Of a process's own threads; none once it has gone.
-std::optional<std::uint64_t> process_cpu_ns(pid_t pid) {
-    clockid_t clock = 0;
-    timespec used{};
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) return std::nullopt;
-    return used.tv_sec * std::uint64_t{1'000'000'000} + used.tv_nsec;
-}
-
 class DaemonMeter final : public Meter {
   public:
     DaemonMeter(DaemonLink &link, const CountRequest &request) : link_(link), request_(request) {
@@ -94,7 +87,7 @@ class DaemonMeter final : public Meter {
     void start() override {
         link_.check(hwtally_session_start(session_));
         if (request_.target == HWTALLY_TARGET_COMMAND) before_exec_ = Usage::of_new_process(request_.pid);
-        if (request_.target == HWTALLY_TARGET_PROCESS) first_cpu_ns_ = process_cpu_ns(request_.pid);
+        if (request_.target == HWTALLY_TARGET_PROCESS) first_cpu_ns_ = cpu_ns_of_process(request_.pid);
         started_at_ = looked_at_ = Clock::now();
     }
 
@@ -164,7 +157,7 @@ class DaemonMeter final : public Meter {
     void look_at_process() {
         if (!first_cpu_ns_) return;
         looked_at_ = Clock::now();
-        if (const auto now_ns = process_cpu_ns(request_.pid); now_ns > first_cpu_ns_)
+        if (const auto now_ns = cpu_ns_of_process(request_.pid); now_ns > first_cpu_ns_)
             used_cpu_ns_ = *now_ns - *first_cpu_ns_;
     }
 
@@ -201,9 +194,7 @@ class DaemonMeter final : public Meter {
 
     // The kernel takes the counters off a process that gains privileges, and tells nobody.
     void warn_of_unseen_time(const Reading &reading, std::uint64_t cpu_ns) {
-        constexpr std::uint64_t slack_ns =
-            50'000'000;  // a process's last moments are accounted but not counted
-        if (cpu_ns <= reading.on_cpu_ns + reading.on_cpu_ns / 4 + slack_ns) return;
+        if (!is_much_unseen(cpu_ns, reading.on_cpu_ns)) return;
         account_to_fill().warnings.push_back(
             formatted("the counters saw only {:.3f} s of {:.3f} s of CPU time: {}",
                       static_cast<double>(reading.on_cpu_ns) / 1e9, static_cast<double>(cpu_ns) / 1e9,

@@ -14,12 +14,10 @@ std::string seconds(std::uint64_t ns) {
 }
 
 std::string tree_text(const MarkedGroup &marked) {
-    constexpr std::size_t deepest_indent = 20;
     Table table{{"Region", "Calls", "Threads", "Time [s]", "Exclusive [s]", "Imbalance"}};
     for (const auto &[place, depth] : in_tree_order(marked.regions)) {
         const Region &region = marked.regions[place];
-        table.push_back({std::string(2 * std::min(depth, deepest_indent), ' ') + region.name,
-                         readable(static_cast<double>(region.calls())),
+        table.push_back({indented_name(region, depth), readable(static_cast<double>(region.calls())),
                          region.covers_process ? "" : std::to_string(region.threads.size()),
                          seconds(region.total().time_ns), seconds(region.exclusive_ns()),
                          imbalance_cell(region.imbalance()), remarks_on(marked, region)});
@@ -65,6 +63,11 @@ std::string region_text(const CountedGroup &counted, const Region &region, bool 
 }
 
 }  // namespace
+
+std::string indented_name(const Region &region, std::size_t depth) {
+    constexpr std::size_t deepest_indent = 20;
+    return std::string(2 * std::min(depth, deepest_indent), ' ') + region.name;
+}
 
 std::string remarks_on(const MarkedGroup &marked, const Region &region) {
     std::vector<std::string> remarks;

@@ -4,6 +4,8 @@
 
 #include <ctime>
 
+#include "common/cpu_time.hpp"
+#include "common/excess.hpp"
 #include "common/files.hpp"
 #include "common/format.hpp"
 #include "common/text.hpp"
@@ -17,23 +19,12 @@ std::uint64_t nanoseconds(const timeval &time) {
     return time.tv_sec * billion + time.tv_usec * 1000;
 }
 
-std::uint64_t excess(std::uint64_t amount, std::uint64_t over) {
-    return amount > over ? amount - over : 0;
-}
-
-// With the children that it has waited for. proc(5) numbers the fields.
+// With the children that it has waited for.
 std::optional<Usage> of_process(pid_t pid) {
-    const std::string line = read_file(formatted("/proc/{}/stat", pid)).value_or("");
-    const auto after_name = words(std::string_view(line).substr(line.rfind(')') + 1));
-    if (after_name.size() < 15) return std::nullopt;
-    const auto field = [&](std::size_t number) { return parse_unsigned(after_name[number - 3]).value_or(0); };
-    const std::uint64_t tick_ns = billion / sysconf(_SC_CLK_TCK);
-    clockid_t clock{};
-    timespec own{};
-    const bool is_exact = clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &own) == 0;
-    const std::uint64_t own_ns =
-        is_exact ? own.tv_sec * billion + own.tv_nsec : (field(14) + field(15)) * tick_ns;
-    return Usage{own_ns + (field(16) + field(17)) * tick_ns, field(10) + field(11), field(12) + field(13)};
+    const auto accounts = ProcessAccounts::parse(read_file(formatted("/proc/{}/stat", pid)).value_or(""));
+    if (!accounts) return std::nullopt;
+    return Usage{cpu_ns_of_process(pid).value_or(accounts->own_cpu_ns) + accounts->children_cpu_ns,
+                 accounts->minor_faults, accounts->major_faults};
 }
 
 void add_children(pid_t pid, std::vector<pid_t> &found) {

@@ -15,7 +15,8 @@ std::string groups_text(const Measurement &measurement, bool detail, Footnotes &
 // A command as a shell would take it.
 std::string as_typed(const std::vector<std::string> &command);
 
-// What a region's line in the tree ends with.
+// What a region's line in the tree begins and ends with.
+std::string indented_name(const Region &region, std::size_t depth);
 std::string remarks_on(const MarkedGroup &marked, const Region &region);
 // The tree of a group's regions, and a table for each.
 std::string regions_text(const CountedGroup &counted, const MarkedGroup &marked, bool detail,

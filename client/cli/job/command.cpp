@@ -4,9 +4,10 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "client/cli/amounts.hpp"
 #include "client/cli/daemon/group_choice.hpp"
 #include "client/cli/daemon/records.hpp"
-#include "client/cli/job/spool_reader.hpp"
+#include "client/cli/job/actions.hpp"
 #include "client/cli/job/views.hpp"
 #include "client/cli/messages.hpp"
 #include "common/format.hpp"
@@ -16,16 +17,9 @@
 namespace hwtally::cli {
 namespace {
 
-unsigned flag_if(bool is_wanted, unsigned flag) {
-    return is_wanted ? flag : 0;
-}
-
 std::uint32_t job_number(const std::string &text, const char *option, std::uint32_t least,
                          std::uint32_t most) {
-    const auto number = parse_unsigned(text);
-    if (number && *number >= least && *number <= most) return static_cast<std::uint32_t>(*number);
-    throw Error(Fault::usage, formatted("{} does not take {}", option, in_quotes(text)),
-                formatted("give a number from {} to {}", least, most));
+    return static_cast<std::uint32_t>(parse_count(text, option, least, most));
 }
 
 std::uint32_t uid_named(const std::string &user) {
@@ -46,18 +40,6 @@ std::string absolute_cgroup(const std::string &folder) {
     const std::unique_ptr<char, decltype(&std::free)> here(getcwd(nullptr, 0), std::free);
     return folder.starts_with('/') || folder.empty() || !here ? folder
                                                               : formatted("{}/{}", here.get(), folder);
-}
-
-const char *checked_id(const std::optional<std::string> &id) {
-    if (id) check_job_id(*id);
-    return id ? id->c_str() : nullptr;
-}
-
-void require_system_daemon() {
-    if (DaemonLink::has_system_daemon()) return;
-    throw Error(Fault::unavailable,
-                formatted("jobs need the system daemon, but there is none at {}", hwtally_default_socket()),
-                "have an admin start hwtally-accessd, or set HWTALLY_SOCKET");
 }
 
 int start_job(const Arguments &arguments) {
@@ -172,81 +154,6 @@ int list_jobs(const Arguments &arguments) {
     return 0;
 }
 
-std::string usual_spool() {
-    const char *chosen = std::getenv("HWTALLY_SPOOL");
-    if (chosen != nullptr && *chosen != '\0') return chosen;
-    if (!DaemonLink::has_system_daemon()) return default_spool;
-    const auto listing = DaemonLink().ask<hwtally_jobs>(hwtally_list_jobs, HWTALLY_JOBS_ONLY_CALLERS, 0, 0);
-    return *listing->spool != '\0' ? listing->spool : default_spool;
-}
-
-// This node's record; or, where it has none, those of the spool.
-JobResult find_job(const std::optional<std::string> &id, std::optional<std::string> spool, bool merges,
-                   unsigned flags) {
-    std::optional<Error> unknown_here;
-    if (!id) require_system_daemon();
-    if (!merges && DaemonLink::has_system_daemon()) {
-        try {
-            DaemonLink link;
-            JobResult result =
-                JobResult::of_node(link.ask<hwtally_job>(hwtally_get_job, checked_id(id), flags));
-            Provenance here;
-            here.describe_node(link);
-            Provenance &origin = result.measurement.origin;
-            std::tie(origin.cpu_id, origin.kernel, origin.daemon) =
-                std::tie(here.cpu_id, here.kernel, here.daemon);
-            return result;
-        } catch (const Error &error) {
-            if (error.fault() != Fault::not_found || !id) throw;
-            unknown_here = error;
-        }
-    }
-    if (!spool) spool = usual_spool();
-    if (auto result = read_spool(*spool, checked_id(id))) return std::move(*result);
-    if (unknown_here && access(spool->c_str(), F_OK) != 0) throw Error(*unknown_here);
-    throw Error(Fault::not_found,
-                formatted("{}the spool {} has no job {} that you may read",
-                          unknown_here ? "this node does not know it, and " : "", in_quotes(*spool),
-                          in_quotes(id.value_or(""))),
-                "nodes write there once the job has ended; --spool or HWTALLY_SPOOL names another folder");
-}
-
-int show_job(const Arguments &arguments) {
-    CommandLine line(
-        "job show",
-        "Shows a job's counts and a verdict. Where this node does not know the job, the records that its\n"
-        "nodes have left in the spool are merged.",
-        "  hwtally job show 42\n  hwtally job show 42 --all-nodes --json");
-    std::optional<std::string> id, spool;
-    bool is_brief = false, detail = false, merges = false;
-    OutputOptions destination;
-    line.positional("ID", id, "The job (the one that this command is in)");
-    line.flag("--brief", is_brief, "Only a few lines of text");
-    line.flag("--detail", detail, "In text, also the time series, and every CPU");
-    line.flag("--all-nodes", merges, "Merge the spool's records even if this node knows the job");
-    line.option("--spool", "DIR", spool, "The same, from this folder");
-    destination.add_to(line);
-    line.parse(arguments);
-    merges |= spool.has_value();
-    refuse_if(merges && !id, "no job is named", "write 'hwtally job show ID'");
-    refuse_if(is_brief && (detail || destination.format() != Format::text), "--brief is a short text",
-              "leave it out, or leave out --detail and other formats");
-
-    Output output(destination, STDOUT_FILENO);
-    const bool has_samples = detail || output.format() != Format::text;
-    const JobResult result = find_job(
-        id, spool, merges,
-        flag_if(!is_brief, HWTALLY_JOBS_WITH_CPUS) | flag_if(has_samples, HWTALLY_JOBS_WITH_SAMPLES));
-    write_report(output,
-                 {.name = "job",
-                  .text = [&] { return is_brief ? brief_job_text(result) : job_text(result, detail); },
-                  .document = [&] { return job_document(result); },
-                  .table = [&] { return job_csv(result); },
-                  .array_source = [&](std::size_t group,
-                                      const ElementSink &sink) { emit_job_samples(result, group, sink); }});
-    return 0;
-}
-
 using JobAction = std::pair<std::string_view, int (*)(const Arguments &)>;
 constexpr std::array<JobAction, 6> job_actions{{{"list", list_jobs},
                                                 {"show", show_job},
@@ -256,6 +163,18 @@ constexpr std::array<JobAction, 6> job_actions{{{"list", list_jobs},
                                                 {"stop", stop_job}}};
 
 }  // namespace
+
+const char *checked_id(const std::optional<std::string> &id) {
+    if (id) check_job_id(*id);
+    return id ? id->c_str() : nullptr;
+}
+
+void require_system_daemon() {
+    if (DaemonLink::has_system_daemon()) return;
+    throw Error(Fault::unavailable,
+                formatted("jobs need the system daemon, but there is none at {}", hwtally_default_socket()),
+                "have an admin start hwtally-accessd, or set HWTALLY_SOCKET");
+}
 
 int run_job(const Arguments &arguments) {
     const std::string word = arguments.empty() ? "" : arguments.front();

@@ -47,6 +47,28 @@ void add_remark(std::vector<std::pair<std::string, std::vector<std::string>>> &r
     if (std::ranges::count(same->second, name) == 0) same->second.push_back(name);
 }
 
+// One for each CPU that threads were pinned to, in the order of cpus, and one for each other thread.
+std::vector<CountColumn> thread_columns(const Region &region, const std::vector<int> &cpus) {
+    std::vector<ThreadRegion> threads = region.threads;
+    std::ranges::stable_sort(threads, {}, [&](const ThreadRegion &thread) {
+        return std::ranges::find(cpus, thread.pinned_cpu) - cpus.begin();
+    });
+    std::vector<CountColumn> columns;
+    for (const ThreadRegion &thread : threads) {
+        const std::string title = thread.id.tid == 0       ? formatted("Process {}", thread.id.pid)
+                                  : thread.pinned_cpu >= 0 ? formatted("HWThread {}", thread.pinned_cpu)
+                                                           : formatted("Thread {}", thread.id.tid);
+        const auto same = std::ranges::find(columns, title, &CountColumn::title);
+        if (same == columns.end()) {
+            columns.push_back({title, thread.row, thread.calls});
+        } else {
+            same->row.add_concurrent(thread.row);
+            same->calls += thread.calls;
+        }
+    }
+    return columns;
+}
+
 }  // namespace
 
 CountBlock count_block(const CountedGroup &counted, std::size_t number, std::vector<CountColumn> columns,
@@ -105,27 +127,6 @@ std::vector<CountColumn> cpu_columns(const GroupReading &rows) {
     std::vector<CountColumn> columns;
     columns.reserve(rows.cpus.size());
     for (const Row &row : rows.cpus) columns.push_back({formatted("HWThread {}", row.cpu), row});
-    return columns;
-}
-
-std::vector<CountColumn> thread_columns(const Region &region, const std::vector<int> &cpus) {
-    std::vector<ThreadRegion> threads = region.threads;
-    std::ranges::stable_sort(threads, {}, [&](const ThreadRegion &thread) {
-        return std::ranges::find(cpus, thread.pinned_cpu) - cpus.begin();
-    });
-    std::vector<CountColumn> columns;
-    for (const ThreadRegion &thread : threads) {
-        const std::string title = thread.id.tid == 0       ? formatted("Process {}", thread.id.pid)
-                                  : thread.pinned_cpu >= 0 ? formatted("HWThread {}", thread.pinned_cpu)
-                                                           : formatted("Thread {}", thread.id.tid);
-        const auto same = std::ranges::find(columns, title, &CountColumn::title);
-        if (same == columns.end()) {
-            columns.push_back({title, thread.row, thread.calls});
-        } else {
-            same->row.add_concurrent(thread.row);
-            same->calls += thread.calls;
-        }
-    }
     return columns;
 }
 

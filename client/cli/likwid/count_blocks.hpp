@@ -20,8 +20,6 @@ CountBlock region_block(const CountedGroup &counted, std::size_t number, const s
                         const std::vector<CountColumn> &columns, const Row &total);
 
 std::vector<CountColumn> cpu_columns(const GroupReading &rows);
-// One for each CPU that threads were pinned to, in the order of cpus, and one for each other thread.
-std::vector<CountColumn> thread_columns(const Region &region, const std::vector<int> &cpus);
 
 // A block for each group; with markers, for each region of each group.
 std::vector<CountBlock> blocks_of(const Measurement &measurement, const std::vector<int> &cpus);

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "common/format.hpp"
+#include "groups/region_tree.hpp"
 #include "hwtally/marker.h"
 
 namespace hwtally::cli {
@@ -60,9 +61,14 @@ class RegionList {
             for (ThreadRegion &thread : region.threads)
                 thread.row.is_one_of_several_threads = region.threads.size() > 1;
         }
-        std::vector<bool> has_children(regions.size());
-        for (std::size_t i = 0; i < regions.size(); ++i)
-            link_to_parent(regions, i, used[i]->second, has_children);
+        RegionLinker linker(regions);
+        for (std::size_t place = 0; place < regions.size(); ++place) {
+            for (const marker_offset offset : used[place]->second.parents) {
+                const auto owner = owners_.find(offset);
+                const auto parent = owner == owners_.end() ? std::nullopt : owner->second->place;
+                if (parent) linker.set_parent(place, *parent);
+            }
+        }
         return regions;
     }
 
@@ -92,26 +98,6 @@ class RegionList {
         thread.has_sockets = has_sockets;
         for (std::size_t event = 0; event < thread.row.counts.size(); ++event) {
             if (track.is_shared(event)) merged.shared_events.insert(event);
-        }
-    }
-
-    void link_to_parent(std::vector<Region> &regions, std::size_t place, const Merged &merged,
-                        std::vector<bool> &has_children) const {
-        Region &region = regions[place];
-        for (const marker_offset offset : merged.parents) {
-            const auto owner = owners_.find(offset);
-            const auto parent = owner == owners_.end() ? std::nullopt : owner->second->place;
-            if (!parent || parent == region.parent) continue;
-            // Looking for a circle above every region would take the square of the depth.
-            const bool may_close_circle = !region.parent && (has_children[place] || parent == place);
-            auto above = may_close_circle ? parent : std::nullopt;
-            while (above && above != place) above = regions[*above].parent;
-            if (region.parent || above) {
-                region.has_other_parents = true;
-            } else {
-                region.parent = parent;
-                has_children[*parent] = true;
-            }
         }
     }
 

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "common/excess.hpp"
+
 namespace hwtally::cli {
 namespace {
 
 Row increase(const Row &before, const Row &after) {
-    const auto excess = [](std::uint64_t amount, std::uint64_t over) {
-        return amount > over ? amount - over : 0;
-    };
     Row row = after;
     for (std::size_t i = 0; i < before.counts.size(); ++i) {
         const Count &from = before.counts[i];

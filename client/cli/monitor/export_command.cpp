@@ -7,9 +7,9 @@
 #include "client/cli/messages.hpp"
 #include "client/cli/monitor/http_server.hpp"
 #include "client/cli/monitor/snapshot.hpp"
+#include "client/cli/monitor/token.hpp"
 #include "common/files.hpp"
 #include "common/format.hpp"
-#include "common/input_file.hpp"
 #include "common/text.hpp"
 
 namespace hwtally::cli {
@@ -71,12 +71,18 @@ void replace_file(const std::string &path, const std::string &text, mode_t mode)
                 "give -o a file in a folder that you may write to, and that has room");
 }
 
-void publish(const ExportOptions &options, const std::string &text) {
+// None if the export goes to a stream.
+std::optional<std::string> textfile_of(const ExportOptions &options) {
     struct stat file {};
-    const std::string path = expand_file_name(options.file.value_or("-"));
-    if (path == "-" || (lstat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode)))
-        return write_export({.file = options.file}, text);
-    replace_file(path, text, options.no_jobs ? 0644 : 0640);
+    std::string path = expand_file_name(options.file.value_or("-"));
+    if (path == "-" || (lstat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode))) return std::nullopt;
+    return path;
+}
+
+void publish(const ExportOptions &options, const std::string &text) {
+    const auto path = textfile_of(options);
+    if (!path) return write_export({.file = options.file}, text);
+    replace_file(*path, text, options.no_jobs ? 0644 : 0640);
 }
 
 void export_once(const ExportOptions &options, Exporter &exporter) {
@@ -107,36 +113,10 @@ void export_regularly(const ExportOptions &options, std::chrono::nanoseconds per
         const auto now = Clock::now();
         due = std::max(due + period, now);
         const timespec rest{(due - now) / 1s, ((due - now) % 1s).count()};
-        if (sigtimedwait(&stopping, nullptr, &rest) > 0) return;
+        if (sigtimedwait(&stopping, nullptr, &rest) > 0) break;
     }
-}
-
-std::string read_token(const std::string &path) {
-    constexpr std::size_t shortest = 16, longest = 1024;
-    const char *remedy = "make one with: (umask 077; openssl rand -hex 16 >FILE)";
-    const auto text = read_input_file(path, longest, "a token");
-    struct stat file {};
-    if (!text || stat(path.c_str(), &file) != 0)
-        throw Error(Fault::invalid, formatted("can't read {}: {}", in_quotes(path), errno_text(errno)),
-                    remedy);
-    if ((file.st_mode & S_IROTH) != 0)
-        throw Error(Fault::invalid, "every user can read the token in " + in_quotes(path), remedy);
-    std::string token(trimmed(*text));
-    if (token.size() < shortest || words(token).size() != 1)
-        throw Error(Fault::invalid,
-                    formatted("{} is not one word of {} or more letters", in_quotes(path), shortest), remedy);
-    return token;
-}
-
-// Takes the same time wherever the two differ.
-bool bears_token(std::string_view authorization, std::string_view token) {
-    const auto parts = words(authorization);
-    if (parts.size() != 2 || !equal_ignoring_case(parts[0], "bearer") || parts[1].size() != token.size())
-        return false;
-    volatile unsigned difference = 0;
-    for (std::size_t i = 0; i < token.size(); ++i)
-        difference = difference | static_cast<unsigned>(parts[1][i] ^ token[i]);
-    return difference == 0;
+    // Prometheus's lines bear no time, so a collector would go on giving the last rates as current.
+    if (!options.is_influx() && textfile_of(options)) publish(options, prometheus_text_of_failure());
 }
 
 void serve_http(const ExportOptions &options, const std::string &address) {

@@ -10,6 +10,7 @@
 #include "common/descriptor.hpp"
 #include "common/error.hpp"
 #include "common/format.hpp"
+#include "common/late_library.hpp"
 #include "common/text.hpp"
 
 namespace hwtally::cli {
@@ -17,10 +18,10 @@ namespace {
 
 // Loaded on first use: with its TLS library, it would slow the start of every command.
 void *microhttpd_symbol(const char *name) {
-    static void *const library = dlopen("libmicrohttpd.so.12", RTLD_LAZY);
-    if (void *address = library == nullptr ? nullptr : dlsym(library, name)) return address;
-    throw Error(Fault::unsupported, formatted("can't load {} from libmicrohttpd.so.12", name),
-                "install that library (Debian: libmicrohttpd12), or write a textfile with -o");
+    static const LateLibrary library(
+        "libmicrohttpd.so.12", RTLD_LAZY,
+        "install that library (Debian: libmicrohttpd12), or write a textfile with -o");
+    return library.symbol(name);
 }
 
 #define MHD(name) reinterpret_cast<decltype(&MHD_##name)>(microhttpd_symbol("MHD_" #name))

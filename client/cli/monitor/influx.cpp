@@ -50,7 +50,7 @@ struct InfluxLines {
 std::map<int, const hwtally_job *> job_of_each_cpu(const hwtally_jobs &jobs) {
     std::map<int, const hwtally_job *> owners, holders;
     for (const hwtally_job *job : items(jobs)) {
-        for (const hwtally_job_cpu *cpu : std::span(job->cpus, job->cpu_count)) {
+        for (const hwtally_job_cpu *cpu : current_cpus(*job)) {
             const auto [entry, is_first] = owners.emplace(cpu->cpu, job);
             if (!is_first) entry->second = nullptr;
             if (cpu->is_held) holders.emplace(cpu->cpu, job);

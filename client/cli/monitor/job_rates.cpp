@@ -47,6 +47,13 @@ std::optional<double> JobRates::mflop_per_s() const {
     return dp_mflop_per_s.value_or(0) + sp_mflop_per_s.value_or(0);
 }
 
+std::vector<const hwtally_job_cpu *> current_cpus(const hwtally_job &job) {
+    std::vector<const hwtally_job_cpu *> cpus;
+    std::ranges::copy_if(std::span(job.cpus, job.cpu_count), std::back_inserter(cpus),
+                         &hwtally_job_cpu::is_current);
+    return cpus;
+}
+
 bool is_being_counted(const hwtally_job &job) {
     return job.latest != nullptr && std::string_view(job.counting) == "on";
 }

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "hwtally/jobs.h"
 
@@ -16,6 +17,9 @@ struct JobRates {
 
     std::optional<double> mflop_per_s() const;
 };
+
+// Without those that it has had only earlier.
+std::vector<const hwtally_job_cpu *> current_cpus(const hwtally_job &job);
 
 // False while the latest turns are history: when it is paused, or has stepped aside for a user.
 bool is_being_counted(const hwtally_job &job);

@@ -8,23 +8,26 @@
 namespace hwtally::cli {
 namespace {
 
-std::map<int, CpuTicks> ticks_of_cpus() {
+void read_cpu_times(NodeLoad &load) {
     // The columns of /proc/stat. The guests' times that follow are part of user and nice.
     enum Column { label, user, nice, system, idle, iowait, irq, softirq, steal };
-    std::map<int, CpuTicks> cpus;
     const std::string text = read_file("/proc/stat").value_or("");
     for (const std::string_view line : split(text, '\n')) {
         if (!line.starts_with("cpu")) continue;
         const auto columns = words(line);
-        const auto cpu = parse_unsigned(columns[label].substr(3));
-        if (!cpu || columns.size() <= steal) continue;
+        if (columns.size() <= steal) continue;
         const auto at = [&](Column column) { return parse_unsigned(columns[column]).value_or(0); };
-        CpuTicks &ticks = cpus[static_cast<int>(*cpu)];
+        CpuTicks ticks;
         ticks.user = at(user) + at(nice);
         ticks.system = at(system) + at(irq) + at(softirq);
         ticks.all = ticks.user + ticks.system + at(idle) + at(iowait) + at(steal);
+        if (const auto cpu = parse_unsigned(columns[label].substr(3))) {
+            load.cpus[static_cast<int>(*cpu)] = ticks;
+        } else {
+            load.busy_seconds =
+                static_cast<double>(ticks.user + ticks.system) / static_cast<double>(sysconf(_SC_CLK_TCK));
+        }
     }
-    return cpus;
 }
 
 std::optional<std::uint64_t> used_memory_bytes() {
@@ -40,8 +43,10 @@ std::optional<std::uint64_t> used_memory_bytes() {
 }  // namespace
 
 NodeLoad NodeLoad::now() {
-    return {ticks_of_cpus(), parse_real(split(read_setting("/proc/loadavg"), ' ').front()),
-            used_memory_bytes()};
+    NodeLoad load{.load_average = parse_real(split(read_setting("/proc/loadavg"), ' ').front()),
+                  .memory_used_bytes = used_memory_bytes()};
+    read_cpu_times(load);
+    return load;
 }
 
 std::optional<CpuUse> NodeLoad::use_since(const NodeLoad &earlier, int cpu) const {
@@ -53,12 +58,6 @@ std::optional<CpuUse> NodeLoad::use_since(const NodeLoad &earlier, int cpu) cons
         return 100 * static_cast<double>(ticks) / static_cast<double>(after.all - before.all);
     };
     return CpuUse{percent(after.user - before.user), percent(after.system - before.system)};
-}
-
-double NodeLoad::busy_seconds() const {
-    std::uint64_t ticks = 0;
-    for (const auto &entry : cpus) ticks += entry.second.user + entry.second.system;
-    return static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
 }  // namespace hwtally::cli

@@ -18,14 +18,14 @@ struct CpuUse {
 };
 
 struct NodeLoad {
-    std::map<int, CpuTicks> cpus;  // those that are online
+    std::map<int, CpuTicks> cpus;        // those that are online
+    std::optional<double> busy_seconds;  // of offline CPUs too, so it never falls
     std::optional<double> load_average;
     std::optional<std::uint64_t> memory_used_bytes;
 
     static NodeLoad now();
     // None for a CPU that was not online at both times, or if no tick lies between them.
     std::optional<CpuUse> use_since(const NodeLoad &earlier, int cpu) const;
-    double busy_seconds() const;
 };
 
 }  // namespace hwtally::cli

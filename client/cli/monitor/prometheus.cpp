@@ -17,10 +17,10 @@ constexpr std::pair<std::string_view, std::string_view> metric_families[] = {
     {"up", "Whether the daemon answered."},
     {"node_info", "The node and its daemon."},
     {"node_cpus", "The CPUs that are online."},
-    {"node_busy_cpu_seconds_total", "The time for which the online CPUs were not idle."},
+    {"node_busy_cpu_seconds_total", "The time for which the CPUs were not idle."},
     {"node_temperature_celsius", "A sensor of a socket."},
-    {"node_peak_flops_per_second", "Of the reference calibration."},
-    {"node_peak_memory_bytes_per_second", "Of the reference calibration."},
+    {"node_peak_flops_per_second", "Of the reference calibration, if that had all CPUs."},
+    {"node_peak_memory_bytes_per_second", "Of the reference calibration, if that had all CPUs."},
     {"node_jobs", "The running jobs."},
     {"node_allocated_cpus", "The CPUs that belong to a running job."},
     {"job_info", "A running job and its owner."},
@@ -84,7 +84,7 @@ void expose_node(Exposition &out, const Snapshot &snapshot) {
              label("version", node.daemon_version)},
             1);
     out.add("node_cpus", {}, node.online_cpus.count);
-    if (!snapshot.load.cpus.empty()) out.add("node_busy_cpu_seconds_total", {}, snapshot.load.busy_seconds());
+    out.add("node_busy_cpu_seconds_total", {}, snapshot.load.busy_seconds);
     for (const hwtally_socket *socket : items(*snapshot.sockets)) {
         for (const auto *reading : std::span(socket->temperatures, socket->temperature_count))
             out.add("node_temperature_celsius",
@@ -131,7 +131,7 @@ void expose_job(Exposition &out, const hwtally_job &job) {
     const std::string id = label("job_id", job.id);  // "job" is a label of Prometheus's own
     out.add("job_info", {id, label("uid", std::to_string(job.uid)), label("user", owner_name(job))}, 1);
     out.add("job_start_time_seconds", {id}, job.started_unix_ns / 1'000'000'000);
-    out.add("job_cpus", {id}, job.cpu_count);
+    out.add("job_cpus", {id}, current_cpus(job).size());
     out.add("job_counting", {id}, is_being_counted(job) ? 1 : 0);
     out.add("job_cpu_seconds_total", {id}, job.cpu_time->value);
     out.add("job_peak_memory_bytes", {id}, job.peak_memory->value);
@@ -156,7 +156,7 @@ std::string prometheus_text(const Snapshot &snapshot) {
     std::set<std::uint32_t> allocated;
     for (const hwtally_job *job : items(*snapshot.jobs)) {
         expose_job(out, *job);
-        for (const hwtally_job_cpu *cpu : std::span(job->cpus, job->cpu_count)) allocated.insert(cpu->cpu);
+        for (const hwtally_job_cpu *cpu : current_cpus(*job)) allocated.insert(cpu->cpu);
     }
     out.add("node_jobs", {}, snapshot.jobs->count);
     out.add("node_allocated_cpus", {}, allocated.size());

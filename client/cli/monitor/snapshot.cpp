@@ -1,6 +1,7 @@
 #include "client/cli/monitor/snapshot.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "client/cli/calibrate/stored.hpp"
 #include "client/cli/daemon/records.hpp"
@@ -8,10 +9,14 @@
 namespace hwtally::cli {
 namespace {
 
-std::optional<calibration::Ceiling> ceiling_of_node(DaemonLink &link) {
+std::optional<calibration::Ceiling> ceiling_of_node(DaemonLink &link, const hwtally_node &node) {
     try {
         const CalibrationRecord reference = fetch_calibration(link, HWTALLY_CALIBRATION_REFERENCE);
-        if (!reference.stale && !reference.ceilings.empty()) return reference.ceilings.back();
+        const std::set<int> measured(reference.cpus.begin(), reference.cpus.end());
+        const auto whole = std::ranges::find(reference.ceilings, "node", &calibration::Ceiling::scope);
+        if (!reference.stale && whole != reference.ceilings.end() &&
+            std::ranges::includes(measured, numbers(node.online_cpus)))
+            return *whole;
     } catch (const Error &error) {
         // Without a reference, or a store, there is still much to tell.
         if (error.fault() == Fault::unavailable) throw;
@@ -27,7 +32,7 @@ Snapshot Snapshot::take(bool with_jobs, bool with_cpus) {
     hwtally_client_set_timeout(link.client(), patience_ms);
     Snapshot snapshot{std::time(nullptr), NodeLoad::now(), link.ask<hwtally_node>(hwtally_get_node),
                       link.ask<hwtally_sockets>(hwtally_get_power)};
-    snapshot.ceiling = ceiling_of_node(link);
+    snapshot.ceiling = ceiling_of_node(link, *snapshot.node);
     if (!with_jobs) return snapshot;
     if (std::ranges::count(strings(snapshot.node->caller_rights), "monitor") == 0)
         throw Error(Fault::denied, "you may read only your own jobs, so the node's figures would be wrong",

@@ -86,8 +86,7 @@ class NodeWatcher {
     TopJob describe(const hwtally_job &job, const std::map<std::uint64_t, Progression> &earlier) {
         TopJob row{
             job.id, owner_name(job), job.counting, job.uid, {}, static_cast<double>(job.elapsed_ns) / 1e9};
-        for (const hwtally_job_cpu *cpu : std::span(job.cpus, job.cpu_count))
-            row.cpus.push_back(static_cast<int>(cpu->cpu));
+        for (const hwtally_job_cpu *cpu : current_cpus(job)) row.cpus.push_back(static_cast<int>(cpu->cpu));
         row.peak_memory_bytes = measured_number(*job.peak_memory);
         row.rates = latest_rates(job);
         const auto cpu_seconds = measured_number(*job.cpu_time);

@@ -2,7 +2,6 @@
 // their launcher kills them all.
 
 #include <poll.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -18,6 +17,7 @@
 #include "client/cli/mpirun/plan.hpp"
 #include "client/cli/pin/cpus.hpp"
 #include "common/environment.hpp"
+#include "common/files.hpp"
 #include "common/format.hpp"
 #include "common/text.hpp"
 #include "common/unix_socket.hpp"
@@ -59,14 +59,6 @@ Document whole_document(const Measurement &measurement) {
             group["regions"].push_back(region_document(measurement.groups[g], measurement.marked[g], region));
     }
     return document;
-}
-
-// It holds a socket for each rank, and a private daemon inherits the limit.
-void raise_file_limit() {
-    rlimit files{};
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
 }
 
 class Agent {
@@ -278,7 +270,7 @@ class Agent {
 int run_agent(const RunPlan &plan) {
     const Launch launch = current_launch();
     try {
-        raise_file_limit();
+        raise_file_limit();  // it holds a socket for each rank, and a private daemon inherits the limit
         plan.export_variables();
         // It is no rank, and its errors must not blame a rank's binding.
         for (const char *name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"})

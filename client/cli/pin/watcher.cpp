@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <ctime>
 
 #include "client/cli/pin/cpus.hpp"
+#include "common/cpu_time.hpp"
 #include "common/files.hpp"
 #include "common/format.hpp"
 #include "common/text.hpp"
@@ -16,12 +16,6 @@ namespace {
 
 std::uint64_t number_at(const std::vector<std::string_view> &fields, std::size_t index) {
     return index < fields.size() ? parse_unsigned(fields[index]).value_or(0) : 0;
-}
-
-std::chrono::nanoseconds own_cpu_time() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 }  // namespace
@@ -161,7 +155,7 @@ void PlacementWatcher::retire_ended_threads() {
 
 void PlacementWatcher::sample() {
     using std::chrono::milliseconds;
-    const auto start = own_cpu_time();
+    const auto start = cpu_time_of_this_thread();
     ++samples_;
     std::vector<pid_t> pending(processes_.begin(), processes_.end());
     processes_.clear();
@@ -178,7 +172,7 @@ void PlacementWatcher::sample() {
     read_reports();
     account();
     retire_ended_threads();
-    const auto cost = own_cpu_time() - start;
+    const auto cost = cpu_time_of_this_thread() - start;
     // Threads that don't report their end are known only as well as they are sampled.
     const bool all_report = std::none_of(running_.begin(), running_.end(), [](const auto &entry) {
         return entry.second.thread.role == ROLE_UNKNOWN;

@@ -117,9 +117,10 @@ MarkedGroup read_marked(const Document &group, const CountedGroup &counted) {
         places.try_emplace(text_at(region, "name"), marked.regions.size());
         marked.regions.push_back(read_region(region, counted));
     }
+    RegionLinker linker(marked.regions);
     for (std::size_t i = 0; i < marked.regions.size(); ++i) {
         const auto parent = places.find(text_at(group.at("regions")[i], "parent"));
-        if (parent != places.end()) set_parent(marked.regions, i, parent->second);
+        if (parent != places.end()) linker.set_parent(i, parent->second);
     }
     const Document &markers = group.at("markers");
     const auto cost = [&](const char *key) {

@@ -58,20 +58,20 @@ FigureTable rank_table(const MergedRun &run, std::size_t group, const Row &total
 }
 
 std::string rank_tree(const MergedRun &run, std::size_t group) {
-    constexpr std::size_t deepest_indent = 20;
     const MarkedGroup &marked = run.whole.marked[group];
     Table table{
         {"Region", "Calls", "Ranks", "Threads", "Time [s]", "Exclusive [s]", "Slowest rank", "Imbalance"}};
     for (const auto &[place, depth] : in_tree_order(marked.regions)) {
         const Region &region = marked.regions[place];
         const RankValues values(run, run.region_shares[group][place]);
-        const Spread time = values.time.value_or(Spread());
-        table.push_back({std::string(2 * std::min(depth, deepest_indent), ' ') + region.name,
-                         readable(static_cast<double>(region.calls())), std::to_string(values.ranks.size()),
-                         region.covers_process ? "" : std::to_string(region.threads.size()),
-                         readable(time.max), readable(static_cast<double>(region.exclusive_ns()) / 1e9),
-                         std::to_string(values.ranks[time.max_index]), imbalance_cell(time.imbalance()),
-                         remarks_on(marked, region)});
+        const std::optional<Spread> &time = values.time;
+        table.push_back(
+            {indented_name(region, depth), readable(static_cast<double>(region.calls())),
+             std::to_string(values.ranks.size()),
+             region.covers_process ? "" : std::to_string(region.threads.size()),
+             time ? readable(time->max) : "n/a", readable(static_cast<double>(region.exclusive_ns()) / 1e9),
+             time ? std::to_string(values.ranks[time->max_index]) : "",
+             imbalance_cell(time ? time->imbalance() : std::nullopt), remarks_on(marked, region)});
     }
     return aligned(table, "lrrrrrrrl", "  ");
 }

@@ -21,6 +21,7 @@ typedef struct hwtally_job_cpu {
     bool is_held;
     uint64_t busy_ns;
     uint64_t latest_busy_ns;
+    bool is_current;
 } hwtally_job_cpu;
 
 typedef struct hwtally_job_sample {

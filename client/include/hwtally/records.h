@@ -164,9 +164,9 @@ typedef struct hwtally_count {
 typedef struct hwtally_value {
     const char *name;
     const char *unit;
-    double value;       /* NaN if it was not measured */
-    const char *reason; /* why not; NULL if it was */
-    double coverage;
+    double value;               /* NaN if it was not measured */
+    const char *reason;         /* why not; NULL if it was */
+    double coverage;            /* within the row's time, which is only its group's turns */
     const hwtally_count *count; /* NULL for a metric, and for an event that had no counter */
     const char *shared_by;
 } hwtally_value;

@@ -1,5 +1,7 @@
 """Markers for `hwtally stat -m`, counter sessions, and the machine's topology."""
 
+import pkgutil
+
 from hwtally._error import Error
 from hwtally._markers import (
     Region,
@@ -27,6 +29,9 @@ from hwtally._topology import (
     current_cpu,
     pin_thread,
 )
+
+# protoc puts the API's stubs into hwtally/v1, in a folder of the user's, which this package would hide.
+__path__ = pkgutil.extend_path(__path__, __name__)
 
 __all__ = [
     "Cache",

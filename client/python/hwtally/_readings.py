@@ -44,7 +44,7 @@ class Value:
     value: float | None
     unit: str
     coverage: float
-    """Below 1, the value is scaled for multiplexing."""
+    """The share of the row's time. Below 1, the value is scaled for multiplexing, but never for turns."""
     reason: str | None
     """Why the value is None."""
     shared_by: str
@@ -77,14 +77,16 @@ class Reading:
     """The part of on_cpu_s that was spent outside the session's CPUs, and so not counted."""
     groups: tuple[GroupReading, ...]
     notes: tuple[str, ...]
-    """From stop(): the changes of prefetchers and frequencies under which it was counted."""
+    """What limits trust in the counts: time that they lack; from stop() also delays and leases."""
 
     def __getitem__(self, name: str) -> float | None:
-        """The total of an event or metric, from the first group that has it."""
-        for group in self.groups:
-            if name in group.total.events or name in group.total.metrics:
-                return group.total[name]
-        raise KeyError(name)
+        """The total of an event or metric, in a session of one group."""
+        if len(self.groups) > 1:
+            raise KeyError(
+                f"the groups took turns, so a count of {name!r} covers only a part of the time; "
+                "take it from groups[i].total, with its time_s, or count all events in one group"
+            )
+        return self.groups[0].total[name]
 
 
 def events_of(events: Any) -> tuple[Event, ...]:

@@ -18,10 +18,12 @@ class SimulatedDeviceFiles final : public hwtally::daemon::DeviceFiles {
     }
 
     ssize_t read(const std::string &path, std::uint32_t offset, std::span<char> bytes) override {
+        if (const int failure = lack_of_descriptors()) return failure;
         return call("read " + std::to_string(offset) + " " + path + " " + std::to_string(bytes.size()),
                     bytes);
     }
     ssize_t write(const std::string &path, std::uint32_t offset, std::string_view bytes) override {
+        if (const int failure = lack_of_descriptors()) return failure;
         return call("write " + std::to_string(offset) + " " + path + " " + std::string(bytes));
     }
     std::uint32_t cpuid_eax(std::uint32_t leaf) override {
@@ -30,6 +32,9 @@ class SimulatedDeviceFiles final : public hwtally::daemon::DeviceFiles {
     std::chrono::nanoseconds now() override { return std::chrono::nanoseconds(call("now 0")); }
 
   private:
+    // The kernel's files are opened for each access.
+    static int lack_of_descriptors() { return hwtally::Descriptor(dup(STDIN_FILENO)) ? 0 : -errno; }
+
     // The answer is the call's result, and then any data.
     std::int64_t call(const std::string &request, std::span<char> data = {}) {
         const std::lock_guard lock(mutex_);

@@ -92,6 +92,10 @@ static void pass_what_is_unknown(void) {
     options.later = 1;
     tell("field", hwtally_start_job(client, "7", &options.known, NULL));
     options.later = 0;
+    options.known.size = sizeof options.known - 1;
+    tell("shorter", hwtally_start_job(client, "7", &options.known, NULL));
+    tell("empty", hwtally_parse_job("", 0, &job));
+    options.known.size = sizeof options.known;
     options.known.flags = 1 << 20;
     tell("start", hwtally_start_job(client, "7", &options.known, NULL));
     tell("get", hwtally_get_job(client, "7", 1 << 20, &job));

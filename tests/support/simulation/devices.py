@@ -5,6 +5,7 @@ import re
 import struct
 import threading
 
+from support.daemon import wait_until
 from support.simulation.kernel import Refusal
 from support.simulation.machine import listed
 
@@ -139,3 +140,10 @@ class Devices:
         ceiling = BASE_KHZ if switch.exists() and switch.read_text() == "1\n" else TURBO_KHZ
         for file, khz in self._requests.items():
             self.show(file, min(khz, ceiling, self.ceiling_khz))
+
+
+def await_reads(devices, places, times=3):
+    devices.reads.clear()
+    wait_until(
+        lambda: all(devices.reads.count(place) >= times for place in places), "they are read", period=0.002
+    )

@@ -143,4 +143,4 @@ def values(row):
 
 def numbers(row):
     """The same as plain numbers, with None for what was not measured."""
-    return {name: value.value if value.HasField("value") else None for name, value in values(row).items()}
+    return {name: None if value.reason else value.value for name, value in values(row).items()}

@@ -1,0 +1,38 @@
+// The kernel takes the counters off a process that gains privileges by exec, and tells nobody.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "daemon/policy/process.hpp"
+
+namespace hwtally::daemon {
+
+// Looks for signs of that in a session's target and its children. It can until the target has been reaped.
+class TargetWatch {
+  public:
+    struct Look {
+        bool has_other_privileges = false;
+        std::uint64_t cpu_ns = 0;  // since the start, with that of the children that it has waited for
+
+        // For the user, given the CPU time that the counters had seen a moment later.
+        std::optional<std::string> note(std::uint64_t counted_cpu_ns) const;
+    };
+
+    explicit TargetWatch(Process process);
+
+    // Once the counters are on.
+    void start();
+    Look look() const;
+
+  private:
+    std::optional<std::uint64_t> cpu_ns() const;
+
+    Process process_;
+    std::string ids_;
+    std::optional<uid_t> owner_;
+    std::optional<std::uint64_t> first_cpu_ns_;
+};
+
+}  // namespace hwtally::daemon

@@ -1,0 +1,13 @@
+// A job's group, as it is stored.
+#pragma once
+
+#include "daemon/counters/engine.hpp"
+#include "daemon/jobs/stored_job.pb.h"
+
+namespace hwtally::daemon {
+
+stored::Group stored_group(const GroupRequest &request, const GroupPlan &plan);
+// Enough to describe and evaluate the group, but not to count it.
+GroupPlan plan_of(const stored::Group &group);
+
+}  // namespace hwtally::daemon
