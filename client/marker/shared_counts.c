@@ -17,7 +17,7 @@ static const struct side_reply *ask(const struct source *source, enum side_actio
 
 void hwm_open_shared(struct source *source) {
     const struct side_reply *reply = ask(source, SIDE_READ_SHARED, 0);
-    if (reply->cause[0] != '\0') hwm_explain(source, reply->cause);
+    if (reply->has_failed || source->track->failure[0] == '\0') hwm_explain(source, reply->cause);
     if (reply->has_failed) return;
     source->has_sharing = true;
     source->track->sockets = reply->sockets;

@@ -172,13 +172,18 @@ void Session::require_started() const {
         throw Error(Fault::wrong_state, "the session has not been started", "start it first");
 }
 
+// A note stays: a target that has been reaped since can no longer be asked.
+void Session::judge_target(const TargetWatch::Look &look, const Mark &mark) {
+    if (auto note = look.note(mark.snapshot.on_cpu_ns)) note_on_target_ = std::move(note);
+}
+
 Reading Session::read() {
     const std::lock_guard lock(mutex_);
     require_started();
     if (final_) return between({}, *final_);
     const auto look = look_at_target();
     const Mark mark = mark_now();
-    note_on_target_ = look.note(mark.snapshot.on_cpu_ns);
+    judge_target(look, mark);
     return between({}, mark);
 }
 
@@ -242,7 +247,7 @@ Reading Session::stop(std::chrono::nanoseconds command_time) {
         stream_wakeup_.notify_all();
         throw;
     }
-    note_on_target_ = look.note(mark.snapshot.on_cpu_ns);
+    judge_target(look, mark);
     mark.elapsed = stopped_at - started_at_;
     if (plans().size() == 1) mark.selected[0] = mark.elapsed;
 

@@ -74,6 +74,7 @@ class Session {
     void take_off_end(Mark &mark, std::chrono::nanoseconds delay);
     Mark mark_now();
     TargetWatch::Look look_at_target() const { return watch_ ? watch_->look() : TargetWatch::Look(); }
+    void judge_target(const TargetWatch::Look &look, const Mark &mark);
     Reading between(const Mark &before, const Mark &after) const;
     void queue_sample(const Mark &mark);
     void require_started() const;

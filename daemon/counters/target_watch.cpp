@@ -22,10 +22,9 @@ std::optional<std::string> TargetWatch::Look::note(std::uint64_t counted_cpu_ns)
     }
     if (!is_much_unseen(cpu_ns, counted_cpu_ns)) return std::nullopt;
     return formatted(
-        "the counts lack {:.2f} s of CPU time of the process and the children that it has waited for: a "
-        "child "
-        "is not counted if it is older than the session, or runs a program that is setuid, setgid or "
-        "unreadable",
+        "the process and the children that it has waited for have used {:.2f} s more CPU time than was "
+        "counted: a child is not counted if it is older than the session, or runs a program that is setuid, "
+        "setgid or unreadable",
         static_cast<double>(cpu_ns - counted_cpu_ns) / 1e9);
 }
 

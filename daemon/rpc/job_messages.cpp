@@ -59,6 +59,10 @@ void encode_job_cpus(const JobReport &report, const Node &node, v1::Job &message
     }
 }
 
+bool has_lost_cpus(const v1::Job &message) {
+    return !std::ranges::all_of(message.cpus(), &v1::JobCpu::is_current);
+}
+
 void encode_job_usage(const stored::Job &job, v1::Job &message) {
     const stored::Usage &usage = job.usage();
     v1::Value &cpu_time = *message.mutable_cpu_time(), &memory = *message.mutable_peak_memory();
@@ -177,7 +181,8 @@ void encode_job_verdict(const Rates &rates, v1::Job &message) {
     CoreUse use(message.watched_ns());
     for (const v1::JobCpu &cpu : message.cpus()) use.add(cpu.core(), cpu.busy_ns());
     use.append_to(evidence.core_use);
-    const std::vector<JobFinding> verdict = verdict_on(evidence);
+    const std::vector<JobFinding> verdict =
+        has_lost_cpus(message) ? std::vector<JobFinding>() : verdict_on(evidence);
     for (const JobFinding &finding : verdict) {
         v1::JobFinding &added = *message.add_verdict();
         added.set_kind(finding.kind);
@@ -234,7 +239,11 @@ void encode(const JobReport &report, JobDetail detail, const Node &node, Store &
                       in_seconds(total.elsewhere_ns)));
     }
     if (detail.samples) encode_job_samples(report.series, plans, message);
-    if (rates.dp || rates.sp || rates.memory) encode_job_ceilings(node, store, message);
+    if (has_lost_cpus(message)) {
+        message.add_notes("it has lost some of the CPUs that it ran on, so there is no verdict on their use");
+    } else if (rates.dp || rates.sp || rates.memory) {
+        encode_job_ceilings(node, store, message);
+    }
     encode_job_verdict(rates, message);
 }
 

@@ -115,9 +115,10 @@ def test_a_cpu_that_a_job_has_lost_is_no_longer_its(tree, cgroups):
         daemon.client.run("job", "start", "7", "--pid", worker.pid)
         finish(worker)
         cpuset.write_text(str(CPUS[1]))
-        await_job(daemon.client, "7", lambda job: job["cpus"] == CPUS[:2])
+        moved = await_job(daemon.client, "7", lambda job: job["cpus"] == CPUS[:2])
         found = series(daemon.client.run("export").stdout)
     assert (value_of(found, "job_cpus"), value_of(found, "node_allocated_cpus")) == (1, 1)
+    assert moved["verdict"] == [] and any("no verdict" in note for note in moved["notes"])
 
 
 def test_the_busy_time_is_that_of_offline_cpus_too(served, scratch):

@@ -21,6 +21,7 @@ from support.cgroups import finish
 from support.counting import ALICE, faults, regions, total, waiting_work
 from support.daemon import cpu_seconds, descriptors_of, running_daemon, wait_until
 from support.jobs import await_job, gap_causes, job_event, show_job, start_job
+from support.limits import channel_to
 from support.simulation.register_node import PREFETCH_CONTROL
 from support.tree import TIMEOUT_S, Tree, strict_json
 
@@ -311,6 +312,25 @@ def test_a_process_that_turns_setuid_in_a_session_is_counted_no_further_and_that
     assert faults(total(report)) < 100
     assert any("setuid" in warning for warning in report["warnings"])
     assert any("changed its ids" in note for note in report["notes"])  # the daemon's own, for every client
+
+
+def test_a_note_of_setuid_outlasts_the_process(daemon, api, setuid_work):
+    script = f"read go; exec {setuid_work} wait=0"
+    with (
+        daemon.client.spawn("sh", "-c", script, stdin=subprocess.PIPE) as process,
+        channel_to(daemon.socket) as channel,
+    ):
+        counters = api.CountersStub(channel)
+        request = api.OpenSessionRequest(process={"pid": process.pid}, groups=[{"name": "SW"}])
+        session = {"session_id": counters.OpenSession(request).session_id}
+        counters.StartSession(api.StartSessionRequest(**session))
+        print(file=process.stdin, flush=True)
+        assert process.stdout.readline() == "ready\n"
+        (note,) = counters.ReadSession(api.ReadSessionRequest(**session)).reading.notes
+        process.communicate(timeout=TIMEOUT_S)
+        assert "setuid" in note and counters.StopSession(api.StopSessionRequest(**session)).reading.notes == [
+            note
+        ]
 
 
 @pytest.mark.root

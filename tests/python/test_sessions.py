@@ -106,7 +106,7 @@ def test_a_child_that_the_kernel_stops_counting_is_told_of(served, answer, setui
         answer(notes_on("{served.program("work")}"), notes_on("{setuid_work}"))
     """
     plain, (note,) = answer(served, script)
-    assert plain == [] and re.search(r"lack 0\.[12]\d s .* setuid", note)
+    assert plain == [] and re.search(r"0\.[12]\d s more CPU time .* setuid", note)
 
 
 def test_samples_and_cpus_add_up(served, answer):
