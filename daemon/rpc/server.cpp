@@ -13,6 +13,7 @@
 #include "common/files.hpp"
 #include "daemon/registers/direct_counters.hpp"
 #include "daemon/registers/tuner.hpp"
+#include "daemon/rpc/heap_trimmer.hpp"
 #include "daemon/rpc/lobby.hpp"
 #include "daemon/rpc/relay.hpp"
 #include "daemon/rpc/reload.hpp"
@@ -90,6 +91,7 @@ void run_as_service(EventLoop &loop, const SelfCaller &self, const Backend &back
 void serve(Listeners &listeners, PerfEvent &perf, DeviceFiles &devices, const Node &node,
            Configuration configuration, Store &store, const ConfigurationReader &read_configuration) {
     const bool is_private = !read_configuration;
+    HeapTrimmer::limit_arenas();
     const Descriptor stop_signals = catch_stop_signals();
     if (!is_private) hold_reload_signal();
     Quotas quotas(configuration.quotas, raise_file_limit());
@@ -135,6 +137,7 @@ void serve(Listeners &listeners, PerfEvent &perf, DeviceFiles &devices, const No
         throw Error(Fault::system, "gRPC did not start", "check the limits on threads and open files");
 
     EventLoop loop;
+    HeapTrimmer heap(loop);
     const auto give_to_grpc = [&](int socket) {
         grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
         connection.fd = socket;
@@ -143,6 +146,7 @@ void serve(Listeners &listeners, PerfEvent &perf, DeviceFiles &devices, const No
     {
         Relay relay(loop, connections, quotas, paces, give_to_grpc, [&] {
             if (is_private && connections.all().empty()) loop.stop();
+            heap.trim_soon();
         });
         // A private daemon's first call is test enough: it is refused if the caller can't be told.
         std::optional<SelfCaller> self;
