@@ -90,7 +90,7 @@ class CacheFinder {
         // A larger first level has several colours itself, and hides some pages of a set from the next.
         constexpr std::uint64_t most_first_level_pages = 12;
         if (cache.level > 1 && findings_.caches.front().size_bytes <= most_first_level_pages * page_ &&
-            rise.middle_size <= most_pages_to_search * static_cast<double>(page_)) {
+            rise.onset_size <= most_pages_to_search * static_cast<double>(page_)) {
             if (const auto geometry = find_geometry(probes_, cpu_, rise)) {
                 cache.size_bytes = page_ * geometry->ways * geometry->colours;
                 cache.confidence = geometry->agreement;

@@ -11,6 +11,8 @@ namespace {
 using PageSet = std::vector<std::uint32_t>;
 
 constexpr std::size_t most_ways = 32;
+// For all attempts together. Sets that never shrink would take minutes.
+constexpr std::uint64_t most_pages_loaded = 2'500'000;
 
 struct AttemptOutcome {
     int ways;
@@ -19,10 +21,13 @@ struct AttemptOutcome {
 
 class EvictionAttempt {
   public:
-    EvictionAttempt(CacheProbes &probes, int cpu, const Rise &rise, std::uint64_t seed)
+    EvictionAttempt(CacheProbes &probes, int cpu, const Rise &rise, std::uint64_t seed,
+                    std::uint64_t &pages_loaded)
         : probes_(probes),
           cpu_(cpu),
-          cache_pages_(static_cast<std::size_t>(rise.middle_size) / probes.page_bytes() + 1) {
+          hit_ns_(rise.low_ns),
+          pages_loaded_(pages_loaded),
+          cache_pages_(static_cast<std::size_t>(rise.onset_size) / probes.page_bytes() + 1) {
         const std::size_t count = std::min(std::max<std::size_t>(24 * cache_pages_, 4096),
                                            probes.room_bytes() / probes.page_bytes());
         in_scrambled_order(count, seed,
@@ -51,6 +56,7 @@ class EvictionAttempt {
     // Noise makes a reload slow far more often than fast, so one fast reload settles it.
     bool evicts(const PageSet &pages) {
         for (int trial = 0; trial < 4; ++trial) {
+            pages_loaded_ += pages.size();
             if (probes_.reload(cpu_, victim_, pages) < threshold_ns_) return false;
         }
         return true;
@@ -66,7 +72,8 @@ class EvictionAttempt {
             return lower_median(samples);
         };
         const double kept_ns = usual_ns(cache_pages_ / 4), evicted_ns = usual_ns(set_.size());
-        threshold_ns_ = kept_ns + 0.6 * (evicted_ns - kept_ns);
+        // So many pages may push the victim out of the next level too.
+        threshold_ns_ = kept_ns + std::min(0.6 * (evicted_ns - kept_ns), 2 * hit_ns_);
         return evicted_ns > 1.5 * kept_ns;
     }
 
@@ -89,7 +96,7 @@ class EvictionAttempt {
         constexpr int most_passes = 40;
         std::vector<PageSet> earlier;
         std::size_t parts = 8;
-        for (int pass = 0; pass < most_passes; ++pass) {
+        for (int pass = 0; pass < most_passes && pages_loaded_ < most_pages_loaded; ++pass) {
             const std::size_t before = set_.size(), piece = before / (parts + 1) + 1;
             drop_pieces(piece, earlier);
             if (!evicts(set_) && !evicts(set_)) {
@@ -130,6 +137,8 @@ class EvictionAttempt {
 
     CacheProbes &probes_;
     int cpu_;
+    double hit_ns_;
+    std::uint64_t &pages_loaded_;
     std::size_t cache_pages_;  // roughly
     PageSet unused_, set_;
     std::uint32_t victim_;
@@ -142,12 +151,15 @@ std::optional<Geometry> find_geometry(CacheProbes &probes, int cpu, const Rise &
     constexpr int most_attempts = 30, attempts_in_vain = 16, decisive_lead = 3;
     std::map<int, std::vector<double>> votes;  // the colours, by ways
     int finished = 0, lead = 0, best = 0;
+    std::uint64_t pages_loaded = 0;
     for (int attempt = 0; attempt < (finished > 0 ? most_attempts : attempts_in_vain) && lead < decisive_lead;
          ++attempt) {
-        const auto found = EvictionAttempt(probes, cpu, rise, attempt).run();
+        if (pages_loaded >= most_pages_loaded) break;
+        const auto found = EvictionAttempt(probes, cpu, rise, attempt, pages_loaded).run();
         if (!found) continue;
         const double size = static_cast<double>(probes.page_bytes()) * found->ways * found->colours;
-        if (!are_alike(size, rise.middle_size, 0.9)) continue;
+        // Other work on the core makes the colours seem fewer, but the cache is no smaller than its plateau.
+        if (!are_alike(size, rise.onset_size, 0.9) || size < 0.85 * rise.first_size) continue;
         ++finished;
         votes[found->ways].push_back(found->colours);
         best =

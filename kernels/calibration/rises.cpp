@@ -80,9 +80,18 @@ std::vector<Rise> find_rises(const Curve &curve, double least_factor) {
     std::ranges::sort(spans);
 
     const auto rise_over = [&](std::size_t first, std::size_t last) {
-        std::size_t middle = first;
-        while (ns[middle + 1] < (ns[first] + ns[last]) / 2) ++middle;
-        return Rise{curve.x[first], curve.x[last], curve.x[middle], ns[first], ns[last]};
+        const auto last_below = [&](double limit_ns) {
+            std::size_t point = first;
+            while (ns[point + 1] < limit_ns) ++point;
+            return curve.x[point];
+        };
+        const double middle_ns = (ns[first] + ns[last]) / 2;
+        return Rise{curve.x[first],
+                    curve.x[last],
+                    last_below(middle_ns),
+                    last_below(std::min(middle_ns, 3 * ns[first])),
+                    ns[first],
+                    ns[last]};
     };
     // Humps with no plateau between them are one cache, such as one that other guests of a host use too.
     std::vector<Rise> rises;

@@ -9,6 +9,9 @@ namespace hwtally::calibration {
 struct Rise {
     double first_size, last_size;  // the ends of the plateaus around it
     double middle_size;            // the last at which less than half of it is climbed
+    // The same, but at no more than three times low_ns. A rise may hold a further level that is too small for
+    // a plateau, as a last level is when other guests have filled it.
+    double onset_size;
     double low_ns, high_ns;
 };
 

@@ -28,6 +28,10 @@ def test_finds_cache_sizes(machine):
     assert found["line_bytes"] == 64
 
 
+def test_a_last_level_too_small_for_a_plateau_is_not_added_to_the_second():
+    assert [cache["size_bytes"] for cache in simulated("crowded-guest")["caches"][:2]] == [32 << 10, 1 << 20]
+
+
 def test_tells_method_latency_and_tlb():
     found = simulated("willow-cove")
     assert [cache["method"] for cache in found["caches"]] == [

@@ -52,6 +52,8 @@ Design design_of(const std::string &name) {
             {48 * kib, 12, 64, 1.1, own}, {1280 * kib, 20, 64, 3.2, own}, {12 * mib, 12, 64, 12, all}};
     if (name == "skylake")
         design.caches = {{32 * kib, 8, 64, 1, own}, {256 * kib, 4, 64, 3, own}, {8 * mib, 16, 64, 11, all}};
+    if (name == "crowded-guest")
+        design.caches = {{32 * kib, 8, 64, 1.7, own}, {1 * mib, 16, 64, 6, own}, {2 * mib, 16, 64, 28, all}};
     return design;
 }
 
