@@ -31,6 +31,7 @@ struct Libpfm {
     decltype(&pfm_##name) name = reinterpret_cast<decltype(&pfm_##name)>(library.symbol("pfm_" #name))
     HWTALLY_PFM_CALL(initialize);
     HWTALLY_PFM_CALL(strerror);
+    HWTALLY_PFM_CALL(find_event);
     HWTALLY_PFM_CALL(get_pmu_info);
     HWTALLY_PFM_CALL(get_event_info);
     HWTALLY_PFM_CALL(get_event_attr_info);
@@ -85,6 +86,17 @@ bool is_chosen(const pfm_pmu_info_t &pmu, const LibpfmTable &table) {
     return table.name.empty() ? table.else_detected && pmu.is_present : table.name == pmu.name;
 }
 
+// libpfm4 looks a plain name up in the host's table. Neither its code nor its unit masks hold for another
+// CPU.
+bool is_of_another_cpu(const std::string &name, const LibpfmTable &table) {
+    const std::size_t prefix = name.find("::");
+    const std::string stem =
+        name.substr(0, name.find_first_of(":.", prefix == std::string::npos ? 0 : prefix + 2));
+    const int index = libpfm().find_event(stem.c_str());
+    const auto pmu = index < 0 ? std::nullopt : pmu_info(event_info(index).pmu);
+    return pmu && pmu->type == PFM_PMU_TYPE_CORE && !is_chosen(*pmu, table);
+}
+
 }  // namespace
 
 std::optional<Event> find_libpfm_event(const std::string &name, const LibpfmTable &table) {
@@ -98,7 +110,7 @@ std::optional<Event> find_libpfm_event(const std::string &name, const LibpfmTabl
     };
     int status =
         table.name.empty() || contains(name, "::") ? PFM_ERR_NOTFOUND : encode(table.name + "::" + name);
-    if (status == PFM_ERR_NOTFOUND) status = encode(name);
+    if (status == PFM_ERR_NOTFOUND && !is_of_another_cpu(name, table)) status = encode(name);
     if (status == PFM_ERR_NOTFOUND) return std::nullopt;
     if (status != PFM_SUCCESS) {
         throw Error(Fault::invalid,

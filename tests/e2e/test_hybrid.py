@@ -4,7 +4,7 @@ import pytest
 
 from support.simulation import cpus
 from support.simulation import workload as known
-from support.simulation.node import numbers, values
+from support.simulation.node import numbers, simulated_node, values
 from support.simulation.workload import Workload
 
 ON_P, ON_E = Workload("alderlake").counts(), Workload("alderlake-e").counts()
@@ -53,6 +53,16 @@ def test_a_group_adds_what_each_kind_counts_in_its_own_way(node):
         found = numbers(session.stop().groups[0].total)
     assert found["Front-end bound"] == pytest.approx(known.FRONTEND)
     assert found["Retiring"] == pytest.approx(known.RETIRING * 6 / (6 + 5))
+
+
+def test_the_table_that_libpfm4_takes_for_the_host_plays_no_part(tree, api):
+    # Skylake has INT_MISC, but not that unit mask.
+    with (
+        simulated_node(tree.with_variables(LIBPFM_FORCE_PMU="skx"), api, cpus.machine("alderlake")) as node,
+        node.session("INT_MISC.UOP_DROPPING") as session,
+    ):
+        session.run({"INT_MISC.UOP_DROPPING": 700}, cpu=0)
+        assert numbers(session.stop().groups[0].total) == {"INT_MISC.UOP_DROPPING": 700}
 
 
 @pytest.mark.parametrize("group", ["TLB", "DATA", "L2CACHE", "BRANCH"])
