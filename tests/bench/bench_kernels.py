@@ -21,7 +21,11 @@ ROUNDS = int(os.environ.get("KERNEL_ROUNDS", "7"))
 RUN_SECONDS = 0.1
 OPERATIONS = "load store copy stream triad daxpy store_mem copy_mem stream_mem triad_mem daxpy_mem peakflops"
 # Bytes loaded and double-precision flops per cycle, by vendor, family and widest instruction set.
-CORE_LIMITS = {("AuthenticAMD", "23", "avx"): (64, 16), ("AuthenticAMD", "25", "avx"): (64, 16)}
+CORE_LIMITS = {
+    ("AuthenticAMD", "23", "avx"): (64, 16),
+    ("AuthenticAMD", "25", "avx"): (64, 16),
+    ("GenuineIntel", "6", "avx512"): (128, 32),  # a Xeon with two FMA units
+}
 
 
 def chosen(variable: str, usual: list[str]) -> list[str]:
