@@ -1,6 +1,8 @@
 /* Events that a whole socket shares. For each region and socket, the first thread that starts the region
  * takes a lock in the daemon, and asks for them at both ends. */
 #include <errno.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "client/marker/lock.h"
 #include "client/marker/side_client.h"
@@ -15,10 +17,20 @@ static const struct side_reply *ask(const struct source *source, enum side_actio
                 ->reply;
 }
 
+/* A track has one text for all the events that it lacks. */
+static void add_cause(struct marker_track *track, const char *cause) {
+    const size_t length = strnlen(track->failure, sizeof track->failure - 1);
+    if (cause[0] == '\0') return;
+    snprintf(track->failure + length, sizeof track->failure - length, "%s%s", length > 0 ? "; " : "", cause);
+}
+
 void hwm_open_shared(struct source *source) {
     const struct side_reply *reply = ask(source, SIDE_READ_SHARED, 0);
-    if (reply->has_failed || source->track->failure[0] == '\0') hwm_explain(source, reply->cause);
-    if (reply->has_failed) return;
+    if (reply->has_failed) {
+        hwm_explain(source, reply->cause);
+        return;
+    }
+    add_cause(source->track, reply->cause);
     source->has_sharing = true;
     source->track->sockets = reply->sockets;
     source->track->energy_period_ns = reply->energy_period_ns;

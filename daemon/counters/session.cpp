@@ -130,7 +130,7 @@ void Session::tick(bool rotation_is_due, bool sample_is_due) {
         samples_.size() < 2 || samples_.size() * counts_in(samples_.back()) < most_queued_counts;
     if (rotates) end_turn(Clock::now());
     try {
-        if (sample_is_due && has_room) queue_sample(mark_now());
+        if (sample_is_due && has_room) queue_sample(mark_for_sample());
         if (!sample_is_due && !rotation_is_due) counters_.read();  // a refresh
     } catch (const Error &error) {
         if (error.fault() != Fault::unavailable) throw;  // else the next sample covers this one's time too
@@ -172,19 +172,28 @@ void Session::require_started() const {
         throw Error(Fault::wrong_state, "the session has not been started", "start it first");
 }
 
-// A note stays: a target that has been reaped since can no longer be asked.
 void Session::judge_target(const TargetWatch::Look &look, const Mark &mark) {
-    if (auto note = look.note(mark.snapshot.on_cpu_ns)) note_on_target_ = std::move(note);
+    if (watch_) watch_->judge(look, mark.snapshot.on_cpu_ns);
+}
+
+Session::Mark Session::mark_and_judge() {
+    const auto look = look_at_target();
+    Mark mark = mark_now();
+    judge_target(look, mark);
+    return mark;
+}
+
+// A look costs more than a sample, so fast timelines take fewer.
+Session::Mark Session::mark_for_sample() {
+    if (Clock::now() < next_look_for_samples_) return mark_now();
+    next_look_for_samples_ = Clock::now() + 100ms;
+    return mark_and_judge();
 }
 
 Reading Session::read() {
     const std::lock_guard lock(mutex_);
     require_started();
-    if (final_) return between({}, *final_);
-    const auto look = look_at_target();
-    const Mark mark = mark_now();
-    judge_target(look, mark);
-    return between({}, mark);
+    return between({}, final_ ? *final_ : mark_and_judge());
 }
 
 // The groups have gone on taking turns after the command's end.
@@ -209,7 +218,7 @@ std::vector<std::string> Session::notes() const {
         });
     };
     std::vector<std::string> notes;
-    if (note_on_target_) notes.push_back(*note_on_target_);
+    if (auto note = watch_ ? watch_->note() : std::nullopt) notes.push_back(std::move(*note));
     if (matters(stop_delay_) && std::ranges::any_of(plans(), runs_on)) {
         notes.push_back(
             formatted("the counters were stopped {} ms after the command's end; shared counts "

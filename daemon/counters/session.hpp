@@ -75,6 +75,8 @@ class Session {
     Mark mark_now();
     TargetWatch::Look look_at_target() const { return watch_ ? watch_->look() : TargetWatch::Look(); }
     void judge_target(const TargetWatch::Look &look, const Mark &mark);
+    Mark mark_and_judge();
+    Mark mark_for_sample();
     Reading between(const Mark &before, const Mark &after) const;
     void queue_sample(const Mark &mark);
     void require_started() const;
@@ -99,7 +101,7 @@ class Session {
     std::deque<std::pair<std::size_t, std::chrono::nanoseconds>> latest_turns_;  // group and length
     std::chrono::nanoseconds stop_delay_{};
     std::optional<TargetWatch> watch_;  // of a process that has counters
-    std::optional<std::string> note_on_target_;
+    Clock::time_point next_look_for_samples_;
     Mark sampled_;
     std::optional<Mark> final_;
     std::deque<Reading> samples_;

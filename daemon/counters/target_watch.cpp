@@ -1,5 +1,7 @@
 #include "daemon/counters/target_watch.hpp"
 
+#include <algorithm>
+
 #include "common/cpu_time.hpp"
 #include "common/error.hpp"
 #include "common/excess.hpp"
@@ -14,19 +16,6 @@ std::string ids_in(std::string_view status) {
 }
 
 }  // namespace
-
-std::optional<std::string> TargetWatch::Look::note(std::uint64_t counted_cpu_ns) const {
-    if (has_other_privileges) {
-        return "the process has changed its ids or is no longer dumpable; if it did so by running a program "
-               "that is setuid, setgid or unreadable, the kernel stopped counting it then";
-    }
-    if (!is_much_unseen(cpu_ns, counted_cpu_ns)) return std::nullopt;
-    return formatted(
-        "the process and the children that it has waited for have used {:.2f} s more CPU time than was "
-        "counted: a child is not counted if it is older than the session, or runs a program that is setuid, "
-        "setgid or unreadable",
-        static_cast<double>(cpu_ns - counted_cpu_ns) / 1e9);
-}
 
 TargetWatch::TargetWatch(Process process)
     : process_(std::move(process)), ids_(ids_in(process_.status())), owner_(process_.owner_of_files()) {}
@@ -54,6 +43,25 @@ TargetWatch::Look TargetWatch::look() const {
         return found;  // a lack of descriptors must not cost the counts
     }
     return found;
+}
+
+void TargetWatch::judge(const Look &look, std::uint64_t counted_cpu_ns) {
+    had_other_privileges_ = had_other_privileges_ || look.has_other_privileges;
+    if (unseen_ns_ > 0 || is_much_unseen(look.cpu_ns, counted_cpu_ns))
+        unseen_ns_ = std::max(unseen_ns_, excess(look.cpu_ns, counted_cpu_ns));
+}
+
+std::optional<std::string> TargetWatch::note() const {
+    if (had_other_privileges_) {
+        return "the process has changed its ids or is no longer dumpable; if it did so by running a program "
+               "that is setuid, setgid or unreadable, the kernel stopped counting it then";
+    }
+    if (unseen_ns_ == 0) return std::nullopt;
+    return formatted(
+        "the process and the children that it has waited for have used {:.2f} s more CPU time than was "
+        "counted: a child is not counted if it runs a program that is setuid, setgid or unreadable, or is "
+        "older than the session, in which case the figure includes its earlier time",
+        static_cast<double>(unseen_ns_) / 1e9);
 }
 
 }  // namespace hwtally::daemon

@@ -15,9 +15,6 @@ class TargetWatch {
     struct Look {
         bool has_other_privileges = false;
         std::uint64_t cpu_ns = 0;  // since the start, with that of the children that it has waited for
-
-        // For the user, given the CPU time that the counters had seen a moment later.
-        std::optional<std::string> note(std::uint64_t counted_cpu_ns) const;
     };
 
     explicit TargetWatch(Process process);
@@ -25,6 +22,10 @@ class TargetWatch {
     // Once the counters are on.
     void start();
     Look look() const;
+    // Given the CPU time that the counters had seen a moment after the look.
+    void judge(const Look &look, std::uint64_t counted_cpu_ns);
+    // For the user. It stays, since a target that has been reaped can no longer be asked.
+    std::optional<std::string> note() const;
 
   private:
     std::optional<std::uint64_t> cpu_ns() const;
@@ -33,6 +34,8 @@ class TargetWatch {
     std::string ids_;
     std::optional<uid_t> owner_;
     std::optional<std::uint64_t> first_cpu_ns_;
+    bool had_other_privileges_ = false;
+    std::uint64_t unseen_ns_ = 0;  // 0 until it has once been much
 };
 
 }  // namespace hwtally::daemon

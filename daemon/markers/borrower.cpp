@@ -159,9 +159,8 @@ SideAnswer Borrower::read_shared(const side_request &request, const MarkerPlans 
         if (markers.plans[request.group].events[event].shared_by == "node" &&
             !markers.sockets->are_all(answer.reply.sockets)) {
             set_cause(answer.reply,
-                      "platform energy is the whole node's, and this thread reads only a part of that; mark "
-                      "the region "
-                      "for all threads, with hwtally_marker_start_process");
+                      "platform energy is the whole node's, and this thread reads a part; "
+                      "use hwtally_marker_start_process");
             continue;
         }
         const auto &[raw, enabled_ns, running_ns] = total.sum;

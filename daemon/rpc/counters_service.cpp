@@ -53,6 +53,7 @@ class CountersService final : public v1::Counters::Service {
             const auto deliver = [&](const Reading &sample) {
                 v1::StreamSessionResponse response;
                 encode(sample, session->plans(), *response.mutable_sample());
+                for (const auto &note : session->notes()) response.mutable_sample()->add_notes(note);
                 Pace::Bill::settle();  // a debt slows the timer
                 return writer->Write(response);
             };

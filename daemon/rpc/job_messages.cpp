@@ -1,6 +1,8 @@
 #include "daemon/rpc/job_messages.hpp"
 
 #include <limits>
+#include <map>
+#include <set>
 
 #include "common/fingerprint.hpp"
 #include "common/format.hpp"
@@ -59,8 +61,12 @@ void encode_job_cpus(const JobReport &report, const Node &node, v1::Job &message
     }
 }
 
-bool has_lost_cpus(const v1::Job &message) {
-    return !std::ranges::all_of(message.cpus(), &v1::JobCpu::is_current);
+// Shares of the CPUs' time, or of their ceilings, would then relate to CPUs that it had only for a while.
+bool has_other_cpus(const stored::Job &job, const v1::Job &message) {
+    const std::set<std::uint32_t> first(job.registered_cpus().begin(), job.registered_cpus().end());
+    return std::ranges::any_of(message.cpus(), [&](const v1::JobCpu &cpu) {
+        return !cpu.is_current() || !first.contains(cpu.cpu());
+    });
 }
 
 void encode_job_usage(const stored::Job &job, v1::Job &message) {
@@ -169,7 +175,7 @@ void encode_job_ceilings(const Node &node, Store &store, v1::Job &message) {
     }
 }
 
-void encode_job_verdict(const Rates &rates, v1::Job &message) {
+void encode_job_verdict(const stored::Job &job, const Rates &rates, v1::Job &message) {
     const v1::JobCeilings &most = message.ceilings();
     JobEvidence evidence{.elapsed_s = in_seconds(message.elapsed_ns()),
                          .cpu_time_s = message.cpu_time().value(),
@@ -182,7 +188,7 @@ void encode_job_verdict(const Rates &rates, v1::Job &message) {
     for (const v1::JobCpu &cpu : message.cpus()) use.add(cpu.core(), cpu.busy_ns());
     use.append_to(evidence.core_use);
     const std::vector<JobFinding> verdict =
-        has_lost_cpus(message) ? std::vector<JobFinding>() : verdict_on(evidence);
+        has_other_cpus(job, message) ? std::vector<JobFinding>() : verdict_on(evidence);
     for (const JobFinding &finding : verdict) {
         v1::JobFinding &added = *message.add_verdict();
         added.set_kind(finding.kind);
@@ -239,12 +245,12 @@ void encode(const JobReport &report, JobDetail detail, const Node &node, Store &
                       in_seconds(total.elsewhere_ns)));
     }
     if (detail.samples) encode_job_samples(report.series, plans, message);
-    if (has_lost_cpus(message)) {
-        message.add_notes("it has lost some of the CPUs that it ran on, so there is no verdict on their use");
+    if (has_other_cpus(job, message)) {
+        message.add_notes("its CPUs have changed while it ran, so there is no verdict on their use");
     } else if (rates.dp || rates.sp || rates.memory) {
         encode_job_ceilings(node, store, message);
     }
-    encode_job_verdict(rates, message);
+    encode_job_verdict(job, rates, message);
 }
 
 }  // namespace hwtally::daemon

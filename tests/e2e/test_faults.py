@@ -333,6 +333,26 @@ def test_a_note_of_setuid_outlasts_the_process(daemon, api, setuid_work):
         ]
 
 
+def test_samples_tell_of_setuid(daemon, api, setuid_work):
+    script = f"read go; exec {setuid_work} wait=0"
+    with (
+        daemon.client.spawn("sh", "-c", script, stdin=subprocess.PIPE) as process,
+        channel_to(daemon.socket) as channel,
+    ):
+        counters = api.CountersStub(channel)
+        request = api.OpenSessionRequest(
+            process={"pid": process.pid}, groups=[{"name": "SW"}], sample_period_ns=10_000_000
+        )
+        session = {"session_id": counters.OpenSession(request).session_id}
+        counters.StartSession(api.StartSessionRequest(**session))
+        stream = counters.StreamSession(api.StreamSessionRequest(**session), timeout=TIMEOUT_S)
+        assert next(stream).sample.notes == []
+        print(file=process.stdin, flush=True)
+        (note,) = next(answer.sample.notes for answer in stream if answer.sample.notes)
+        process.communicate(timeout=TIMEOUT_S)
+        assert "setuid" in note
+
+
 @pytest.mark.root
 @pytest.mark.parametrize(("step", "is_told"), [("hide=0 wait=0", True), ("exit=0", False)])
 def test_a_process_that_hides_is_told_from_one_that_waits_to_be_reaped(daemon, step, is_told):

@@ -8,6 +8,7 @@ import stat
 import pytest
 
 from support.cgroups import finish
+from support.counting import CPUS, needs_two_cpus
 from support.daemon import running_daemon, wait_until
 from support.jobs import ALICE, BOB, await_job, gap_causes, job_event, show_job, start_job
 
@@ -193,6 +194,29 @@ def test_turns_of_unequal_length_and_earlier_runs_do_not_skew_the_merge(tree, ap
         merged = show_job(tree, "7", "--spool", spool)
         assert [node["host"] for node in merged["nodes"]] == ["n1", "n2"]
         assert (merged["node_list"], merged["missing_nodes"]) == ("n[1-3]", ["n3"])
+
+
+@needs_two_cpus
+def test_a_job_that_has_gained_a_cpu_on_one_node_has_no_verdict(tree, cgroups, spool):
+    with (
+        node_of(tree, spool, "n1", "period_ms = 20") as steady,
+        node_of(tree, spool, "n2", "period_ms = 20") as growing,
+    ):
+        for name, daemon, cpus in (("a", steady, CPUS[:1]), ("b", growing, CPUS[:2])):
+            cgroup = cgroups.child(name).with_twin("cpuset")
+            cpuset = cgroup.twins[0] / "cpuset.cpus"
+            cpuset.write_text(str(CPUS[0]))
+            worker = cgroup.hold(tree, "spin=20")
+            daemon.client.run("job", "start", "7", "--pid", worker.pid, "--nodes", "n[1-2]")
+            cpuset.write_text(",".join(map(str, cpus)))
+            await_job(daemon.client, "7", lambda job, cpus=cpus: job["cpus"] == cpus)
+            finish(worker)
+            daemon.client.run("job", "stop", "7")
+        wait_until(lambda: len(list(spool.glob("*/*.job"))) == 2, "both records are written")
+        verdicts = [show_job(daemon.client, "7")["verdict"] for daemon in (steady, growing)]
+        merged = show_job(steady.client, "7", "--all-nodes")
+    assert verdicts[0] != [] and verdicts[1] == merged["verdict"] == []
+    assert any("no verdict" in note for note in merged["notes"])
 
 
 def test_a_record_waits_for_its_spool_across_a_restart(tree, cgroups, scratch):

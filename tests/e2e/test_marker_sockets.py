@@ -1,5 +1,6 @@
 """Memory traffic and energy in regions, on a simulated node whose sockets are this machine's first CPUs."""
 
+import re
 import struct
 
 import pytest
@@ -69,13 +70,14 @@ def test_a_region_shorter_than_the_energy_timer_has_no_energy(simulate):
 
 
 @pytest.mark.parametrize("cpu", [0, 1])
-def test_platform_energy_is_the_whole_nodes_or_absent_whichever_socket_has_the_meter(simulate, cpu):
+@pytest.mark.parametrize("starts", ["start=pinned start-all=all", "start-all=all start=pinned"])
+def test_platform_energy_is_the_whole_nodes_or_absent_whichever_socket_has_the_meter(simulate, cpu, starts):
     node, platform = simulate(cpus.intel_server("sapphirerapids", 1)), "power/energy-psys/"
     node.kernel.watts |= {(0, "energy-pkg"): 100, (1, "energy-pkg"): 100, (1, "energy-psys"): 450}
-    steps = f"cpu={cpu} start=pinned start-all=all wait=0 stop-all=all stop=pinned"
+    steps = f"cpu={cpu} {starts} wait=0 stop-all=all stop=pinned"
     found = regions(count(node, f"-g {platform},{ENERGY}", steps))
     pinned, whole = found["pinned"]["total"], found["all"]["total"]
-    assert "the whole node's" in pinned["events"][platform]["reason"]
+    assert re.search("the whole node's.*hwtally_marker_start_process$", pinned["events"][platform]["reason"])
     assert value(pinned, ENERGY) / pinned["time_s"] == pytest.approx(100, rel=1e-3)
     assert value(whole, platform) / whole["time_s"] == pytest.approx(450, rel=1e-3)
 

@@ -109,6 +109,20 @@ def test_a_child_that_the_kernel_stops_counting_is_told_of(served, answer, setui
     assert plain == [] and re.search(r"0\.[12]\d s more CPU time .* setuid", note)
 
 
+def test_the_time_that_is_told_of_keeps_up_even_once_it_is_a_small_share(served, answer, setuid_work):
+    script = f"""
+        import subprocess
+        with hwtally.Session("SW") as session:
+            subprocess.run(["{setuid_work}", "spin=100"], check=True)
+            early = session.read().notes
+            subprocess.run(["{served.program("work")}", "spin=1000"], check=True)
+            subprocess.run(["{setuid_work}", "spin=100"], check=True)
+        answer(*early, *session.result.notes)
+    """
+    early, late = (float(re.search(r"(\S+) s more CPU time", note)[1]) for note in answer(served, script))
+    assert late - early > 0.05
+
+
 def test_samples_and_cpus_add_up(served, answer):
     script = f"""
         samples = []

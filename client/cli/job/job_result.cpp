@@ -106,8 +106,7 @@ void judge_nodes(JobResult &result) {
                          .cpu_time_s = result.cpu_time.number.value_or(0)};
     hwtally_job_ceilings most{};
     for (const auto &node : result.nodes) {
-        if (!std::ranges::all_of(std::span(node->cpus, node->cpu_count), &hwtally_job_cpu::is_current))
-            return;
+        if (node->finding_count == 0) return;  // as when its CPUs have changed
         CoreUse use(node->watched_ns);
         for (const auto *cpu : std::span(node->cpus, node->cpu_count)) use.add(cpu->core, cpu->busy_ns);
         use.append_to(evidence.core_use);
