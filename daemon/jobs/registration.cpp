@@ -10,8 +10,8 @@
 namespace hwtally::daemon {
 namespace {
 
-std::string boot_id() {
-    return read_setting("/proc/sys/kernel/random/boot_id");
+std::string boot_id(const Node &node) {
+    return read_setting(node.roots().proc + "/sys/kernel/random/boot_id");
 }
 
 // An admin chose the groups, and shared counts are withheld counter by counter.
@@ -106,7 +106,7 @@ Registration Registration::of_request(const JobRequest &request, const JobContex
     job.set_id(request.id);
     job.set_uid(request.uid ? *request.uid : request.pid != 0 ? user_of(request.pid) : made.cgroup.owner());
     job.set_host(valid_utf8(context.settings.node_name.empty() ? host_name() : context.settings.node_name));
-    job.set_boot_id(boot_id());
+    job.set_boot_id(boot_id(context.node));
     job.set_nodes(request.nodes);
     job.set_source(valid_utf8(request.source));
     job.set_attempt(request.attempt);
@@ -143,7 +143,7 @@ bool Registration::go_on_with(JobRecord &earlier) {
 
 std::optional<Registration> Registration::of_stored(JobRecord &record, const JobContext &context) {
     const stored::Place &kept = record.job.place();
-    const bool is_same_boot = record.job.boot_id() == boot_id();
+    const bool is_same_boot = record.job.boot_id() == boot_id(context.node);
     auto cgroup = is_same_boot
                       ? Cgroup::again({kept.path(), kept.inode(), kept.v1_cpuset(), kept.v1_memory()})
                       : std::nullopt;

@@ -148,7 +148,13 @@ def test_only_a_lasting_lease_outlasts_the_daemon_and_none_a_reboot(skylake, end
 def kill_at(devices, step, kill):
     """Gives a list that gets an element if that step is reached."""
     steps, killed = itertools.count(), []
-    devices.around_access = lambda: next(steps) == step and killed.append(kill())
+
+    def kill_if_due():
+        if next(steps) == step:
+            killed.append(step)  # first, as the caller may see the daemon's end before kill() returns
+            kill()
+
+    devices.around_access = kill_if_due
     return killed
 
 

@@ -14,6 +14,7 @@ from support.counting import ALICE
 from support.daemon import running_daemon
 from support.http2 import frame
 from support.limits import (
+    CPU_SECONDS,
     answer_of,
     capped,
     channel_to,
@@ -188,7 +189,8 @@ def start_many_jobs(rig, n):
     if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 4 * n + 1024:
         pytest.skip("needs a higher limit on open files")
     request = {"cgroup": str(rig.fixture("cgroups")), "uid": ALICE, "without_counting": True}
-    with running_daemon(capped(rig.uncapped, 1024)) as own, channel_to(own.socket) as channel:
+    tree = capped(rig.uncapped, 1024, 4 * CPU_SECONDS)  # the cap is for one call, and these are thousands
+    with running_daemon(tree) as own, channel_to(own.socket) as channel:
         jobs = rig.api.JobsStub(channel)
         for job in range(n - 1):
             jobs.StartJob(rig.api.StartJobRequest(id=str(job), **request), timeout=TIMEOUT_S)

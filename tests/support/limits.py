@@ -36,9 +36,9 @@ def stated_limits():
     return limits
 
 
-def capped(tree, mib=MEMORY_MIB):
+def capped(tree, mib=MEMORY_MIB, cpu_seconds=CPU_SECONDS):
     """The sanitizers reserve terabytes of addresses, so under them only time has a cap."""
-    return tree.under("prlimit", f"--cpu={CPU_SECONDS}", *([] if SANITIZED else [f"--data={mib << 20}"]))
+    return tree.under("prlimit", f"--cpu={cpu_seconds}", *([] if SANITIZED else [f"--data={mib << 20}"]))
 
 
 class Refused(Exception):

@@ -39,7 +39,8 @@ def write_initramfs(
         tree = root / PREFIX.relative_to("/")
         for part in _TREE:
             if (build / part).exists():
-                shutil.copytree(build / part, tree / part)
+                # The links in share lead out of the build. Copies for the others would fill the memory.
+                shutil.copytree(build / part, tree / part, symlinks=part != "share")
         extend(root)
         _copy_libraries(tree, [sysroot / "lib" / triplet, sysroot / "usr/lib" / triplet], root / "lib")
         run("chmod", "-R", "a+rX", root)
