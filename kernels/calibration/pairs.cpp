@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include "kernels/calibration/groups.hpp"
 #include "kernels/calibration/statistics.hpp"
@@ -67,7 +68,8 @@ class PairSurvey {
             const std::set<bool> &of_kind = verdicts[kinds_.of(pair)];
             if (of_kind.size() == 1) return *of_kind.begin();
             hints_failed_ = true;
-            return settle(pair) < boundary;
+            // Few of the many pairs are tied, so a tie is the likelier to be noise, and cheap to confirm.
+            return settle(pair) < boundary && settle(pair, 6) < boundary;
         };
         Groups merged;
         for (const Cpus &group : groups) {
@@ -117,15 +119,14 @@ class PairSurvey {
         return !are_alike(first, second, question_.gap / 2);
     }
 
-    // Measures until most samples agree with their median.
-    double settle(Pair pair) {
-        constexpr std::size_t most_samples = 7;
+    // Measures until that many samples agree with their median.
+    double settle(Pair pair, std::size_t enough = 3) {
         for (std::vector<double> &values = samples_[pair];; values.push_back(question_.measure(pair))) {
-            if (values.size() < 3) continue;
+            if (values.size() < enough) continue;
             const double middle = lower_median(values);
             const auto agreeing =
                 std::ranges::count_if(values, [&](double value) { return !differ(value, middle); });
-            if (agreeing >= 3 || values.size() == most_samples) return middle;
+            if (std::cmp_greater_equal(agreeing, enough) || values.size() > 2 * enough) return middle;
         }
     }
 
