@@ -87,9 +87,9 @@ class CacheFinder {
     void estimate_size(const Curve &curve, const Rise &rise, Cache &cache) {
         // Beyond this the search takes seconds, and such caches are hashed over slices anyway.
         constexpr double most_pages_to_search = 1024, sharp_share = 0.75;
-        // A larger first level has several colours itself, and hides some pages of a set from the next.
+        // A larger level has several colours itself, and hides some pages of a set from the next.
         constexpr std::uint64_t most_first_level_pages = 12;
-        if (cache.level > 1 && findings_.caches.front().size_bytes <= most_first_level_pages * page_ &&
+        if (cache.level == 2 && findings_.caches.front().size_bytes <= most_first_level_pages * page_ &&
             rise.onset_size <= most_pages_to_search * static_cast<double>(page_)) {
             if (const auto geometry = find_geometry(probes_, cpu_, rise)) {
                 cache.size_bytes = page_ * geometry->ways * geometry->colours;

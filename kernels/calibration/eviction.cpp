@@ -120,7 +120,9 @@ class EvictionAttempt {
         std::vector<std::size_t> needed;
         for (std::size_t place = 0; place < set_.size(); ++place) {
             const auto stands_in = [&](std::uint32_t page) { return evicts(with_member(place, page)); };
-            if (std::ranges::count_if(take(8), stands_in) < 7) needed.push_back(place);
+            const auto most_do = [&] { return std::ranges::count_if(take(8), stands_in) >= 7; };
+            // Twice, since with two colours every other page can stand in for a needed member too.
+            if (!most_do() || !most_do()) needed.push_back(place);
         }
         return needed;
     }

@@ -68,8 +68,9 @@ std::vector<Rise> find_rises(const Curve &curve, double least_factor) {
     while (std::ranges::max(gradients) > 2 * flat_gradient) {
         const auto peak = static_cast<std::size_t>(std::ranges::max_element(gradients) - gradients.begin());
         const auto goes_on = [&](std::size_t from, std::size_t to) {
-            return gradients[to] > flat_gradient &&
-                   (gradients[to] > share_of_peak * gradients[peak] || gradients[to] < gradients[from]);
+            // Down into a valley, but not up its other side.
+            const bool is_steep = std::min(gradients[from], gradients[to]) > share_of_peak * gradients[peak];
+            return gradients[to] > flat_gradient && (is_steep || gradients[to] < gradients[from]);
         };
         std::size_t first = peak, last = peak;
         while (goes_on(first, first - 1)) --first;

@@ -28,6 +28,11 @@ def test_finds_cache_sizes(machine):
     assert found["line_bytes"] == 64
 
 
+@pytest.mark.parametrize(("machine", "seed"), [("dunnington", 6), ("finis-terrae", 8)])
+def test_finds_them_with_a_short_plateau_and_with_pages_that_happen_to_be_alike(machine, seed):
+    assert [cache["size_bytes"] for cache in simulated(machine, seed)["caches"]] == SIZES[machine]
+
+
 def test_a_last_level_too_small_for_a_plateau_is_not_added_to_the_second():
     assert [cache["size_bytes"] for cache in simulated("crowded-guest")["caches"][:2]] == [32 << 10, 1 << 20]
 
