@@ -26,9 +26,10 @@ std::mutex libpfm_mutex;  // the library is not thread-safe
 struct Libpfm {
     LateLibrary library{"libpfm.so.4", RTLD_LAZY, "install that library (Debian: libpfm4)"};
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a name
 #define HWTALLY_PFM_CALL(name) \
     decltype(&pfm_##name) name = reinterpret_cast<decltype(&pfm_##name)>(library.symbol("pfm_" #name))
+    // NOLINTEND(bugprone-macro-parentheses)
     HWTALLY_PFM_CALL(initialize);
     HWTALLY_PFM_CALL(strerror);
     HWTALLY_PFM_CALL(find_event);

@@ -122,7 +122,8 @@ class EvictionAttempt {
             const auto stands_in = [&](std::uint32_t page) { return evicts(with_member(place, page)); };
             const auto most_do = [&] { return std::ranges::count_if(take(8), stands_in) >= 7; };
             // Twice, since with two colours every other page can stand in for a needed member too.
-            if (!most_do() || !most_do()) needed.push_back(place);
+            const bool replaceable = most_do();
+            if (!replaceable || !most_do()) needed.push_back(place);
         }
         return needed;
     }
