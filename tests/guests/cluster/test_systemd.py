@@ -2,6 +2,7 @@
 
 import base64
 import re
+import time
 
 import pytest
 from pytest import approx
@@ -165,6 +166,7 @@ def test_the_export_service_gives_jobs_for_its_token(node):
 
 def test_the_gateway_service_answers_a_listed_client(node, tmp_path):
     keys, folder = make_keys(tmp_path), "/etc/hwtally/gateway"
+    node.output(f"date -s @{int(time.time())}")  # by the guest's slow clock, the keys aren't valid yet
     for name in ("node.pem", "node.key", "scheduler.pem", "scheduler.key", "ca.pem"):
         node.write(f"{folder}/{name.replace('ca.', 'client-ca.')}", (keys / name).read_text())
     node.write(f"{folder}/subjects", "CN=scheduler,O=site")
@@ -172,7 +174,7 @@ def test_the_gateway_service_answers_a_listed_client(node, tmp_path):
     client = f"openssl s_client -quiet -alpn h2 -cert {folder}/scheduler.pem -key {folder}/scheduler.key"
     node.output(f"chmod 600 {folder}/node.key; systemd-run --unit=watched-remotely sleep 1000000")
     node.output("systemctl start hwtally-gateway")
-    node.wait_until("netstat -ltn | grep -q :9871")
+    node.wait_until("netstat -ltn | grep -q :9871 && hwtally job list | grep -q watched-remotely")
     node.output(f"echo {request} | base64 -d | timeout 5 {client} -connect 127.0.0.1:9871 >answer || true")
     node.output("systemctl stop watched-remotely hwtally-gateway")
     assert "watched-remotely.service" in node.output("strings answer")
