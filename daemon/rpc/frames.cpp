@@ -8,8 +8,9 @@ namespace {
 enum FrameType : std::uint8_t { data_frame = 0, headers_frame = 1, reset_frame = 3, continuation_frame = 9 };
 constexpr std::uint8_t end_stream_flag = 1;
 
-constexpr std::chrono::microseconds work_of_copy(20), work_of_frame(2), work_of_call(80),
-    work_of_portion(200);
+// Fitted to a flood that is held back, where each call wakes several threads with cold caches.
+constexpr std::chrono::microseconds work_of_copy(40), work_of_frame(2), work_of_call(200),
+    work_of_portion(500);
 constexpr std::chrono::nanoseconds work_of_byte(4);
 
 }  // namespace

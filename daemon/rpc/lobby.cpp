@@ -14,7 +14,7 @@ bool has_left(const Descriptor &client) {
 }  // namespace
 
 bool Lobby::add(Descriptor client) {
-    constexpr std::chrono::microseconds work_of_connection(300);
+    constexpr std::chrono::microseconds work_of_connection(800);
     ucred peer{};
     socklen_t size = sizeof peer;
     if (getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;

@@ -19,7 +19,7 @@ from timing import BUILD, print_ratio, running_daemon
 ALTERNATIONS = int(os.environ.get("HWTALLY_LOAD_ALTERNATIONS", 4))
 ROUNDS = 60
 VICTIM = 60000
-PAUSE_MS = 10  # any faster, its own share would make the quiet calls slow, and the ratio look good
+PAUSE_MS = 20  # any faster, its own share would make the quiet calls slow, and the ratio look good
 
 
 def tree_beside(socket: Path) -> Any:
