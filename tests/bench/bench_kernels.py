@@ -24,6 +24,7 @@ OPERATIONS = "load store copy stream triad daxpy store_mem copy_mem stream_mem t
 CORE_LIMITS = {
     ("AuthenticAMD", "23", "avx"): (64, 16),
     ("AuthenticAMD", "25", "avx"): (64, 16),
+    ("AuthenticAMD", "25", "avx512"): (64, 16),  # Zen 4 takes a 512-bit vector in two halves
     ("GenuineIntel", "6", "avx512"): (128, 32),  # a Xeon with two FMA units
 }
 
@@ -145,11 +146,12 @@ def report_huge_pages(cases: list[Case]) -> None:
 
 
 def best_slice(kernel: str, work: str, cpu: int) -> float:
-    """Work per cycle, by the highest clock nearby, so that a disturbed reading can't flatter a slice."""
+    """Work per cycle, by a high reading of the clock: a disturbed one is low, and would flatter a slice."""
     result = hwtally("bench", "-t", kernel, "--best", "-w", f"{cpu}:24kB", "-r", 500, "-s", 0.5)
     clocks = [sample["core_hz"] for sample in result["samples"]]
+    undisturbed = statistics.quantiles(clocks, n=10)[-1]
     return max(
-        float(result[work] / sample["time_s"] / max(clocks[max(at - 2, 0) : at + 2]))
+        float(result[work] / sample["time_s"] / max(undisturbed, *clocks[max(at - 2, 0) : at + 2]))
         for at, sample in enumerate(result["samples"])
     )
 
@@ -166,7 +168,8 @@ def report_limits() -> None:
         verdict = "this core's limit is not in CORE_LIMITS"
         if limits:
             share = best / limits[index]
-            verdict = f"{share:.1%} of {limits[index]} (at least 95%: {'met' if share >= 0.95 else 'MISSED'})"
+            outcome = "VOID, the clock was misread" if share > 1.01 else "met" if share >= 0.95 else "MISSED"
+            verdict = f"{share:.1%} of {limits[index]} (at least 95%: {outcome})"
         print(f"{kernel} in L1, best millisecond: {best:.2f} {work.split('_')[-1]} a cycle; {verdict}")
 
 
