@@ -25,6 +25,7 @@ CORE_LIMITS = {
     ("AuthenticAMD", "23", "avx"): (64, 16),
     ("AuthenticAMD", "25", "avx"): (64, 16),
     ("AuthenticAMD", "25", "avx512"): (64, 16),  # Zen 4 takes a 512-bit vector in two halves
+    ("AuthenticAMD", "26", "avx512"): (128, 32),  # Zen 5 with the full data path, as in an EPYC
     ("GenuineIntel", "6", "avx512"): (128, 32),  # a Xeon with two FMA units
 }
 
