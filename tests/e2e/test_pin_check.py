@@ -1,8 +1,10 @@
 """`hwtally pin --check`: the table, each warning, and that its remedy works."""
 
 import csv
+import os
 import re
 import signal
+import sys
 
 import pytest
 
@@ -99,6 +101,35 @@ def test_nor_do_they_within_one_sample_on_a_busy_cpu(tree):
 def test_unpinned_busy_threads(tree, options, name, arguments, remedy):
     warnings = checked(tree, *options, tree.program(name), *arguments)["warnings"]
     assert any("ran unpinned" in warning and remedy in warning for warning in warnings), warnings
+
+
+def unpinned_warnings(tree, *lines):
+    work = "def work(seconds):\n end = time.process_time() + seconds\n while time.process_time() < end: pass"
+    script = "\n".join(["import os, signal, time", work, *lines])
+    return [text for text in checked(tree, sys.executable, "-c", script)["warnings"] if "unpinned" in text]
+
+
+def test_a_sample_taken_while_a_thread_starts_a_program_does_not_make_it_unpinned(tree, scratch):
+    pipe = scratch / "pipe"
+    os.mkfifo(pipe)
+    # hwtally sleeps through the work, and wakes while the pipe holds the thread inside posix_spawn().
+    assert not unpinned_warnings(
+        tree,
+        "hwtally, starter = os.getppid(), os.getpid()",
+        "os.kill(hwtally, signal.SIGSTOP)",
+        "work(0.3)",
+        "if os.fork() == 0:",
+        " while len(os.sched_getaffinity(starter)) == 1: time.sleep(0.01)",
+        f" os.kill(hwtally, signal.SIGCONT); time.sleep(0.5); open('{pipe}', 'w'); os._exit(0)",
+        f"wait_for_pipe = (os.POSIX_SPAWN_OPEN, 0, '{pipe}', os.O_RDONLY, 0)",
+        "os.posix_spawnp('true', ['true'], os.environ, file_actions=[wait_for_pipe])",
+    )
+
+
+@pytest.mark.parametrize("then", ["work(0.3)", f"work(1.5); os.sched_setaffinity(0, [{FIRST}]); work(0.3)"])
+def test_a_thread_that_unpins_itself_for_good_or_for_long(tree, then):
+    [warning] = unpinned_warnings(tree, f"os.sched_setaffinity(0, [{FIRST}, {SECOND}])", then)
+    assert warning.endswith("turn the program's own pinning off")
 
 
 def test_a_static_team_behind_a_script_is_seen(tree):

@@ -102,6 +102,9 @@ void PlacementWatcher::read_reports() {
 void PlacementWatcher::account() {
     // Less than this is a wake-up, not work.
     constexpr std::uint64_t least_work_ns = 1'000'000;
+    // Starting a program lends the whole list to the starter, and to the new program while it is loaded.
+    // A sample in that moment says nothing about the time before it.
+    constexpr std::uint64_t longest_start_ns = 1'000'000'000;
     std::map<int, std::vector<std::pair<const Tracked *, std::uint64_t>>> pinned_ns;
     for (const auto &[id, tracked] : running_) {
         if (tracked.thread.cpus.size() == 1 && tracked.new_cpu_ns > 0)
@@ -117,9 +120,12 @@ void PlacementWatcher::account() {
         }
         if (thread.cpus.size() != 1) {
             thread.unpinned_ns += ran_ns;
+            tracked.unpinned_stretch_ns += ran_ns;
             if (tracked.last_cpu >= 0) ended_.used_ns[tracked.last_cpu] += ran_ns;
             continue;
         }
+        const std::uint64_t stretch_ns = std::exchange(tracked.unpinned_stretch_ns, 0);
+        if (stretch_ns < longest_start_ns) thread.unpinned_ns -= stretch_ns;
         const int cpu = thread.cpus[0];
         ended_.used_ns[cpu] += ran_ns;
         if (!std::binary_search(listed_.begin(), listed_.end(), cpu)) thread.outside_ns += ran_ns;
