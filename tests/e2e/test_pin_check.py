@@ -61,10 +61,11 @@ def test_too_many_threads(tree):
     assert "shared CPU" in warning and "list 4 CPUs with -c, or set OMP_NUM_THREADS=2" in warning
 
 
-def test_threads_that_have_ended_need_no_cpu(tree):
-    line = f'"$0" "" 60; "$0" "" 60; "$0" "" 60; "$0" bb {WORK_MS}'
+@pytest.mark.parametrize("first", ["true", "kill -STOP $PPID"], ids=["sampled", "within one sample"])
+def test_threads_that_have_ended_need_no_cpu(tree, first):
+    line = f'{first}; "$0" "" 60; "$0" "" 60; "$0" "" 60; "$0" bb {WORK_MS}; kill -CONT $PPID'
     [warning] = checked(tree, "sh", "-c", line, tree.program("pin-threads"))["warnings"]
-    assert re.search("list [34] CPUs", warning), "one more if it ended within a sample"
+    assert "list 3 CPUs" in warning
 
 
 def test_a_repeated_cpu(tree):

@@ -28,13 +28,13 @@ std::string named(const Threads &threads) {
 
 // Threads that come one after another need no more CPUs than one does.
 std::size_t most_at_once(const Threads &threads) {
-    std::map<std::uint64_t, std::ptrdiff_t> changes;  // by sample
+    std::map<std::pair<std::uint64_t, std::uint64_t>, std::ptrdiff_t> changes;  // by sample and report
     for (const auto *thread : threads) {
-        ++changes[thread->first_active];
-        --changes[thread->last_active + 1];
+        ++changes[{thread->first_active, thread->began.value_or(0)}];
+        --changes[{thread->last_active, thread->ended.value_or(UINT64_MAX)}];
     }
     std::ptrdiff_t most = 0, active = 0;
-    for (const auto &[sample, change] : changes) most = std::max(most, active += change);
+    for (const auto &[moment, change] : changes) most = std::max(most, active += change);
     return static_cast<std::size_t>(most);
 }
 

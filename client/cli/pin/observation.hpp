@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct ObservedThread {
     // The samples between which it did its work; 0 if it did none worth counting.
     std::uint64_t first_active = 0;
     std::uint64_t last_active = 0;
+    // The numbers of its reports, which order the lives of threads more finely than samples do.
+    std::optional<std::uint64_t> began, ended;
 
     std::uint64_t unpinned_ns = 0;              // of cpu_ns: with more than one CPU
     std::uint64_t outside_ns = 0;               // of cpu_ns: pinned to a CPU that is not listed

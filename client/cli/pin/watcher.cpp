@@ -84,9 +84,9 @@ void PlacementWatcher::read_reports() {
         Tracked &tracked = track(report.process, report.thread);
         ObservedThread &thread = tracked.thread;
         thread.is_final = report.ended;
-        tracked.ended = report.ended ? std::optional(reports_read_) : std::nullopt;
+        thread.ended = report.ended ? std::optional(reports_read_) : std::nullopt;
         if (!report.ended) {
-            tracked.began = tracked.began.value_or(reports_read_);
+            thread.began = thread.began.value_or(reports_read_);
             processes_.insert(report.process);
             thread.role = report.role;
             thread.ordinal = report.ordinal;

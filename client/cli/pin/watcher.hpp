@@ -37,11 +37,9 @@ class PlacementWatcher {
         std::uint64_t new_cpu_ns = 0;  // since the previous sample, as is the next
         std::uint64_t new_waiting_ns = 0;
         std::uint64_t unpinned_stretch_ns = 0;  // since it was last seen on one CPU
-        // The numbers of its reports, which order the lives of threads more finely than samples do.
-        std::optional<std::uint64_t> began, ended;
 
         bool ended_before(const Tracked &other) const {
-            return ended && other.began && *ended < *other.began;
+            return thread.ended && other.thread.began && *thread.ended < *other.thread.began;
         }
         void advance(std::uint64_t cpu_ns, std::uint64_t total_waiting_ns);
     };
