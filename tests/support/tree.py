@@ -22,6 +22,14 @@ def _has_become(pid, uid):
     return f"\nUid:\t{uid}\t" in status and not status.startswith("Name:\tsetpriv\n")
 
 
+class _Process(subprocess.Popen):
+    def __exit__(self, failure, *rest):
+        """A test that has failed does not wait for a process that it would have ended."""
+        if failure is not None:
+            self.kill()
+        super().__exit__(failure, *rest)
+
+
 @dataclass(frozen=True)
 class Tree:
     """An installation, as one user with one environment sees it."""
@@ -67,11 +75,11 @@ class Tree:
         }
         words = [str(word) for word in self.wrapper + command]
         if self.uid is None:
-            return subprocess.Popen(words, **settings | options)
+            return _Process(words, **settings | options)
         # Popen's own user= would fork, in which grpcio's handler hangs now and then while a channel is open.
         groups = f"--groups={','.join(map(str, self.groups))}" if self.groups else "--clear-groups"
         switch = [_SETPRIV, f"--reuid={self.uid}", f"--regid={self.uid}", groups]
-        process = subprocess.Popen(switch + words, **settings | options)
+        process = _Process(switch + words, **settings | options)
         while process.poll() is None and not _has_become(process.pid, self.uid):
             time.sleep(0.0005)
         return process
