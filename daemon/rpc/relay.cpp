@@ -3,7 +3,9 @@
 #include <sys/epoll.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstddef>
@@ -57,8 +59,9 @@ void Relay::add(Descriptor client) {
 void Relay::link(Descriptor client) {
     auto caller = caller_of(client.get());
     std::array<int, 2> pair{};
-    if (!caller || socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair.data()) != 0)
-        return;
+    // ThreadSanitizer can't see gRPC close its end, so it must not see it opened either.
+    constexpr int type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+    if (!caller || syscall(SYS_socketpair, AF_UNIX, type, 0, pair.data()) != 0) return;
     Descriptor near_end(pair[0]);
     Descriptor far_end(pair[1]);
     // The random part keeps other programs from taking the name first.
