@@ -91,6 +91,9 @@ def make_cases() -> list[Case]:
     caches = {cache["level"]: cache for cache in topology["caches"] if cache["type"] != "instruction"}
     last = caches[max(caches)]
     widest = [hwtally("bench", "-l", name, "--best")["kernel"] for name in OPERATIONS.split()]
+    # The peer lacks the FMA form of one.
+    offered = output("likwid-bench", "-a").split()
+    widest = [name if name in offered else name.removesuffix("_fma") for name in widest]
     counts = [int(count) for count in chosen("THREADS", ["1", str(len(topology["domains"]["N"]))])]
     cases = []
     for kernel, level, threads in itertools.product(
