@@ -16,6 +16,10 @@ namespace {
 constexpr std::chrono::milliseconds pace_lead(40);
 // A request that waits, for a disk or for a process's threads, holds up its user's next no longer.
 constexpr std::chrono::milliseconds longest_turn(250);
+// On a busy node, the wake-ups of a whole share of calls use up the time that the scheduler gives the daemon.
+// It is no higher, because a few calls a second are enough to make a heavy user pay it.
+constexpr int price_of_giving_way = 3;
+constexpr std::chrono::milliseconds right_of_way_lasts(250);
 
 thread_local Pace::Bill *bill_of_thread = nullptr;
 
@@ -89,6 +93,17 @@ Pace::Turn::~Turn() {
     pace_->turn_ended_.notify_one();
 }
 
+void Pace::RightOfWay::claim(const Pace &caller, Clock::time_point now) {
+    const std::lock_guard lock(mutex_);
+    holder_ = &caller;
+    until_ = now + right_of_way_lasts;
+}
+
+bool Pace::RightOfWay::is_anothers(const Pace &caller, Clock::time_point now) const {
+    const std::lock_guard lock(mutex_);
+    return holder_ != &caller && now < until_;
+}
+
 Pace::Clock::time_point Pace::with(Clock::time_point paid_until, std::chrono::nanoseconds work) const {
     return std::max(paid_until, Clock::now() - work) +
            std::chrono::duration_cast<Clock::duration>(work / share_);
@@ -97,6 +112,18 @@ Pace::Clock::time_point Pace::with(Clock::time_point paid_until, std::chrono::na
 Pace::Clock::time_point Pace::book(std::chrono::nanoseconds work) {
     const std::lock_guard lock(mutex_);
     return std::exchange(paid_until_, with(paid_until_, work)) - pace_lead;
+}
+
+Pace::Clock::time_point Pace::book_arrival(std::chrono::nanoseconds work, Clock::time_point now) {
+    const std::lock_guard lock(mutex_);
+    const auto due = paid_until_ - pace_lead;
+    if (due <= now) {
+        right_of_way_.claim(*this, now);
+    } else if (right_of_way_.is_anothers(*this, now)) {
+        work *= price_of_giving_way;
+    }
+    paid_until_ = with(paid_until_, work);
+    return due;
 }
 
 bool Pace::is_in_debt() const {
@@ -122,7 +149,7 @@ std::shared_ptr<Pace> Paces::of(uid_t uid) {
     std::erase_if(accounts_, [](const auto &entry) {
         return entry.second.use_count() == 1 && !entry.second->is_in_debt();
     });
-    return accounts_[uid] = std::make_shared<Pace>(share_, quotas_, delays_);
+    return accounts_[uid] = std::make_shared<Pace>(share_, quotas_, delays_, right_of_way_);
 }
 
 }  // namespace hwtally::daemon

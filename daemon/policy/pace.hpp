@@ -54,12 +54,26 @@ class Pace {
         std::chrono::nanoseconds cpu_time_before_{};
     };
 
+    // Who last called without being held back. Thread-safe, and common to all accounts.
+    class RightOfWay {
+      public:
+        void claim(const Pace &caller, Clock::time_point now);
+        bool is_anothers(const Pace &caller, Clock::time_point now) const;
+
+      private:
+        mutable std::mutex mutex_;
+        const Pace *holder_ = nullptr;  // only compared
+        Clock::time_point until_;
+    };
+
     // share is of one CPU.
-    Pace(double share, const Quotas &quotas, const Delays &delays)
-        : share_(share), quotas_(quotas), delays_(delays) {}
+    Pace(double share, const Quotas &quotas, const Delays &delays, RightOfWay &right_of_way)
+        : share_(share), quotas_(quotas), delays_(delays), right_of_way_(right_of_way) {}
 
     // Books work, and tells when it may begin.
     Clock::time_point book(std::chrono::nanoseconds work);
+    // The same for a connection or a call that arrives. A user who is held back gives way to one who is not.
+    Clock::time_point book_arrival(std::chrono::nanoseconds work, Clock::time_point now = Clock::now());
     bool is_in_debt() const;
     // How many calls the user may have in progress.
     std::uint64_t most_calls() const;
@@ -70,6 +84,7 @@ class Pace {
     const double share_;
     const Quotas &quotas_;
     const Delays &delays_;
+    RightOfWay &right_of_way_;
     std::mutex door_;  // held by the one that is next in turn; taken first
     mutable std::mutex mutex_;
     std::condition_variable turn_ended_;
@@ -96,6 +111,7 @@ class Paces {
     const Quotas &quotas_;
     const uid_t own_uid_;
     Delays delays_;
+    Pace::RightOfWay right_of_way_;
     std::mutex mutex_;
     std::map<uid_t, std::shared_ptr<Pace>> accounts_;
 };

@@ -22,7 +22,7 @@ bool Lobby::add(Descriptor client) {
     const auto others = waiting_.find(peer.uid);
     if (pace && (has_left(client) || (others != waiting_.end() && others->second >= pace->most_calls())))
         return false;
-    const auto due = pace ? pace->book(work_of_connection) : Pace::Clock::time_point();
+    const auto due = pace ? pace->book_arrival(work_of_connection) : Pace::Clock::time_point();
     if (due <= Pace::Clock::now()) {
         take_(std::move(client));
         return true;

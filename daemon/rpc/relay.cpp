@@ -140,7 +140,7 @@ bool Relay::release(const std::string &peer, Link &link) {
     };
     while (!link.held_back.empty() && !link.is_waiting && link.grpc.unsent.empty()) {
         const auto portion = link.frames->take_from_client(link.held_back);
-        const auto due = link.pace->book(portion.work);
+        const auto due = link.pace->book_arrival(portion.work);
         link.is_waiting = due > Pace::Clock::now();
         if (!is_within_limits(link)) return false;
         if (link.is_waiting) {

@@ -30,6 +30,30 @@ TEST_F(PaceTest, WorkIsPaidAtTheShareAndByItsUserAlone) {
     EXPECT_EQ(paces_.of(geteuid()), nullptr);
 }
 
+TEST_F(PaceTest, OneWhoIsHeldBackGivesWayOnlyWhileAnotherWhoIsNotCalls) {
+    const auto alice = paces_.of(alice_), bob = paces_.of(bob_);
+    const auto now = Pace::Clock::now();
+    const auto price = [](Pace &pace, Pace::Clock::time_point when) {
+        const auto due = pace.book_arrival(1s, when);
+        return pace.book(0s) - due;
+    };
+    alice->book_arrival(1h, now);
+    EXPECT_EQ(price(*alice, now), 4s);  // not to herself
+
+    bob->book_arrival(1h, now);
+    EXPECT_EQ(price(*alice, now + 249ms), 12s);
+    EXPECT_EQ(price(*bob, now + 249ms), 4s);
+    EXPECT_EQ(price(*alice, now + 250ms), 4s);  // Bob's second call was held back
+}
+
+TEST_F(PaceTest, OneWhoIsWithinTheShareGivesWayToNobody) {
+    const auto now = Pace::Clock::now();
+    paces_.of(bob_)->book_arrival(1h, now);
+    const auto alice = paces_.of(alice_);
+    alice->book_arrival(1h, now);
+    EXPECT_LT(alice->book(0s), Pace::Clock::now() + 4h);
+}
+
 TEST_F(PaceTest, AThreadsCpuTimeIsBookedToItsPayer) {
     const auto pace = paces_.of(alice_);
     pace->book(1h);
