@@ -1,4 +1,4 @@
-"""What scripts see of the commands: options, JSON fields and Prometheus's series, one a line."""
+"""What scripts see of the commands: options, JSON fields and exported series, one a line."""
 
 import json
 import re
@@ -63,6 +63,7 @@ def fields(node, tree, cgroups, scratch):
     with running_daemon(tree, "jobs.period_ms = 20") as daemon:
         documents |= _documents_of_this_machine(daemon, cgroups, scratch)
         exported = daemon.client.run("export").stdout
+        influx = daemon.client.run("export", "--format", "influx", "--cluster", "c").stdout
     for name, document in documents.items():
         yield from (f"{name}: {path}" for path in _paths(document) if path.startswith("."))
     for name, labels in re.findall(r"^(\w+)(\{.*\})? \S+$", exported, re.M):
@@ -70,6 +71,8 @@ def fields(node, tree, cgroups, scratch):
             continue  # not every machine has them
         yield f"export: {name}"
         yield from (f"export: {name}.{label}" for label in re.findall(r'(\w+)="', labels))
+    for name, tags in re.findall(r"^(\w+),(\S+) value=", influx, re.M):
+        yield from (f"export as influx: {name}.{tag}" for tag in re.findall(r"([\w-]+)=", tags))
 
 
 def _documents_of_this_machine(daemon, cgroups, scratch):
@@ -86,8 +89,17 @@ def _documents_of_this_machine(daemon, cgroups, scratch):
     run = marked_run(served)
     (scratch / "run.json").write_text(json.dumps(run))
     small_map = ("--min", "8KiB", "--max", "16KiB", "--threads", 1, "-s", "1ms", "--no-numa")
+    ranks = [scratch / f"rank-{rank}.json" for rank in range(2)]
+    for rank, file in enumerate(ranks):
+        file.write_text(json.dumps(marked_run(served.with_variables(PMI_RANK=rank, PMI_SIZE=len(ranks)))))
+    slow_node = saved(scratch, with_ceilings(1, 1e-5))
+    checked = served.json("calibrate", "check", "--reference", slow_node)
     return {
         "stat": run,
+        "report of ranks": served.json("report", *ranks),
+        "calibrate check": checked,
+        "validate": served.json("validate", "-g", "SW", "-g", "ENERGY", "-s", "10ms", status=None),
+        "sweep": served.json("sweep", "--max", "3MiB"),
         "status in use": status,
         "top": served.json("top", "-d", "100ms"),
         "report of two": served.json("report", scratch / "run.json", scratch / "run.json"),
