@@ -13,7 +13,7 @@ namespace {
 
 struct Features {
     bool sse = false, sse41 = false, avx = false, avx2 = false, fma = false, avx512 = false, neon = false;
-    bool zen3 = false;
+    bool zen3 = false, zen5 = false;
 };
 
 #ifdef __x86_64__
@@ -34,6 +34,7 @@ Features find_features() {
     found.avx2 = found.avx && (ebx & bit_AVX2) != 0;
     found.avx512 = (ebx & bit_AVX512F) != 0 && (saved_state & zmm_state) == zmm_state;
     found.zen3 = is_amd && family == 0x19 && (ebx & bit_AVX512F) == 0;  // Zen 4 has the same family
+    found.zen5 = is_amd && family == 0x1a;
     return found;
 }
 #else
@@ -72,6 +73,31 @@ double time_additions(std::uint64_t hundreds) {
     return monotonic_seconds() - start;
 }
 
+#ifdef __x86_64__
+// Each takes three cycles, or more on a small or old core.
+double time_multiplications(std::uint64_t rounds) {
+    std::uint64_t product = 1;
+    const double start = monotonic_seconds();
+    asm volatile("1: .rept 33; imul %2, %0; .endr; dec %1; jnz 1b"
+                 : "+&r"(product), "+&r"(rounds)
+                 : "r"(std::uint64_t{3})
+                 : "cc", "memory");
+    return monotonic_seconds() - start;
+}
+#endif
+
+// The difference of two lengths cancels the cost of reading the time; the least of three, an interrupt.
+double hz_of_chain(double (*time_rounds)(std::uint64_t), double cycles_of_round) {
+    constexpr std::uint64_t few = 20, many = 620;
+    double shorter = time_rounds(few), longer = time_rounds(many);
+    for (int attempt = 1; attempt < 3 || longer <= shorter; ++attempt) {
+        shorter = std::min(shorter, time_rounds(few));
+        longer = std::min(longer, time_rounds(many));
+        if (attempt == 10) return 0;  // the timer is too coarse
+    }
+    return cycles_of_round * (many - few) / (longer - shorter);
+}
+
 }  // namespace
 
 std::string_view name_of(InstructionSet set) {
@@ -97,6 +123,10 @@ bool is_zen3() {
     return features().zen3;
 }
 
+bool is_zen5() {
+    return features().zen5;
+}
+
 double monotonic_seconds() {
     return seconds_of(CLOCK_MONOTONIC_RAW);
 }
@@ -117,15 +147,12 @@ std::uint64_t read_ticks() {
 }
 
 double measure_core_hz() {
-    // The difference of two lengths cancels the cost of reading the time; the least of three, an interrupt.
-    constexpr std::uint64_t few = 20, many = 620;
-    double shorter = time_additions(few), longer = time_additions(many);
-    for (int attempt = 1; attempt < 3 || longer <= shorter; ++attempt) {
-        shorter = std::min(shorter, time_additions(few));
-        longer = std::min(longer, time_additions(many));
-        if (attempt == 10) return 0;  // the timer is too coarse
-    }
-    return 100.0 * (many - few) / (longer - shorter);
+#ifdef __x86_64__
+    // Neither chain can read too high. On Zen 5, that of additions is up to 3% low after vector work.
+    return std::max(hz_of_chain(time_additions, 100), hz_of_chain(time_multiplications, 99));
+#else
+    return hz_of_chain(time_additions, 100);
+#endif
 }
 
 void relax() {

@@ -15,12 +15,13 @@ std::string_view name_of(InstructionSet set);
 std::string_view missing_feature(InstructionSet set, bool non_temporal_loads = false);
 // For tunings that were measured on that core, and might harm another.
 bool is_zen3();
+bool is_zen5();
 
 double monotonic_seconds();
 double thread_cpu_seconds();
 // The TSC, or Arm's generic timer. Its rate is fixed, whatever the core's clock does.
 std::uint64_t read_ticks();
-// The core's clock at this moment, from timing a chain of additions. Takes about 60 microseconds.
+// The core's clock at this moment, from timing chains of arithmetic. Takes up to 120 microseconds.
 double measure_core_hz();
 
 // For the body of a spin loop.

@@ -26,6 +26,11 @@ struct Costs {
     Cost call, repeat, pass, tail;
 };
 
+// How often the main loop and the short one run for a thread's elements.
+struct Loops {
+    std::uint64_t passes, tails;
+};
+
 class UserCode;
 
 struct Kernel {
@@ -58,6 +63,7 @@ struct Kernel {
     std::size_t element_bytes() const { return type == ElementType::double_precision ? 8 : 4; }
     // What this CPU lacks to run it; empty if nothing.
     std::string_view missing_feature() const;
+    Loops loops(std::uint64_t elements) const;
     // Of one call.
     Cost cost(std::uint64_t elements, std::uint64_t repeats) const;
 

@@ -7,6 +7,8 @@ from functools import cached_property
 from operations import FUSED_STATEMENTS, Operation
 
 LINE_BYTES = 64
+LONGEST_STORING_PASS_BYTES = 1024
+"""With twice that, Zen 5 loses up to 40% beyond L1."""
 STREAMS = "abcdefg"
 ACCUMULATORS = "pq"
 
@@ -80,7 +82,10 @@ class Variant:
 
     @property
     def pass_vectors(self) -> int:
-        return -(-self.operation.unroll // self.tail_vectors) * self.tail_vectors
+        unroll = self.operation.unroll
+        if self.stored:
+            unroll = min(unroll, LONGEST_STORING_PASS_BYTES // self.vector_bytes)
+        return -(-unroll // self.tail_vectors) * self.tail_vectors
 
     @property
     def tail_vectors(self) -> int:

@@ -150,14 +150,11 @@ def report_huge_pages(cases: list[Case]) -> None:
 
 
 def best_slice(kernel: str, work: str, cpu: int) -> float:
-    """Work per cycle, by a high reading of the clock: a disturbed one is low, and would flatter a slice."""
+    """Work per cycle, by the highest reading of the clock. That wanders within a millisecond, so a slice's
+    own reading could flatter it."""
     result = hwtally("bench", "-t", kernel, "--best", "-w", f"{cpu}:24kB", "-r", 500, "-s", 0.5)
-    clocks = [sample["core_hz"] for sample in result["samples"]]
-    undisturbed = statistics.quantiles(clocks, n=10)[-1]
-    return max(
-        float(result[work] / sample["time_s"] / max(undisturbed, *clocks[max(at - 2, 0) : at + 2]))
-        for at, sample in enumerate(result["samples"])
-    )
+    seconds = min(sample["time_s"] for sample in result["samples"])
+    return float(result[work] / seconds / max(sample["core_hz"] for sample in result["samples"]))
 
 
 def report_limits() -> None:

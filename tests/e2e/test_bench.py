@@ -52,6 +52,16 @@ def test_figures_follow_from_the_work_and_the_time(tree):
     assert [stream["share_as_intended"] for stream in result["workgroups"][0]["streams"]] == [1, 1, 1]
 
 
+@pytest.mark.parametrize("mebibytes", [32, 33])
+def test_only_zen5_leaves_the_unrolled_loop_for_memory(tree, mebibytes):
+    cpu = Path("/proc/cpuinfo").read_text()
+    is_zen5 = "AuthenticAMD" in cpu and "cpu family\t: 26\n" in cpu and " avx512f " in cpu
+    kernel = tree.json("bench", "-l", "copy", "--best")
+    result = bench(tree, kernel["kernel"], f"N:{mebibytes}MiB:1")
+    step = 8 if is_zen5 and mebibytes > 32 else kernel["stride"]
+    assert result["inner_loop_executions"] == (mebibytes << 20) // 16 // step
+
+
 def test_text_has_the_figures_of_likwids_page(tree):
     text = tree.run("bench", "-t", "copy", "-w", "S0:100kB:1", *QUICK).stdout
     labels = (

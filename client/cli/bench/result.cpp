@@ -66,13 +66,13 @@ Fields work_figures(const BenchResult &result) {
     const std::size_t threads = thread_count(result.benchmark);
     const kernels::Cost cost = result.benchmark.cost(result.timing.iterations);
     const std::uint64_t elements = result.benchmark.workloads().front()->work().thread_elements;
-    const std::uint64_t passes = elements / kernel.stride + elements % kernel.stride / kernel.granule;
+    const auto [passes, tails] = kernel.loops(elements);
     const auto element_bytes = static_cast<double>(kernel.element_bytes());
     const bool has_ratio = kernel.loads && kernel.stores.value_or(0) > 0;
     return {
         {"iterations", result.timing.iterations * threads, "Iterations"},
         {"iterations_per_thread", result.timing.iterations, "Iterations per thread"},
-        {"inner_loop_executions", kernel.pattern == Pattern::streams ? passes : Field::Content(),
+        {"inner_loop_executions", kernel.pattern == Pattern::streams ? passes + tails : Field::Content(),
          "Inner loop executions"},
         {"size_bytes", work.size_bytes, "Size (Byte)"},
         {"size_per_thread_bytes", work.size_bytes / threads, "Size per thread"},
