@@ -1,5 +1,6 @@
 """How much a user who floods or stalls the daemon slows another's calls. Arguments: a hog, idle or busy."""
 
+import itertools
 import os
 import shutil
 import statistics
@@ -69,8 +70,7 @@ def compare(kind: str, node: str, pid: int, tree: Any) -> None:
 def main() -> None:
     if os.geteuid() != 0:
         return print("the benchmark of load needs root, to be two users")
-    cases = [(kind, "idle") for kind in FLOODS + REFUSED_HOGS] + [(kind, "busy") for kind in FLOODS]
-    for kind, node in cases:
+    for node, kind in itertools.product(("idle", "busy"), FLOODS + REFUSED_HOGS):
         if not set(sys.argv[1:]) <= {kind, node}:
             continue
         with every_cpu_busy() if node == "busy" else nullcontext(), running_daemon() as (pid, variables):
