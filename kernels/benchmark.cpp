@@ -67,7 +67,9 @@ double Measurement::spread() const {
 
 double Measurement::core_hz() const {
     std::vector<double> clocks;
-    for (const auto &repetition : repetitions) clocks.push_back(repetition.core_hz);
+    for (const auto &repetition : repetitions)
+        if (repetition.core_hz > 0) clocks.push_back(repetition.core_hz);
+    if (clocks.empty()) return 0;
     std::ranges::sort(clocks);
     return clocks[clocks.size() / 2];
 }
@@ -122,6 +124,7 @@ Measurement Benchmark::repeat(std::uint64_t iterations, bool measures_clock,
                 std::max({done.longest_thread_seconds, laps[index].end - laps[index].start, 1e-9});
             done.core_hz += laps[index].core_hz / static_cast<double>(laps.size());
         }
+        if (std::ranges::min_element(laps, {}, &Lap::core_hz)->core_hz == 0) done.core_hz = 0;
         return wants_more(result.repetitions.emplace_back(std::move(done)));
     };
 

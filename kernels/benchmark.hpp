@@ -26,7 +26,7 @@ struct Schedule {
 // From the first thread's start to the last one's end.
 struct Repetition {
     double seconds;
-    double core_hz;  // the mean of the threads, right afterwards; 0 if it could not be measured
+    double core_hz;  // the mean of the threads, right afterwards; 0 unless each could be measured
     std::vector<double> workgroup_seconds;
     double longest_thread_seconds = 0;  // from its own start, so without the wait for one that was held up
 };
@@ -43,7 +43,7 @@ struct Measurement {
     const Repetition &median() const { return quantile(0.5); }
     // The range of the middle half of the repetitions' rates, over the median.
     double spread() const;
-    // The median; 0 if unknown.
+    // The median of those that are known; 0 if none is.
     double core_hz() const;
 };
 

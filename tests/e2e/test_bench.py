@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from support.paths import SANITIZED
 from support.tree import strict_json
 
 CPUS = sorted(os.sched_getaffinity(0))
@@ -50,6 +51,16 @@ def test_figures_follow_from_the_work_and_the_time(tree):
     assert {key: result[key] for key in expected} == pytest.approx(expected)
     assert 2e8 < result["core_hz"] < 7e9 and result["instructions"] > 2 * updates
     assert [stream["share_as_intended"] for stream in result["workgroups"][0]["streams"]] == [1, 1, 1]
+
+
+@two_cpus
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer must be the first library")
+def test_there_is_no_mean_clock_if_that_of_one_thread_is_unknown(tree):
+    coarse = tree.with_variables(LD_PRELOAD=tree.program("coarse-clock.so"), COARSE_CLOCK_CPU=CPUS[1])
+    assert bench(coarse, "copy", f"{CPUS[0]}:64kB")["core_hz"] > 2e8
+    both = bench(coarse, "copy", f"{CPUS[0]}:64kB", "-w", f"{CPUS[1]}:64kB", *QUICK)
+    assert both["core_hz"] is None and both["core_cycles"] is None
+    assert [sample["core_hz"] for sample in both["samples"]] == 3 * [None]
 
 
 @pytest.mark.parametrize("mebibytes", [32, 33])

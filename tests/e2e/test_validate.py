@@ -47,6 +47,18 @@ def test_a_users_group_with_a_wrong_formula_is_caught(shared_daemon, scratch):
     assert "NO_SUCH" in shared_daemon.client.run("validate", "-g", "NO_SUCH", status=1).stderr
 
 
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer must be the first library")
+def test_a_clock_that_cannot_be_timed_is_not_checked(shared_daemon, scratch):
+    (scratch / "CLOCK.txt").write_text("EVENTSET\nN page-faults\nMETRICS\nClock [MHz] 0*N+2000\n")
+    client, cpu = shared_daemon.client, min(os.sched_getaffinity(0))
+    options = ("-g", scratch / "CLOCK.txt", "-c", cpu, "-s", "5ms")
+    (timed,) = (check for check in validate(client, *options) if check["figure"] == "Clock")
+    assert timed["expected"] > 200
+    coarse = client.with_variables(LD_PRELOAD=client.program("coarse-clock.so"), COARSE_CLOCK_CPU=cpu)
+    (untimed,) = (check for check in validate(coarse, *options) if check["figure"] == "Clock")
+    assert untimed["expected"] is None and "too coarse" in untimed["reason"]
+
+
 def does_the_workload_when_stopped(kernel, cpu):
     """The simulator can't see what really runs, so each session counts the same."""
     answer = kernel.answer

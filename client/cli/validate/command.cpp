@@ -113,7 +113,12 @@ class Validator {
             check.tolerance = expectation.tolerance;
             check.measured = values ? figure.in(*values) : Value::missing(obstacle);
             if (!values) continue;
-            const double expected = check.expected.emplace(expectation.value(known));
+            const double expected = expectation.value(known);
+            if (std::isnan(expected)) {
+                check.measured = Value::missing("the timer is too coarse to give an answer to compare with");
+                continue;
+            }
+            check.expected = expected;
             if (const auto measured = check.measured.number)
                 check.error = (*measured - expected) / std::max({expected, expectation.least_base, 1e-12});
         }

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ctime>
 
 #include "client/cli/messages.hpp"
@@ -29,7 +30,7 @@ void add_work(Known &known, const kernels::Benchmark &benchmark, const kernels::
     const auto repetitions = static_cast<double>(timing.repetitions.size());
     known.size_bytes = benchmark.work().size_bytes;
     known.iterations = timing.iterations * timing.repetitions.size();
-    known.core_hz = timing.core_hz();
+    known.core_hz = timing.core_hz() > 0 ? timing.core_hz() : std::nan("");
     const kernels::Cost cost = benchmark.cost(timing.iterations);
     known.instructions = static_cast<double>(cost.instructions.value_or(0)) * repetitions;
     known.branches = static_cast<double>(cost.branches.value_or(0)) * repetitions;

@@ -12,8 +12,10 @@ hwtally_test_executable(api-edges api_edges.c)
 target_link_libraries(api-edges PRIVATE hwtally)
 set_target_properties(api-user api-edges PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 
-add_library(jumping-clock MODULE jumping_clock.c)
-set_target_properties(jumping-clock PROPERTIES PREFIX "" C_VISIBILITY_PRESET default
-                                               LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-hwtally_without_sanitizers(jumping-clock)
-add_dependencies(hwtally-tests jumping-clock)
+foreach(kind coarse jumping)
+    add_library(${kind}-clock MODULE ${kind}_clock.c)
+    set_target_properties(${kind}-clock PROPERTIES PREFIX "" C_VISIBILITY_PRESET default
+                                                   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    hwtally_without_sanitizers(${kind}-clock)
+    add_dependencies(hwtally-tests ${kind}-clock)
+endforeach()
