@@ -28,7 +28,7 @@ std::optional<ProcStat> ProcStat::parse(std::string_view stat) {
     const auto field = [&](std::size_t number) { return parse_unsigned(after_name[number - 3]).value_or(0); };
     const std::uint64_t tick_ns = 1'000'000'000 / sysconf(_SC_CLK_TCK);
     return ProcStat{(field(14) + field(15)) * tick_ns, (field(16) + field(17)) * tick_ns,
-                    field(10) + field(11), field(12) + field(13)};
+                    field(10) + field(11), field(12) + field(13), (field(15) + field(17)) * tick_ns};
 }
 
 bool counters_missed_cpu_time(std::uint64_t accounted_cpu_ns, std::uint64_t counted_cpu_ns) {

@@ -20,6 +20,7 @@ struct ProcStat {
     std::uint64_t children_cpu_ns = 0;
     std::uint64_t minor_faults = 0;  // of both, as is the next
     std::uint64_t major_faults = 0;
+    std::uint64_t system_ns = 0;  // the part of both CPU times
 
     static std::optional<ProcStat> parse(std::string_view stat);
 };

@@ -11,6 +11,7 @@ from support.daemon import wait_until
 from support.jobs import ALICE, findings, show_job, start_job
 from support.paths import SOURCE
 from support.simulation import cpus
+from support.simulation.calibrated import SP_PEAK, calibrated
 from support.simulation.jobs import run_job
 from support.simulation.workload import Workload
 
@@ -19,30 +20,8 @@ EVENTS = {
     "neoverse-v2": "FP_FIXED_OPS_SPEC",
     "skylakex": "FP_ARITH_INST_RETIRED.SCALAR_DOUBLE",
 }
-DP_PEAK, SP_PEAK, BANDWIDTH = 1000, 2000, 100
 # What 0.1.0 wrote on a simulated Zen 3, of a run and of a job at 1900 MFLOP/s.
 SAVED = SOURCE / "tests/compatibility/precisions"
-
-
-def calibrated(simulate, cpu, **options):
-    node = simulate(cpus.machine(cpu), **options)
-    (node.root / "proc/meminfo").write_text("MemTotal: 1024 kB\n")
-    online = node.kernel.machine.cpus
-    bandwidth = {"level": "memory", "mbyte_per_s": BANDWIDTH, "kernel": "load", "thread_bytes": 1 << 30}
-    ceiling = {"scope": "core", "cpus": [0], "dp_mflop_per_s": DP_PEAK, "sp_mflop_per_s": SP_PEAK}
-    calibration = {
-        "fingerprint": {"cpu": "other", "topology": "other", "memory_bytes": 1 << 20},
-        "trusted": True,
-        "cpus": online,
-        "cores": [{"cpus": [cpu]} for cpu in online],
-        "domains": [{"cpus": online}],
-        "ceilings": [ceiling | {"bandwidths": [bandwidth]}],
-    }
-    stale = node.call("Calibrations", "StoreCalibration", json=json.dumps(calibration), as_reference=True)
-    changes = node.call("Calibrations", "GetCalibration", id=stale.id).calibration.changes
-    calibration["fingerprint"] |= {"cpu": changes[0].split("'")[3], "topology": changes[1].split("'")[3]}
-    node.call("Calibrations", "StoreCalibration", json=json.dumps(calibration), as_reference=True)
-    return node
 
 
 def point_group(folder, cpu, mbyte_per_s):

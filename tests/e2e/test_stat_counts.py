@@ -8,7 +8,18 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from support.counting import ALICE, CPUS, faults, needs_two_cpus, stat, stat_work, total, value, waiting_work
+from support.counting import (
+    ALICE,
+    CPUS,
+    IGNORING_CHILDREN,
+    faults,
+    needs_two_cpus,
+    stat,
+    stat_work,
+    total,
+    value,
+    waiting_work,
+)
 from support.daemon import running_daemon
 from support.likwid import csv_tables
 from support.tree import strict_json
@@ -55,7 +66,10 @@ def test_an_unprivileged_daemon_never_reports_zero_switches(alone, served):
     sources = [event["source"] for event in report["groups"][0]["definition"]["events"]]
     assert sources == ["perf_event", "wait4", "wait4", None]
     orphan = f"({alone.program('work')} spin=300 &) | cat"
-    lacking = total(stat(alone.as_user(ALICE), "-g", "SW", "sh", "-c", orphan))["events"]["context-switches"]
+    adopted = total(stat(alone.as_user(ALICE), "-g", "SW", "sh", "-c", orphan))["events"]["context-switches"]
+    assert adopted["coverage"] == 1
+    unaccounted = [*IGNORING_CHILDREN, alone.program("work"), "children=1", "spin=300"]
+    lacking = total(stat(alone.as_user(ALICE), "-g", "SW", *unaccounted))["events"]["context-switches"]
     assert lacking["coverage"] < 0.5 and lacking["value"] == lacking["raw"]
 
 

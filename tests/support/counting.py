@@ -10,6 +10,8 @@ from support.tree import strict_json
 ALICE, BOB, CAROL, DAVE = 60001, 60002, 60003, 60004
 CPUS = sorted(os.sched_getaffinity(0))
 needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
+# Runs a program whose children the kernel keeps no account of.
+IGNORING_CHILDREN = ["env", "--ignore-signal=CHLD"]
 
 
 def stat(tree, *arguments, **options):

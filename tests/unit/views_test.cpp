@@ -194,9 +194,9 @@ TEST_F(Views, RanksHaveTheirImbalanceAndTheirRooflinesInEveryFormat) {
     EXPECT_THAT(text, ContainsRegex("faults +6,000 +1,000 +2,000 +3,000 +50.0%\n"));
     EXPECT_THAT(text, ContainsRegex("inner, rank 2 +declared +~2 +2 +4 +0.5000 +memory +8.0 GB/s +50.0%\n"));
     EXPECT_THAT(written(ranks, Format::html), HasSubstr("inner, rank 2: 2 GFLOP/s at 0.5000 FLOP/B"));
-    EXPECT_THAT(csv, HasSubstr("\nimbalance,MINE,,,,,,,event,faults,0.5,,,,,,\n"));
-    EXPECT_THAT(csv, HasSubstr("\nthread,MINE,,,,inner,7,8,event,faults,30,,1,,,2,node17\n"));
-    EXPECT_THAT(csv, HasSubstr("\nroofline,,,,,inner,,,declared,share,0.5,,1,bound by memory,,2,node17\n"));
+    EXPECT_THAT(csv, HasSubstr("\nimbalance,MINE,,,,,,,event,faults,0.5,,,,,,,\n"));
+    EXPECT_THAT(csv, HasSubstr("\nthread,MINE,,,,inner,7,8,event,faults,30,,1,,,2,node17,user+kernel\n"));
+    EXPECT_THAT(csv, HasSubstr("\nroofline,,,,,inner,,,declared,share,0.5,,1,bound by memory,,2,node17,\n"));
 }
 
 TEST_F(Views, TheRooflineGoesOnWithTheFootnotesOfTheGroups) {

@@ -9,6 +9,7 @@
 #include "client/cli/result/provenance.hpp"
 #include "client/cli/result/roofline.hpp"
 #include "client/cli/result/rows.hpp"
+#include "client/cli/result/usage.hpp"
 
 namespace hwtally::cli {
 
@@ -35,8 +36,10 @@ struct Result {
     std::size_t runs = 1;               // times and values are those of the mean run
     std::optional<double> elsewhere_s;  // CPU time on CPUs that were not counted
     Provenance origin;
-    Notes warnings;  // something went wrong, and the figures may mislead
-    Notes notes;     // how to read the figures
+    Notes warnings;                 // something went wrong, and the figures may mislead
+    Notes notes;                    // how to read the figures
+    Notes findings;                 // what stands out about the program, the most important first
+    std::optional<RunUsage> usage;  // a job has none, nor has what 0.1.0 saved
     Roofline roofline;
     std::vector<ResultGroup> groups;
     std::shared_ptr<const Timeline> timeline;  // may be null

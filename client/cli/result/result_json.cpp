@@ -180,6 +180,31 @@ static void fields(FieldIo &io, Job &job) {
     io("nodes", job.nodes);
 }
 
+static void fields(FieldIo &io, ThreadTime &thread) {
+    io("cpu_s", thread.cpu_s);
+    io("wait_s", thread.wait_s);
+}
+
+static void usage_fields(FieldIo &io, std::optional<RunUsage> &known) {
+    if (io.input()["usage"]) known.emplace();
+    RunUsage none;
+    RunUsage &usage = known ? *known : none;
+    const auto figures = [&](FieldIo &inner) {
+        for (const UsageFigure &figure : usage_figures)
+            inner.object(figure.name,
+                         [&](FieldIo &value) { value_fields(value, usage.*figure.value, figure.unit); });
+    };
+    const auto activity = [&](FieldIo &inner) {
+        inner("io_calls", usage.io_calls);
+        inner("page_faults", usage.page_faults);
+        inner("cpus", usage.cpus);
+        inner("cpu_load", usage.cpu_load);
+        inner("threads", usage.threads);
+    };
+    io.object("usage", figures, known.has_value());
+    io.object("activity", activity, known.has_value());
+}
+
 // All that each rank of an MPI run has for itself.
 static void fields(FieldIo &io, Result &result) {
     io("exit_status", result.exit_status);
@@ -190,6 +215,14 @@ static void fields(FieldIo &io, Result &result) {
     fields(io, result.origin);
     note_fields(io, "warnings", "warning_codes", result.warnings);
     note_fields(io, "notes", "note_codes", result.notes);
+    io.objects(
+        "findings", result.findings,
+        [&](const JsonValue &) -> Note & { return result.findings.emplace_back(); },
+        [](FieldIo &inner, Note &finding) {
+            inner("code", finding.code);
+            inner("text", finding.text);
+        });
+    usage_fields(io, result.usage);
     io.nullable("roofline", result.roofline);
 }
 
@@ -277,6 +310,10 @@ Document placement_document(const PlacementFacts &placement) {
     return FieldIo::written(for_writing(placement));
 }
 
+Document usage_document(std::optional<RunUsage> usage) {
+    return FieldIo::object_of([&](FieldIo &io) { usage_fields(io, usage); });
+}
+
 Document jobs_document(const std::vector<JobNode> &jobs) {
     Document document = new_document("jobs");
     Document &list = document["jobs"] = Document::array();
@@ -331,6 +368,13 @@ PlacementFacts read_placement(const JsonValue &placement) {
     PlacementFacts facts;
     FieldIo::read(placement, facts);
     return facts;
+}
+
+std::optional<RunUsage> read_usage(const JsonValue &document) {
+    std::optional<RunUsage> usage;
+    FieldIo io(document);
+    usage_fields(io, usage);
+    return usage;
 }
 
 std::vector<CpuPlace> read_places(const JsonValue &places) {

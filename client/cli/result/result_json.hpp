@@ -19,6 +19,7 @@ Document sample_document(const std::vector<Figure> &figures, const Sample &sampl
 Document value_document(const Value &value, const std::string &unit);
 Document daemon_document(const std::optional<DaemonFacts> &daemon);
 Document placement_document(const PlacementFacts &placement);
+Document usage_document(std::optional<RunUsage> usage);
 Document jobs_document(const std::vector<JobNode> &jobs);
 
 // These throw for a field of the wrong type, and for a group without a name or a total. Any other field may
@@ -28,6 +29,7 @@ std::vector<Figure> read_figures(const JsonValue &row);
 Sample read_sample(const JsonValue &sample, std::size_t group, const std::vector<Figure> &figures);
 Value read_value(const JsonValue &value);
 PlacementFacts read_placement(const JsonValue &placement);
+std::optional<RunUsage> read_usage(const JsonValue &document);
 std::vector<CpuPlace> read_places(const JsonValue &places);
 
 }  // namespace hwtally::cli

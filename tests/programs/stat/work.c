@@ -2,6 +2,11 @@
  *   touch=PAGES  spin=CPU_MS  sleep=MS  cpu=CPU (move there)  exit=STATUS  abort=
  *   wait=0                  prints a line, then waits for the end of standard input
  *   background=0            until the program ends, a thread starts and joins idle threads
+ *   fill=PAGES              has read() fill fresh pages, whose faults are in the kernel
+ *   idle=N                  starts N threads that sleep for ever
+ *   first=                  ends the steps of all threads but the first to come here
+ *   once=MS                 the first thread to come here sleeps
+ *   waited=                 prints how long the thread has waited for a CPU, in ns
  *   hide=0                  makes the process not dumpable
  *   exec=                   replaces the program by itself, with the remaining steps
  *   meet=N                  waits until N threads have come to this step
@@ -14,6 +19,7 @@
  *   churn=MS                in thread after thread; prints how many
  */
 #include <dirent.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -27,11 +33,17 @@
 static void *run_steps(void *steps);
 
 static void run_threads(long count, char **steps) {
+    if (count <= 0) return;
     pthread_t threads[count];
     for (long i = 0; i < count; ++i) {
         if (pthread_create(&threads[i], NULL, run_steps, steps) != 0) abort();
     }
     for (long i = 0; i < count; ++i) pthread_join(threads[i], NULL);
+}
+
+static void start_idle_threads(unsigned count) {
+    static char *steps[] = {"sleep=1000000", NULL};
+    for (pthread_t thread; count > 0; --count) pthread_create(&thread, NULL, run_steps, steps);
 }
 
 static void run_children(long count, char **steps) {
@@ -91,6 +103,29 @@ static void print_descriptor_count(void) {
     printf("%ld\n", entries);
 }
 
+static void fill_pages(long pages) {
+    const size_t size = (size_t)(pages * sysconf(_SC_PAGESIZE));
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+    if (memory == MAP_FAILED || zeros < 0) abort();
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    if (pread(zeros, memory, size, 0) != (ssize_t)size) abort();
+    close(zeros);
+}
+
+static void print_time_waited(void) {
+    char text[100] = "", *rest = NULL;
+    const int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+    if (file < 0 || pread(file, text, sizeof text - 1, 0) <= 0 || strtol(text, &rest, 10) < 0) abort();
+    close(file);
+    printf("%ld\n", strtol(rest, NULL, 10));
+}
+
+static int is_first(void) {
+    static int arrivals;
+    return __atomic_fetch_add(&arrivals, 1, __ATOMIC_RELAXED) == 0;
+}
+
 static int is(const char *step, const char *word) {
     return strncmp(step, word, strlen(word)) == 0;
 }
@@ -139,6 +174,11 @@ static void *run_steps(void *steps) {
         if (is(*step, "lock=")) pthread_mutex_lock(&lock);
         if (is(*step, "unlock=")) pthread_mutex_unlock(&lock);
         if (is(*step, "files=")) print_descriptor_count();
+        if (is(*step, "fill=")) fill_pages(number);
+        if (is(*step, "first=") && !is_first()) break;
+        if (is(*step, "once=") && is_first()) usleep(1000 * number);
+        if (is(*step, "waited=")) print_time_waited();
+        if (is(*step, "idle=")) start_idle_threads(number);
         if (is(*step, "hide=")) prctl(PR_SET_DUMPABLE, 0);
         if (is(*step, "background=")) pthread_create(&thread, NULL, churn_for_ever, no_steps);
         if (is(*step, "threads=")) run_threads(number, step + 1);

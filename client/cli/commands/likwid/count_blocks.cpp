@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/cli/commands/likwid/labels.hpp"
+#include "client/cli/measure/counting/usage.hpp"
 #include "client/cli/render/model/cells.hpp"
 #include "client/cli/render/result_output.hpp"
 #include "common/text/format.hpp"
@@ -159,6 +160,8 @@ std::vector<std::string> remarks_on(const Result &result) {
             const Value &value = total.values[i];
             const std::string &name = group.figures[i].name;
             if (!value.number) add_remark(names_by_remark, "no value, as " + value.reason, name);
+            if (value.number && group.figures[i].mode == "user" && account_of(name) != MARKER_UNACCOUNTED)
+                add_remark(names_by_remark, "in user mode only, without those in system calls", name);
             if (!value.number || value.coverage >= 1 || !group.figures[i].is_event) continue;
             add_remark(names_by_remark,
                        value.is_lower_bound ? "at least this much, as a part of the run was not counted"

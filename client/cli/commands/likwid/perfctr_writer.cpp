@@ -58,7 +58,14 @@ void PerfctrWriter::write_timeline_heading(const std::vector<ResultGroup> &group
 void PerfctrWriter::add_sample(const std::vector<CountedGroup> &groups, const Reading &sample) {
     for (std::size_t g = 0; g < groups.size(); ++g) {
         if (g == sampled_.size()) sampled_.push_back(group_without_rows(groups[g]));
-        sampled_[g].total = evaluated(groups[g], sample.groups.at(g));
+        // A line has no way to say "at least".
+        GroupReading rows = sample.groups.at(g);
+        for (std::size_t i = 0; i < rows.total.counts.size(); ++i) {
+            if (!rows.total.counts[i].value().is_lower_bound) continue;
+            rows.total.counts[i] = Count::missing("a part was not counted");
+            for (Row &row : rows.cpus) row.counts[i] = rows.total.counts[i];
+        }
+        sampled_[g].total = evaluated(groups[g], rows);
     }
     try {
         write_timeline_heading(sampled_);

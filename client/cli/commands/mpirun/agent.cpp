@@ -13,6 +13,7 @@
 #include "client/cli/commands/mpirun/channel.hpp"
 #include "client/cli/commands/mpirun/plan.hpp"
 #include "client/cli/measure/counting/provenance.hpp"
+#include "client/cli/measure/counting/usage_watcher.hpp"
 #include "client/cli/measure/markers/marker_meter.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
 #include "client/cli/measure/process/child.hpp"
@@ -60,12 +61,9 @@ struct ServedRank {
 
 std::optional<CommandEnd> command_end_of(const Document &end) {
     if (!end.contains("usage")) return std::nullopt;
-    const std::vector<long> fields = end.at("usage");
-    rusage usage{{fields.at(0), fields.at(1)}, {fields.at(2), fields.at(3)}};
-    usage.ru_minflt = fields.at(4);
-    usage.ru_majflt = fields.at(5);
-    usage.ru_nvcsw = fields.at(6);
-    usage.ru_nivcsw = fields.at(7);
+    const std::vector<std::uint64_t> fields = end.at("usage");
+    Usage usage{fields.at(0), fields.at(1), fields.at(2)};
+    if (fields.at(3) != UINT64_MAX) usage.switches = fields.at(3);
     return CommandEnd{std::chrono::nanoseconds(end.at("time_ns").get<std::int64_t>()), usage};
 }
 
@@ -229,6 +227,8 @@ class Agent {
             add_notes(result.warnings, notes_with("placement", origin.placement->warnings));
         }
         if (denial_ && !rank.end.contains("usage")) forget_counts(reading);
+        result.usage = read_usage(JsonValue(rank.end)["accounts"]);
+        if (result.usage) allow_for_unaccounted(*result.usage, reading.on_cpu_ns);
         RawCounts raw{.groups = account.groups, .marked = account.marked};
         raw.add_run(std::move(reading));
         if (was_interrupted)
@@ -279,6 +279,7 @@ class Agent {
         if (rank.reading) {
             send_result(rank.rank.value_or(0), result_of(rank, *rank.reading));
             message.erase("placement");
+            message.erase("accounts");
         }
         is_stopped_ = !send_home(index_, message) || is_stopped_;
         to_deliver_.pop_front();

@@ -10,6 +10,7 @@
 
 #include "client/cli/commands/mpirun/channel.hpp"
 #include "client/cli/commands/mpirun/plan.hpp"
+#include "client/cli/measure/counting/usage_watcher.hpp"
 #include "client/cli/measure/markers/likwid_programs.hpp"
 #include "client/cli/measure/markers/memory.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
@@ -52,19 +53,22 @@ std::vector<std::string> with_program_found(std::vector<std::string> program) {
     return program;
 }
 
-Document usage_message(const rusage &usage) {
-    return {usage.ru_utime.tv_sec, usage.ru_utime.tv_usec, usage.ru_stime.tv_sec, usage.ru_stime.tv_usec,
-            usage.ru_minflt,       usage.ru_majflt,        usage.ru_nvcsw,        usage.ru_nivcsw};
-}
-
 // Launchers signal all of a rank's processes, so nothing is passed on.
-bool wait_for_program(Signals &signals, const Child &child, std::optional<PlacementWatcher> &watcher) {
+bool wait_for_program(Signals &signals, const Child &child, std::optional<PlacementWatcher> &watcher,
+                      UsageWatcher &usage) {
     bool was_interrupted = false;
     const auto take_signals = [&] {
         while (const auto signal = signals.take()) was_interrupted = was_interrupted || signal->asks_to_end();
     };
+    auto next_look = watcher ? Clock::now() + watcher->period() : Clock::time_point::max();
     while (!child.has_ended()) {
-        if (!signals.wait(watcher ? static_cast<int>(watcher->period().count()) : -1)) watcher->sample();
+        usage.serve();
+        if (watcher && Clock::now() >= next_look) {
+            watcher->sample();
+            next_look = Clock::now() + watcher->period();
+        }
+        const auto left = std::max(std::min(next_look, usage.next_due()) - Clock::now(), Clock::duration());
+        signals.wait(static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(left).count()));
         take_signals();
     }
     take_signals();
@@ -114,6 +118,8 @@ int run_program(const RunPlan &plan, const Channel &agent, const Document &place
     if (placement) watcher.emplace(*placement, child.pid(), "-C");
     const StepAside aside(cpus);
     ask_agent(agent, {{"pid", child.pid()}});
+    UsageWatcher usage({.pid = child.pid(), .cpus = cpus, .is_pinned = placement.has_value()});
+    usage.start();
 
     const auto began = Clock::now();
     if (const auto failure = child.release()) {
@@ -121,16 +127,19 @@ int run_program(const RunPlan &plan, const Channel &agent, const Document &place
         agent.receive();
         return failure->status;
     }
-    const bool was_interrupted = wait_for_program(signals, child, watcher);
+    const bool was_interrupted = wait_for_program(signals, child, watcher, usage);
     const std::chrono::nanoseconds time = Clock::now() - began;
     if (watcher) watcher->sample();
     const int fatal_signal = fatal_signal_of(child);
+    const Usage used = usage.reap(child);
     const Ending ending = child.wait();
-    agent.send({{"status", ending.status},
-                {"time_ns", time.count()},
-                {"usage", usage_message(ending.usage)},
-                {"interrupted", was_interrupted},
-                {"placement", watcher ? placement_document(watcher->facts()) : Document()}});
+    agent.send(
+        {{"status", ending.status},
+         {"time_ns", time.count()},
+         {"usage", {used.cpu_ns, used.minor_faults, used.major_faults, used.switches.value_or(UINT64_MAX)}},
+         {"accounts", usage_document(usage.finish())},
+         {"interrupted", was_interrupted},
+         {"placement", watcher ? placement_document(watcher->facts()) : Document()}});
     agent.receive();
     if (fatal_signal != 0) die_of(fatal_signal);
     return ending.status;

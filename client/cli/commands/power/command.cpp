@@ -152,9 +152,10 @@ int measure_power(const Arguments &arguments,
     std::optional<Child> child;
     if (!run.program.empty()) child.emplace(run.program, signals);
     const auto meter = open_daemon_meter(link, run.count);
+    UsageWatcher usage(run.count);
     LiveReport no_samples(output, false, false);
     const RunOutcome result =
-        count_one_run({run, signals, *meter, no_samples, child ? &*child : nullptr, nullptr});
+        count_one_run({run, signals, *meter, usage, no_samples, child ? &*child : nullptr, nullptr});
     if (result.exec_failure) {
         print_error(*result.exec_failure);
         return result.exit_status;

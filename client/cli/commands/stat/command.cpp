@@ -10,6 +10,7 @@
 #include "client/cli/measure/roofline/roofline.hpp"
 #include "client/cli/render/live_report.hpp"
 #include "client/cli/render/terminal/messages.hpp"
+#include "client/cli/result/findings.hpp"
 #include "common/text/format.hpp"
 
 namespace hwtally::cli {
@@ -85,6 +86,8 @@ class Stat {
             if (request.target == HWTALLY_TARGET_COMMAND) request.pid = child->pid();
             if (placement_) watcher_.emplace(*placement_, child->pid(), "-C");
         }
+        UsageWatcher usage(request);
+        request.orphans = usage.orphans();
         const auto meter =
             markers ? with_markers(open_meter(request), *markers, request) : open_meter(request);
         if (const auto warning = launcher_warning(options_.program);
@@ -95,7 +98,7 @@ class Stat {
 
         const RunOutcome run = [&] {
             const StepAside aside(request.cpus);
-            return count_one_run({options_, *signals_, *meter, reporter_, child ? &*child : nullptr,
+            return count_one_run({options_, *signals_, *meter, usage, reporter_, child ? &*child : nullptr,
                                   watcher_ ? &*watcher_ : nullptr});
         }();
         result_.exit_status = run.exit_status;
@@ -120,6 +123,7 @@ class Stat {
         raw_.groups = account.groups;
         raw_.marked = account.marked;
         raw_.add_run(run.reading);
+        usages_.push_back(run.usage);
         add_notes(result_.notes, account.notes);
         add_notes(result_.warnings, account.warnings);
         if (watcher_ && raw_.runs.size() == 1)
@@ -142,6 +146,8 @@ class Stat {
         if (watcher_) origin.placement = watcher_->facts();
         result_.roofline = find_roofline(raw_, origin, link_);
         evaluate(std::move(raw_), result_);
+        result_.usage = usage_of_mean_run(usages_);
+        result_.findings = findings_of(result_);
     }
 
     const StatOptions &options_;
@@ -152,6 +158,7 @@ class Stat {
     std::optional<Placement> placement_;
     std::optional<PlacementWatcher> watcher_;
     RawCounts raw_;
+    std::vector<RunUsage> usages_;  // one for each run
     Result result_;
 };
 

@@ -52,13 +52,14 @@ void take_signals(const RunParts &parts, RunOutcome &result) {
 }  // namespace
 
 RunOutcome count_one_run(const RunParts &parts) {
-    const auto &[options, signals, meter, reporter, child, watcher] = parts;
+    const auto &[options, signals, meter, usage, reporter, child, watcher] = parts;
     const SampleSink sink = [&](const Reading &sample) {
         parts.reporter.add_sample(parts.meter.account().groups, sample);
     };
     const ProcessEnd process_end(child == nullptr ? options.count.pid : 0);
     RunOutcome result;
 
+    usage.start();
     meter.start();
     const auto began = Clock::now();
     if (const auto failure = child == nullptr ? std::nullopt : child->release()) {
@@ -73,12 +74,14 @@ RunOutcome count_one_run(const RunParts &parts) {
     while (!has_ended()) {
         meter.serve(sink);
         reporter.flush();
+        usage.serve();
         if (watcher != nullptr && Clock::now() >= next_look) {
             watcher->sample();
             next_look = Clock::now() + watcher->period();
         }
-        wait_for({signals.descriptor(), meter.descriptor(), process_end.descriptor()},
-                 std::min({deadline, next_look, meter.next_due(), process_end.next_look()}));
+        wait_for(
+            {signals.descriptor(), meter.descriptor(), process_end.descriptor()},
+            std::min({deadline, next_look, meter.next_due(), usage.next_due(), process_end.next_look()}));
         take_signals(parts, result);
     }
     const auto time = Clock::now() - began;
@@ -86,11 +89,12 @@ RunOutcome count_one_run(const RunParts &parts) {
 
     if (watcher != nullptr) watcher->sample();
     std::optional<CommandEnd> end;
-    if (const auto ending = child == nullptr ? std::nullopt : child->reap()) {
-        result.exit_status = ending->status;
-        if (options.count.target == HWTALLY_TARGET_COMMAND) end = CommandEnd{time, ending->usage};
-    }
+    if (child != nullptr && options.count.target == HWTALLY_TARGET_COMMAND) end = {time, usage.reap(*child)};
+    if (child != nullptr) result.exit_status = child->wait().status;
     result.reading = meter.stop(end, sink);
+    result.usage = usage.finish();
+    if (options.count.target != HWTALLY_TARGET_CPUS)
+        allow_for_unaccounted(result.usage, result.reading.on_cpu_ns);
     return result;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/commands/stat/options.hpp"
+#include "client/cli/measure/counting/usage_watcher.hpp"
 #include "client/cli/measure/placement/watcher.hpp"
 #include "client/cli/measure/process/child.hpp"
 #include "client/cli/result/result_writer.hpp"
@@ -12,6 +13,7 @@ struct RunParts {
     const StatOptions &options;
     Signals &signals;
     Meter &meter;
+    UsageWatcher &usage;
     ResultWriter &reporter;
     Child *child;               // held; null if there is no program
     PlacementWatcher *watcher;  // null unless it is pinned
@@ -19,6 +21,7 @@ struct RunParts {
 
 struct RunOutcome {
     Reading reading;
+    RunUsage usage;
     int exit_status = 0;
     bool was_interrupted = false;
     std::optional<Error> exec_failure;  // then there is no reading

@@ -46,9 +46,12 @@ class DaemonMeter final : public Meter {
         if (usage_check_ && Clock::now() >= usage_check_->next_look()) usage_check_->look();
         if (resumption_) resume();
         try {
-            if (session_) session_->serve(on_runs_clock(sink));
+            if (session_) session_->serve(held_for_check());
+            if (usage_check_) usage_check_->pass_samples(account(), sink);
         } catch (const Error &error) {
             collect_session(error);
+            if (usage_check_) usage_check_->look();
+            if (usage_check_) usage_check_->pass_last_samples(account(), std::nullopt, sink);
             // A private daemon does not come back, and markers keep the hardware counters that they have.
             if (!link_.is_private() && account().marker_access.groups_of_markers.empty())
                 resumption_.emplace(link_, request_, account().groups);
@@ -57,15 +60,16 @@ class DaemonMeter final : public Meter {
 
     Reading stop(const std::optional<CommandEnd> &end, const SampleSink &sink) override {
         const auto elapsed = end ? end->time : Clock::now() - started_at_;
-        if (usage_check_) usage_check_->look();
+        if (usage_check_ && !end) usage_check_->look();
         if (resumption_) resume();
         resumption_.reset();
         try {
-            if (session_) session_->stop(end ? end->time : 0ns, on_runs_clock(sink));
+            if (session_) session_->stop(end ? end->time : 0ns, held_for_check());
             if (session_) collect_session(std::nullopt);
         } catch (const Error &error) {
             collect_session(error);
         }
+        if (usage_check_) usage_check_->pass_last_samples(account(), end, sink);
         if (gap_cause_) warn_of_gap(formatted("the end at {:.3f} s", in_seconds(elapsed)));
         Reading reading = whole_run(was_interrupted_ ? std::max(elapsed, counted_until_) : counted_time_);
         if (usage_check_) usage_check_->apply(reading, account_to_fill(), end, was_interrupted_);
@@ -75,11 +79,10 @@ class DaemonMeter final : public Meter {
   private:
     std::chrono::nanoseconds start_of_session() const { return session_->started_at() - started_at_; }
 
-    SampleSink on_runs_clock(const SampleSink &sink) const {
-        if (!was_interrupted_) return sink;
-        return [&sink, offset_ns = start_of_session().count()](Reading sample) {
+    SampleSink held_for_check() {
+        return [this, offset_ns = start_of_session().count()](Reading sample) {
             sample.elapsed_ns += offset_ns;
-            sink(sample);
+            if (usage_check_) usage_check_->hold(sample);
         };
     }
 
@@ -105,6 +108,7 @@ class DaemonMeter final : public Meter {
         link_.replace_client(session_->client());
         warn_of_gap(formatted("{:.3f} s", in_seconds(start_of_session())));
         gap_cause_.reset();
+        if (usage_check_) usage_check_->skip_gap();
     }
 
     void warn_of_gap(const std::string &end) {

@@ -1,13 +1,13 @@
 // A source of counts for one run: a daemon's session, or where perf_event is denied the kernel's accounting.
 #pragma once
 
-#include <sys/resource.h>
-
 #include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 
+#include "client/cli/measure/counting/orphans.hpp"
 #include "client/cli/measure/daemon/group_choice.hpp"
 #include "groups/evaluation.hpp"
 #include "groups/note.hpp"
@@ -29,12 +29,20 @@ struct CountRequest {
     std::chrono::nanoseconds rotation{};
     std::chrono::nanoseconds sample_period{};
     bool counts_turns_alone = false;  // as LIKWID does: totals are not scaled for other groups' turns
+    Orphans *orphans = nullptr;       // of a command, if this process adopts them
+
+    // By the process and its descendants so far; none once it is gone.
+    std::optional<Usage> used_since(const Usage &before) const {
+        auto usage = Usage::of_family(pid);
+        if (usage && orphans != nullptr) *usage += orphans->usage();
+        return usage ? std::optional(usage->since(before)) : std::nullopt;
+    }
 };
 
 // How a counted command ended.
 struct CommandEnd {
     std::chrono::nanoseconds time;
-    rusage usage;
+    Usage usage;  // since its exec, with its orphans
 };
 
 // How a program's markers get their counters.
@@ -58,6 +66,9 @@ class Meter {
     // Gives the totals of the whole run.
     virtual Reading stop(const std::optional<CommandEnd> &end, const SampleSink &sink) = 0;
 
+    struct Share {
+        std::uint64_t seen, all;
+    };
     // Complete after stop().
     struct Account {
         std::vector<CountedGroup> groups;
@@ -66,6 +77,8 @@ class Meter {
         bool has_gap = false;
         MarkerAccess marker_access;
         std::vector<MarkedGroup> marked;  // one for each group, or none
+        // By group and event: page faults of which the counters have missed many, as they fell in the kernel.
+        std::map<std::pair<std::size_t, std::size_t>, Share> seen_in_user_mode;
     };
     const Account &account() const { return account_; }
 

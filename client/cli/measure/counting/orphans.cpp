@@ -9,6 +9,17 @@
 #include "common/os/children.hpp"
 
 namespace hwtally::cli {
+namespace {
+
+// Those of earlier runs, which are still our children.
+std::vector<pid_t> orphans_left_over;
+
+bool has_zombie(idtype_t kind, pid_t pid) {
+    siginfo_t state{};
+    return waitid(kind, pid, &state, WEXITED | WNOHANG | WNOWAIT) == 0 && state.si_pid != 0;
+}
+
+}  // namespace
 
 Orphans::Orphans() : own_children_(children_of(getpid())) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -16,11 +27,7 @@ Orphans::Orphans() : own_children_(children_of(getpid())) {
 
 Orphans::~Orphans() {
     prctl(PR_SET_CHILD_SUBREAPER, 0);
-}
-
-bool Orphans::is_our_child(pid_t pid) {
-    siginfo_t state{};
-    return waitid(P_PID, pid, &state, WEXITED | WNOHANG | WNOWAIT) == 0;
+    std::ranges::copy(adopted(), std::back_inserter(orphans_left_over));
 }
 
 std::vector<pid_t> Orphans::adopted() const {
@@ -30,8 +37,15 @@ std::vector<pid_t> Orphans::adopted() const {
 }
 
 void Orphans::reap() {
+    if (!has_zombie(P_ALL, 0)) return;
+    std::erase_if(orphans_left_over, [](pid_t pid) { return waitpid(pid, nullptr, WNOHANG) != 0; });
     for (const pid_t pid : adopted()) {
-        if (rusage usage{}; wait4(pid, nullptr, WNOHANG, &usage) == pid) ended_ += Usage::of_ended(usage);
+        if (!has_zombie(P_PID, pid)) continue;
+        ended_ += Usage::of_reaped([pid] {
+            rusage usage{};
+            wait4(pid, nullptr, 0, &usage);
+            return usage;
+        });
     }
 }
 

@@ -15,18 +15,15 @@ class Orphans {
     Orphans(const Orphans &) = delete;
     ~Orphans();
 
-    static bool is_our_child(pid_t pid);
-
+    std::vector<pid_t> adopted() const;
     // Call it on SIGCHLD: as a zombie, an orphan would look alive to the program.
     void reap();
     // Of those that have ended, and of the others so far.
     Usage usage();
 
   private:
-    std::vector<pid_t> adopted() const;
-
     const std::vector<pid_t> own_children_;
-    Usage ended_{.switches = 0};
+    Usage ended_{.switches = 0, .io = Usage::Io()};
 };
 
 }  // namespace hwtally::cli

@@ -21,12 +21,28 @@ std::uint64_t nanoseconds(const timeval &time) {
     return time.tv_sec * billion + time.tv_usec * 1000;
 }
 
-// With the children that it has waited for.
-std::optional<Usage> of_process(pid_t pid) {
-    const auto accounts = ProcStat::parse(read_file(formatted("/proc/{}/stat", pid)).value_or(""));
-    if (!accounts) return std::nullopt;
-    return Usage{cpu_ns_of_process(pid).value_or(accounts->own_cpu_ns) + accounts->children_cpu_ns,
-                 accounts->minor_faults, accounts->major_faults};
+std::uint64_t number_in(std::string_view text, std::string_view key) {
+    const std::string_view field = proc_field(text, key);
+    return parse_unsigned(field.substr(0, field.find(' '))).value_or(0);
+}
+
+std::optional<Usage::Io> io_in(const std::optional<std::string> &text) {
+    if (!text) return std::nullopt;
+    return Usage::Io{number_in(*text, "rchar"), number_in(*text, "wchar"),
+                     number_in(*text, "syscr") + number_in(*text, "syscw")};
+}
+
+// Applies the operation to each account that adds up.
+template <typename Operation>
+void combine(Usage &left, const Usage &right, const Operation &operation) {
+    for (const auto field : {&Usage::cpu_ns, &Usage::system_ns, &Usage::minor_faults, &Usage::major_faults})
+        left.*field = operation(left.*field, right.*field);
+    left.switches = left.switches && right.switches
+                        ? std::optional(operation(*left.switches, *right.switches))
+                        : std::nullopt;
+    if (!left.io || !right.io) return left.io.reset();
+    for (const auto field : {&Usage::Io::read_bytes, &Usage::Io::written_bytes, &Usage::Io::calls})
+        (*left.io).*field = operation((*left.io).*field, (*right.io).*field);
 }
 
 }  // namespace
@@ -42,17 +58,37 @@ marker_account account_of(std::string_view event) {
 
 Usage Usage::of_ended(const rusage &usage) {
     return {nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
-            static_cast<std::uint64_t>(usage.ru_minflt), static_cast<std::uint64_t>(usage.ru_majflt),
-            usage.ru_nvcsw + usage.ru_nivcsw};
+            static_cast<std::uint64_t>(usage.ru_minflt),
+            static_cast<std::uint64_t>(usage.ru_majflt),
+            usage.ru_nvcsw + usage.ru_nivcsw,
+            nanoseconds(usage.ru_stime),
+            std::nullopt,
+            0,
+            static_cast<std::uint64_t>(usage.ru_maxrss) * 1024};
 }
 
-std::optional<Usage> Usage::of_new_process(pid_t pid) {
-    auto usage = of_process(pid);
-    if (!usage) return usage;
+// wait4 does not tell the bytes, and only root may open a zombie's file. But they are added to the parent's.
+Usage Usage::of_reaped(const std::function<rusage()> &reap) {
+    const auto text = read_file("/proc/self/io");
+    Usage usage = of_ended(reap()), before{.switches = 0, .io = io_in(text)};
+    if (text && before.io) before.io->read_bytes += text->size();
+    usage.io = io_in(read_file("/proc/self/io"));
+    return usage.since(before);
+}
+
+std::optional<Usage> Usage::of_process(pid_t pid) {
+    const auto accounts = ProcStat::parse(read_file(formatted("/proc/{}/stat", pid)).value_or(""));
+    if (!accounts) return std::nullopt;
     const std::string status = read_file(formatted("/proc/{}/status", pid)).value_or("");
-    usage->switches = parse_unsigned(proc_field(status, "voluntary_ctxt_switches")).value_or(0) +
-                      parse_unsigned(proc_field(status, "nonvoluntary_ctxt_switches")).value_or(0);
-    return usage;
+    return Usage{
+        cpu_ns_of_process(pid).value_or(accounts->own_cpu_ns) + accounts->children_cpu_ns,
+        accounts->minor_faults,
+        accounts->major_faults,
+        number_in(status, "voluntary_ctxt_switches") + number_in(status, "nonvoluntary_ctxt_switches"),
+        accounts->system_ns,
+        io_in(read_file(formatted("/proc/{}/io", pid))),
+        1024 * number_in(status, "VmRSS"),
+        1024 * number_in(status, "VmHWM")};
 }
 
 // Parents first: a child that is collected meanwhile is then missed once, rather than counted twice.
@@ -60,24 +96,23 @@ std::optional<Usage> Usage::of_family(pid_t pid) {
     auto sum = of_process(pid);
     std::vector<pid_t> descendants = children_of(pid);
     for (std::size_t i = 0; sum && i < descendants.size(); ++i) {
-        *sum += of_process(descendants[i]).value_or(Usage());
+        *sum += of_process(descendants[i]).value_or(Usage{.io = Io()});
         std::ranges::copy(children_of(descendants[i]), std::back_inserter(descendants));
     }
+    if (sum) sum->switches.reset();
     return sum;
 }
 
 Usage Usage::since(const Usage &before) const {
-    return {saturating_sub(cpu_ns, before.cpu_ns), saturating_sub(minor_faults, before.minor_faults),
-            saturating_sub(major_faults, before.major_faults),
-            switches && before.switches ? std::optional(saturating_sub(*switches, *before.switches))
-                                        : std::nullopt};
+    Usage difference = *this;
+    combine(difference, before, saturating_sub);
+    return difference;
 }
 
 Usage &Usage::operator+=(const Usage &other) {
-    cpu_ns += other.cpu_ns;
-    minor_faults += other.minor_faults;
-    major_faults += other.major_faults;
-    switches = switches && other.switches ? std::optional(*switches + *other.switches) : std::nullopt;
+    combine(*this, other, std::plus());
+    rss_bytes = std::max(rss_bytes, other.rss_bytes);
+    peak_rss_bytes = std::max(peak_rss_bytes, other.peak_rss_bytes);
     return *this;
 }
 

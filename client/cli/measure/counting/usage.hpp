@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -17,18 +18,29 @@ namespace hwtally::cli {
 marker_account account_of(std::string_view event);
 
 struct Usage {
+    // By read, write and their kin.
+    struct Io {
+        std::uint64_t read_bytes = 0, written_bytes = 0, calls = 0;
+    };
+
     std::uint64_t cpu_ns = 0;
     std::uint64_t minor_faults = 0;
     std::uint64_t major_faults = 0;
     std::optional<std::uint64_t> switches;  // /proc forgets those of threads and children that have ended
+    std::uint64_t system_ns = 0;            // a part of cpu_ns
+    std::optional<Io> io;                   // /proc hides that of zombies and of setuid programs
+    std::uint64_t rss_bytes = 0, peak_rss_bytes = 0;  // of the largest process
 
     static Usage of_ended(const rusage &usage);
-    // Of a process with one thread that has started no other; none if it can't be read.
-    static std::optional<Usage> of_new_process(pid_t pid);
+    // Of the child that the function waits for.
+    static Usage of_reaped(const std::function<rusage()> &reap);
+    // With the children that it has waited for, but with the switches of its first thread alone. None if it
+    // can't be read.
+    static std::optional<Usage> of_process(pid_t pid);
     // Of a process and its descendants, those that ended and were waited for too.
     static std::optional<Usage> of_family(pid_t pid);
 
-    // No field is negative.
+    // No field is negative. The sizes stay.
     Usage since(const Usage &before) const;
     Usage &operator+=(const Usage &other);
     // The count of one of perf's software events; none for an event that is not accounted.

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "client/cli/measure/counting/meter.hpp"
-#include "client/cli/measure/counting/orphans.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "groups/group_file.hpp"
@@ -54,14 +53,12 @@ class UsageMeter final : public Meter {
 
     void start() override {
         const bool is_command = request_.target == HWTALLY_TARGET_COMMAND;
-        const auto usage = is_command ? Usage::of_new_process(request_.pid) : Usage::of_family(request_.pid);
+        const auto usage = is_command ? Usage::of_process(request_.pid) : Usage::of_family(request_.pid);
         if (!usage && !is_command) {
             throw Error(Fault::not_found, formatted("/proc shows no process {}", request_.pid),
                         "count one that is running");
         }
-        if (is_command && Orphans::is_our_child(request_.pid)) {
-            orphans_.emplace();
-        } else {
+        if (!is_command) {
             account_to_fill().notes.push_back(
                 {"unwaited_children", "processes that outlive their parent can't be followed here"});
         }
@@ -79,16 +76,13 @@ class UsageMeter final : public Meter {
     }
 
     void serve(const SampleSink &sink) override {
-        if (orphans_) orphans_->reap();
-        if (Clock::now() >= next_due())
-            advance(with_orphans(Usage::of_family(request_.pid)), Clock::now(), sink);
+        if (Clock::now() >= next_due()) advance(used(), Clock::now(), sink);
     }
 
     Reading stop(const std::optional<CommandEnd> &end, const SampleSink &sink) override {
         const auto now = end ? std::max(seen_at_, started_at_ + end->time) : Clock::now();
-        const auto usage = with_orphans(end ? Usage::of_ended(end->usage) : Usage::of_family(request_.pid));
-        advance(usage, now, sink);
-        if (end && usage) so_far_.switches = usage->since(at_start_).switches;
+        advance(end ? end->usage : used(), now, sink);
+        if (end) so_far_.switches = end->usage.switches;
         if (is_gone_)
             account_to_fill().notes.push_back(
                 {"process_ended", "the process ended; the figures are those of the last look before"});
@@ -96,15 +90,12 @@ class UsageMeter final : public Meter {
     }
 
   private:
-    std::optional<Usage> with_orphans(std::optional<Usage> usage) {
-        if (usage && orphans_) *usage += orphans_->usage();
-        return usage;
-    }
+    std::optional<Usage> used() const { return request_.used_since(at_start_); }
 
     void advance(const std::optional<Usage> &usage, Clock::time_point now, const SampleSink &sink) {
         is_gone_ = !usage;
         if (!usage) return;
-        const Usage step = usage->since(at_start_).since(so_far_);
+        const Usage step = usage->since(so_far_);
         const auto time = now - std::exchange(seen_at_, now);
         so_far_ += step;
         if (request_.sample_period > 0ns) sink(reading_of(step, time));
@@ -131,7 +122,6 @@ class UsageMeter final : public Meter {
     }
 
     CountRequest request_;
-    std::optional<Orphans> orphans_;
     Usage at_start_;
     Usage so_far_;
     Clock::time_point started_at_;

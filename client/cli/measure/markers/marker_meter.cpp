@@ -90,6 +90,13 @@ class MarkerMeter final : public Meter {
             account.groups[g].meanings = inner_->account().groups[g].meanings;
             account.marked.push_back(read_regions(memory_, g, events_of(g), left_open));
         }
+        for (const auto &[place, share] : inner_->account().seen_in_user_mode) {
+            for (Region &region : account.marked[place.first].regions) {
+                for (ThreadRegion &thread : region.threads)
+                    thread.row.counts[place.second] =
+                        thread.row.counts[place.second].at_least(share.seen, share.all);
+            }
+        }
         for (auto &[g, totals] : totals_) {
             reading.groups[g] = totals.total();
             account.marked[g].total_covers = totals.covered_threads();

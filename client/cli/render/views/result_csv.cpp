@@ -28,16 +28,17 @@ struct CsvPlace {
     }
 
     void line(const std::string &kind, const std::string &name, const std::string &unit, const Value &value,
-              const std::string &shared_by = "") const {
+              const Figure &figure = {}) const {
         Cells cells{scope, group == nullptr ? "" : group->name, run, t_s, id_cell(id.cpu), region};
         cells.insert(cells.end(),
                      {id_cell(id.pid), id_cell(id.tid), kind, name, exact(value.number), unit,
                       value.number && scope != "imbalance" ? exact(value.coverage) : "",
-                      value.number && value.is_lower_bound ? "at least" : value.reason, shared_by});
+                      value.number && value.is_lower_bound ? "at least" : value.reason, figure.shared_by});
         if (mpi != nullptr) {
             const Result *rank = mpi->find(id.rank);
             cells.insert(cells.end(), {id_cell(id.rank), rank == nullptr ? "" : rank->origin.host});
         }
+        cells.push_back(figure.mode);
         sink(cells);
     }
 
@@ -45,8 +46,7 @@ struct CsvPlace {
         line("time", "time", "s", row.time());
         for (std::size_t f = 0; f < group->figures.size(); ++f) {
             const Figure &figure = group->figures[f];
-            line(figure.is_event ? "event" : "metric", figure.name, figure.unit, row.values[f],
-                 figure.shared_by);
+            line(figure.is_event ? "event" : "metric", figure.name, figure.unit, row.values[f], figure);
         }
     }
 
@@ -129,6 +129,11 @@ void emit_outcome(const CsvPlace &at, const Result &result) {
     at.line("time", "elapsed", "s", {result.elapsed_s, 1});
     if (result.exit_status) at.line("status", "exit_status", "", {*result.exit_status, 1});
     at.line("status", "partial", "", {result.is_partial ? 1 : 0, 1});
+    for (const UsageFigure &figure : usage_figures) {
+        if (result.usage) at.line("usage", figure.name, figure.unit, (*result.usage).*figure.value);
+    }
+    for (const Note &finding : result.findings)
+        at.line("finding", finding.code, "", Value::missing(finding.text));
     for (const Note &warning : result.warnings) at.line("warning", "", "", Value::missing(warning.text));
     for (const Note &note : result.notes) at.line("note", "", "", Value::missing(note.text));
 }
@@ -150,6 +155,7 @@ Cells csv_columns(bool has_ranks) {
     Cells columns{"scope", "group", "run",   "t_s",  "cpu",      "region", "pid",      "tid",
                   "kind",  "name",  "value", "unit", "coverage", "reason", "shared_by"};
     if (has_ranks) columns.insert(columns.end(), {"rank", "host"});
+    columns.emplace_back("mode");
     return columns;
 }
 

@@ -83,6 +83,26 @@ void show_ranks(Report &report, const MpiRun &mpi) {
     if (is_cut) report.paragraph(formatted("--detail lists all {}.", mpi.ranks.size()));
 }
 
+void show_findings(Report &report, const Notes &findings) {
+    Table rows;
+    for (const Note &finding : findings) rows.push_back({"Finding", finding.text});
+    report.facts(rows);
+    if (!rows.empty() && !report.is_page()) report.preformatted("\n");
+}
+
+void show_usage(Report &report, const RunUsage &usage, Mode mode) {
+    Table table{{"Usage", "Value"}};
+    for (const UsageFigure &figure : usage_figures) {
+        Value value = usage.*figure.value;
+        const bool is_size = std::string_view(figure.unit) == "B";
+        if (value.number && is_size) *value.number /= 1e6;
+        if (value.number || mode != Mode::system)
+            table.push_back({with_unit(figure.label, is_size ? "MB" : figure.unit), report.cell(value)});
+    }
+    report.section("");
+    report.table(table);
+}
+
 void show_method(Report &report, const Result &result) {
     const Provenance &origin = result.origin;
     report.section("How it was measured");
@@ -166,11 +186,13 @@ void show_result(Report &report, const Result &result) {
         show_timeline_lines(report, result);  // where they were while it ran
         report.preformatted("\n");            // to set it off from the program's output
     }
+    show_findings(report, result.findings);
     report.facts(result.job   ? job_facts(result)
                  : result.mpi ? mpi_facts(result, *result.mpi)
                               : run_facts(result));
     for (const Note &warning : result.warnings) report.warning(warning.text);
     for (const Note &note : result.notes) report.note(note.text);
+    if (result.usage) show_usage(report, *result.usage, result.origin.mode);
     if (result.mpi) show_ranks(report, *result.mpi);
     if (result.job) show_job_nodes(report, *result.job);
     show_groups(report, result);

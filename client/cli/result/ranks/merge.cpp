@@ -6,6 +6,7 @@
 #include <set>
 
 #include "client/cli/result/evaluate.hpp"
+#include "client/cli/result/findings.hpp"
 #include "client/cli/result/ranks/group_merger.hpp"
 #include "client/cli/result/timeline.hpp"
 #include "common/error.hpp"
@@ -188,7 +189,9 @@ Result merge_ranks(std::vector<Result> ranks) {
     if (!timeline->empty()) whole.timeline = timeline;
     add_remarks(run, whole);
     for (Result &rank : run.ranks) rank.timeline.reset();
+    whole.usage = usage_of_ranks(run.ranks, rank_count);
     whole.mpi = std::move(run);
+    whole.findings = findings_of(whole);
     return whole;
 }
 

@@ -1,0 +1,230 @@
+#include "client/cli/measure/counting/usage_watcher.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "client/cli/measure/placement/cpus.hpp"
+#include "client/cli/result/evaluate.hpp"
+#include "common/os/cpu_time.hpp"
+#include "common/os/files.hpp"
+#include "common/text/format.hpp"
+#include "common/text/sizes.hpp"
+#include "common/text/text.hpp"
+
+namespace hwtally::cli {
+
+using namespace std::chrono_literals;
+
+UsageWatcher::UsageWatcher(const CountRequest &request) : target_(request.target), pid_(request.pid) {
+    if (target_ == HWTALLY_TARGET_COMMAND) orphans_.emplace();
+    if (target_ == HWTALLY_TARGET_CPUS || request.is_pinned)
+        cpus_.insert(request.cpus.begin(), request.cpus.end());
+}
+
+void UsageWatcher::start() {
+    started_at_ = accounts_seen_at_ = io_seen_at_ = Clock::now();
+    if (target_ == HWTALLY_TARGET_CPUS) return void(first_ticks_ = read_cpu_ticks());
+    first_ = orphans_ ? Usage::of_process(pid_) : Usage::of_family(pid_);
+    if (first_) used_ = first_->since(*first_);
+    most_rss_bytes_ = used_.rss_bytes;
+    processes_ = {pid_};
+    look_at_threads();
+    next_due_ = started_at_ + 10ms;
+}
+
+void UsageWatcher::serve() {
+    if (orphans_) orphans_->reap();
+    if (Clock::now() < next_due_) return;
+    const auto began = cpu_time_of_this_thread();
+    if (orphans_) std::ranges::copy(orphans_->adopted(), std::inserter(processes_, processes_.end()));
+    look_at_threads();
+    if (!orphans_) look_at_accounts();
+    // A thread that ends takes at most a fortieth of the run with it. Looking takes at most 1% of a CPU.
+    const auto now = Clock::now();
+    next_due_ = now + std::max(std::clamp<Clock::duration>((now - started_at_) / 40, 10ms, 250ms),
+                               100 * (cpu_time_of_this_thread() - began));
+    if (first_ticks_.empty() && now > started_at_ + 50ms) first_ticks_ = read_cpu_ticks();
+}
+
+void UsageWatcher::look_at_thread(pid_t process, const std::string &id, std::vector<pid_t> &children) {
+    const std::string folder = formatted("/proc/{}/task/{}/", process, id),
+                      text = read_setting(folder + "schedstat");
+    const auto fields = words(text);
+    if (fields.size() < 2) return;
+    const Times now{parse_unsigned(fields[0]).value_or(0), parse_unsigned(fields[1]).value_or(0)};
+    has_wait_times_ = has_wait_times_ || now.cpu_ns + now.wait_ns > 0;
+    Thread &thread = threads_[id];
+    if (now.cpu_ns < thread.latest.cpu_ns || now.wait_ns < thread.latest.wait_ns)
+        thread = {};  // another has its id
+    const bool is_first_look = looks_ == 1, is_new = std::exchange(thread.last_look, looks_) == 0;
+    if (is_first_look) thread.first = thread.latest = now;
+    const std::uint64_t ran_ns = now.cpu_ns - thread.latest.cpu_ns;
+    seen_.cpu_ns += ran_ns;
+    seen_.wait_ns += now.wait_ns - std::exchange(thread.latest, now).wait_ns;
+    // One that has not run has changed nothing, and a command that is held has yet to begin.
+    if ((ran_ns == 0 && !is_new) || (is_first_look && orphans_)) return;
+    if (is_new || id == std::to_string(process))
+        thread.program = read_setting(formatted("/proc/{}/comm", process));
+    const std::string forked = read_setting(folder + "children");
+    for (const auto child : words(forked))
+        children.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));
+    // Less is a launcher's or a helper's, which may have other CPUs than the workers.
+    constexpr std::uint64_t least_work_ns = 3'000'000;
+    if (ran_ns < least_work_ns) return;
+    for (const int cpu : affinity_of(static_cast<int>(parse_unsigned(id).value_or(0)))) cpus_.insert(cpu);
+}
+
+void UsageWatcher::look_at_threads() {
+    ++looks_;
+    std::vector<pid_t> pending(processes_.begin(), processes_.end());
+    processes_.clear();
+    while (!pending.empty()) {
+        const pid_t process = pending.back();
+        pending.pop_back();
+        if (processes_.contains(process)) continue;
+        for (const auto &id :
+             list_folder(formatted("/proc/{}/task", process)).value_or(std::vector<std::string>())) {
+            processes_.insert(process);
+            look_at_thread(process, id, pending);
+        }
+    }
+    const auto is_alive = [&](const auto &entry) { return entry.second.last_look == looks_; };
+    if (const std::size_t alive = std::ranges::count_if(threads_, is_alive); alive >= most_threads_) {
+        most_threads_ = alive;
+        for (auto &entry : threads_) entry.second.is_listed = is_alive(entry);
+    }
+    std::erase_if(threads_, [&](const auto &entry) { return !entry.second.is_listed && !is_alive(entry); });
+}
+
+// A process that is not our child takes its accounts with it when it ends.
+void UsageWatcher::look_at_accounts() {
+    const auto now = Usage::of_family(pid_);
+    if (!now || !first_) return;
+    accounts_seen_at_ = Clock::now();
+    if (now->io) io_seen_at_ = accounts_seen_at_;
+    most_rss_bytes_ = std::max(most_rss_bytes_, now->rss_bytes);
+    const Usage before = std::exchange(used_, now->since(*first_));
+    used_.peak_rss_bytes = std::max(used_.peak_rss_bytes, before.peak_rss_bytes);
+    if (!used_.io) used_.io = before.io;
+}
+
+Usage UsageWatcher::reap(Child &child) {
+    look_at_threads();
+    Usage ended = Usage::of_reaped([&] { return child.wait().usage; });
+    if (orphans_) ended += orphans_->usage();
+    return used_ = first_ ? ended.since(*first_) : ended;
+}
+
+std::map<int, UsageWatcher::CpuTicks> UsageWatcher::read_cpu_ticks() {
+    std::map<int, CpuTicks> ticks;
+    const std::string text = read_file("/proc/stat").value_or("");
+    for (const auto line : split(text, '\n')) {
+        if (!line.starts_with("cpu")) break;
+        const auto fields = words(line);
+        const auto cpu = parse_unsigned(fields[0].substr(3));
+        if (!cpu || fields.size() < 9) continue;
+        // user, nice, system, idle, iowait, irq, softirq, steal
+        const auto at = [&](std::size_t i) { return parse_real(fields[i]).value_or(0); };
+        const double user = at(1) + at(2), system = at(3) + at(6) + at(7), idle = at(4) + at(5);
+        ticks[static_cast<int>(*cpu)] = {user, system, idle, user + system + idle + at(8)};
+    }
+    return ticks;
+}
+
+UsageWatcher::CpuTicks UsageWatcher::ticks_of_cpus() const {
+    CpuTicks sum;
+    if (first_ticks_.empty()) return sum;
+    for (const auto &[cpu, now] : read_cpu_ticks()) {
+        const auto first = first_ticks_.find(cpu);
+        if (first == first_ticks_.end() || (!cpus_.empty() && !cpus_.contains(cpu))) continue;
+        for (const auto field : {&CpuTicks::user, &CpuTicks::system, &CpuTicks::idle, &CpuTicks::all})
+            sum.*field += now.*field - first->second.*field;
+    }
+    return sum;
+}
+
+// The coverage is the share of the CPU time that was seen in threads.
+Value UsageWatcher::wait_for_cpus() const {
+    if (!has_wait_times_) return Value::missing("this kernel has no times in /proc/PID/schedstat");
+    const double wait_s = seconds_of(seen_.wait_ns), seen_s = seconds_of(seen_.cpu_ns),
+                 all_s = seconds_of(used_.cpu_ns);
+    if (seen_s >= 0.995 * all_s - 0.0005) return {wait_s, 1};
+    const double coverage = seen_s / all_s;
+    return coverage < 0.5 ? Value{wait_s, coverage, "", true} : Value{wait_s / coverage, coverage};
+}
+
+Value UsageWatcher::peak_memory() const {
+    const std::uint64_t peak = used_.peak_rss_bytes, earlier = first_ ? first_->peak_rss_bytes : 0;
+    // A running process's peak may be older than the run.
+    if (!orphans_ && peak <= earlier) return {most_rss_bytes_, 1, "", most_rss_bytes_ < peak};
+    // A command's includes the copy of hwtally that it began as. The kernel does not count so finely that a
+    // small one would matter.
+    constexpr std::uint64_t precision = 2 << 20;
+    if (orphans_ && earlier > precision && peak < earlier + precision / 4)
+        return Value::missing("it is no more than the " + decimal_size(peak) +
+                              " of hwtally's own, before exec");
+    return {peak, 1};
+}
+
+std::vector<ThreadTime> UsageWatcher::busiest_programs_threads() const {
+    std::vector<ThreadTime> times;
+    const auto busiest =
+        std::ranges::max_element(threads_, {}, [](const auto &entry) { return entry.second.used().cpu_ns; });
+    for (const auto &[id, thread] : threads_) {
+        if (thread.is_listed && thread.program == busiest->second.program)
+            times.push_back({seconds_of(thread.used().cpu_ns), seconds_of(thread.used().wait_ns)});
+    }
+    std::ranges::sort(times, std::greater(), &ThreadTime::cpu_s);
+    return times;
+}
+
+RunUsage UsageWatcher::finish() {
+    RunUsage usage;
+    const CpuTicks ticks = ticks_of_cpus();
+    const bool is_of_cpus = target_ == HWTALLY_TARGET_CPUS;
+    for (const UsageFigure &figure : usage_figures) {
+        usage.*figure.value = Value::missing(is_of_cpus ? "the kernel does not account it to CPUs"
+                                                        : "/proc does not show it for all of the processes");
+    }
+    if (is_of_cpus && !first_ticks_.empty()) {
+        const auto ticks_per_s = static_cast<double>(sysconf(_SC_CLK_TCK));
+        usage.user_s = {ticks.user / ticks_per_s, 1};
+        usage.system_s = {ticks.system / ticks_per_s, 1};
+    }
+    if (is_of_cpus || (!orphans_ && !first_)) return usage;
+
+    const auto end = Clock::now();
+    if (!orphans_) look_at_threads();
+    if (!orphans_) look_at_accounts();
+    const auto share_until = [&](Clock::time_point seen_at) {
+        return orphans_ || seen_at >= end
+                   ? 1
+                   : std::chrono::duration<double>(seen_at - started_at_) / (end - started_at_);
+    };
+    const std::uint64_t system_ns = std::min(used_.system_ns, used_.cpu_ns);
+    usage.user_s = {seconds_of(used_.cpu_ns - system_ns), 1};
+    usage.system_s = {seconds_of(system_ns), 1};
+    usage.cpu_wait_s = wait_for_cpus();
+    usage.peak_rss_bytes = peak_memory();
+    if (const double share = share_until(io_seen_at_); used_.io) {
+        usage.read_bytes = {used_.io->read_bytes, share, "", share < 1};
+        usage.written_bytes = {used_.io->written_bytes, share, "", share < 1};
+        usage.io_calls = static_cast<double>(used_.io->calls);
+    }
+    usage.page_faults = static_cast<double>(used_.minor_faults + used_.major_faults);
+    usage.cpus.assign(cpus_.begin(), cpus_.end());
+    if (ticks.all > 0) usage.cpu_load = 1 - ticks.idle / ticks.all;
+    usage.threads = busiest_programs_threads();
+    if (const double share = share_until(accounts_seen_at_); share < 1) usage.cover_only(share);
+    allow_for_unaccounted(usage, seen_.cpu_ns);
+    return usage;
+}
+
+void allow_for_unaccounted(RunUsage &usage, std::uint64_t counted_cpu_ns) {
+    const double accounted_s = usage.user_s.number.value_or(0) + usage.system_s.number.value_or(0);
+    if (counters_missed_cpu_time(counted_cpu_ns, nanoseconds_of(accounted_s)))
+        usage.cover_only(accounted_s / seconds_of(counted_cpu_ns));
+}
+
+}  // namespace hwtally::cli

@@ -1,0 +1,290 @@
+#include "client/cli/result/findings.hpp"
+
+#include <algorithm>
+
+#include "common/text/format.hpp"
+#include "common/text/text.hpp"
+#include "groups/verdict.hpp"
+
+namespace hwtally::cli {
+namespace {
+
+// Below these, start-up and the kernel's clock ticks would decide.
+constexpr double shortest_judged_run_s = 0.2, least_judged_cpu_s = 0.1;
+
+struct WeighedFinding {
+    double weight;  // roughly the share of the run's time that is at stake
+    Note note;
+};
+using RuleOutcome = std::optional<WeighedFinding>;
+
+double rank_count_of(const Result &result) {
+    return result.mpi ? static_cast<double>(result.mpi->ranks.size()) : 1;
+}
+
+// The accounts of a program whose CPU time is known in full.
+struct KnownUsage : RunUsage {
+    double elapsed_s, ranks, used_s, waited_s, cpu_count;
+
+    static std::optional<KnownUsage> of(const Result &result, double least_cpu_s = least_judged_cpu_s) {
+        const auto &usage = result.usage;
+        const double used_s = usage ? usage->cpu_s().value_or(-1) : -1;
+        if (!usage || used_s < least_cpu_s || result.origin.mode == Mode::system) return std::nullopt;
+        return KnownUsage{*usage,
+                          result.elapsed_s,
+                          rank_count_of(result),
+                          used_s,
+                          usage->cpu_wait_s.number.value_or(0),
+                          static_cast<double>(usage->cpus.size())};
+    }
+
+    // The share of the run in which it ran or was ready to.
+    double active_share() const { return std::min((used_s + waited_s) / (elapsed_s * ranks), 1.0); }
+
+    // Whether the listed threads have done the work, and the busiest has set the run's length.
+    bool threads_tell_all() const {
+        double sum_s = 0;
+        for (const ThreadTime &thread : threads) sum_s += thread.cpu_s;
+        return sum_s >= 0.8 * used_s / ranks && threads[0].cpu_s + threads[0].wait_s >= 0.5 * elapsed_s;
+    }
+};
+
+RuleOutcome mostly_waiting(const Result &result) {
+    const auto usage = KnownUsage::of(result, 0);
+    if (!usage || !usage->cpu_wait_s.number) return {};
+    // On a crowded node, threads that were never seen may have waited for a CPU far longer than they ran.
+    const double unseen_s =
+        usage->cpu_wait_s.is_lower_bound ? (1 - usage->cpu_wait_s.coverage) * usage->used_s : 0;
+    const double asleep = 1 - usage->active_share();
+    if (asleep - 10 * unseen_s / (usage->elapsed_s * usage->ranks) < 0.5) return {};
+    return {
+        {asleep,
+         {"mostly_waiting",
+          formatted("Mostly waiting: it slept for {:.0f}% of its {:.2f} s, and used {:.2f} s of CPU time. "
+                    "Look for slow files, the network, locks or timers; 'strace -f -c -w' shows which.",
+                    100 * asleep, usage->elapsed_s, usage->used_s)}}};
+}
+
+std::string cause_of_kernel_time(const KnownUsage &usage, double system_s) {
+    const double bytes = usage.read_bytes.number.value_or(0) + usage.written_bytes.number.value_or(0);
+    // Either takes some tenths of a microsecond at least, so this many are no small part of the time.
+    const double many = 1e5 * system_s;
+    if (usage.io_calls >= std::max(many, usage.page_faults) && bytes < 16384 * usage.io_calls) {
+        return formatted(
+            ", with {:.0f} reads and writes of {:.0f} bytes on average. Use larger blocks, or a buffer.",
+            usage.io_calls, bytes / usage.io_calls);
+    }
+    if (usage.page_faults >= many) {
+        return formatted(", with {:.0f} page faults. Reuse memory, start fewer processes, or try huge pages.",
+                         usage.page_faults);
+    }
+    return ". 'strace -f -c' shows which system calls take it.";
+}
+
+RuleOutcome mostly_in_kernel(const Result &result) {
+    const auto usage = KnownUsage::of(result);
+    if (!usage) return {};
+    // Entering and leaving the kernel count as user time, so a program that does nothing else is near a half.
+    const double system_s = usage->system_s.number.value_or(0), share = system_s / usage->used_s;
+    if (share < 0.3) return {};
+    return {
+        {share * usage->active_share(),
+         {"mostly_kernel", formatted("{} in the kernel: {:.0f}% of its {:.2f} s of CPU time is system time{}",
+                                     share > 0.5 ? "Mostly" : "Often", 100 * share, usage->used_s,
+                                     cause_of_kernel_time(*usage, system_s))}}};
+}
+
+RuleOutcome one_busy_thread(const Result &result) {
+    constexpr std::size_t fewest_threads = 4;  // runtimes and MPI have a helper or two
+    const auto usage = KnownUsage::of(result);
+    if (!usage || usage->threads.size() < fewest_threads || !usage->threads_tell_all()) return {};
+    const double share = std::min(usage->threads[0].cpu_s * usage->ranks / usage->used_s, 1.0);
+    const double room = std::min(usage->cpu_count / usage->ranks, static_cast<double>(usage->threads.size()));
+    if (share < 0.85 || room < 2) return {};
+    return {
+        {(1 - 1 / room) * usage->active_share(),
+         {"one_busy_thread",
+          formatted(
+              "One busy thread of {}{}: it used {:.0f}% of the CPU time. Look for a serial part, a lock, or "
+              "too little work to share; or ask for fewer CPUs.",
+              usage->threads.size(), result.mpi ? " in each rank" : "", 100 * share)}}};
+}
+
+RuleOutcome more_threads_than_cpus(const Result &result) {
+    const auto usage = KnownUsage::of(result);
+    if (!usage || usage->cpus.empty()) return {};
+    const double ready = (usage->used_s + usage->waited_s) / usage->elapsed_s;
+    if (ready < 1.3 * usage->cpu_count) return {};
+    return {
+        {(1 - usage->cpu_count / ready) / 2,
+         {"more_threads_than_cpus",
+          formatted("More threads than CPUs: on average {}{:.1f} were ready to run on {} {}, and they waited "
+                    "{:.2f} s for their turns. Start fewer threads, ranks or jobs, or allow more CPUs.",
+                    usage->cpu_wait_s.is_lower_bound ? "at least " : "", ready, usage->cpus.size(),
+                    usage->cpus.size() == 1 ? "CPU" : "CPUs", usage->waited_s)}}};
+}
+
+RuleOutcome slowed_by_neighbours(const Result &result) {
+    const auto usage = KnownUsage::of(result);
+    if (!usage || !usage->cpu_load) return {};
+    // What it would have got alone, as far as others have really taken that.
+    const double others_s = *usage->cpu_load * usage->cpu_count * usage->elapsed_s - usage->used_s;
+    const double lost_s = std::min(usage->waited_s, others_s), share = lost_s / (usage->used_s + lost_s);
+    if (lost_s < 0.25 * usage->used_s) return {};
+    return {
+        {share * usage->active_share(),
+         {"slowed_by_neighbours",
+          formatted(
+              "Slowed by neighbours: it ran for {:.2f} s and waited {:.2f} s for a CPU, while other programs "
+              "used {:.2f} s of its CPUs. 'top' shows them; choose free CPUs with -C, or a node of your own.",
+              usage->used_s, usage->waited_s, others_s)}}};
+}
+
+double time_share_of_region(const Result &result, const std::string &name) {
+    double longest_s = 0;
+    for (const ResultGroup &group : result.groups) {
+        for (const ResultRegion &region : group.regions) {
+            if (region.name == name) longest_s = std::max(longest_s, region.total.time_s.value_or(0));
+        }
+    }
+    return longest_s / result.elapsed_s;
+}
+
+void keep_heavier(RuleOutcome &kept, RuleOutcome other) {
+    if (other && (!kept || other->weight > kept->weight)) kept = std::move(other);
+}
+
+RuleOutcome memory_bound(const Result &result) {
+    RuleOutcome found;
+    if (std::ranges::count(result.roofline.notes, "busy_calibration", &Note::code) != 0) return found;
+    for (const RooflinePoint &point : result.roofline.points) {
+        const auto &roof = point.roof;
+        if (!roof || roof->bound != "memory" || roof->share < 0.7 || roof->share > 1.1) continue;
+        const double time_share = point.region ? time_share_of_region(result, *point.region) : 1;
+        if (time_share < 0.2) continue;
+        const std::string text = formatted(
+            "Memory-bound{} at {:.0f}% of the measured bandwidth: {:.1f} of {:.1f} GB/s, {}. Faster "
+            "arithmetic won't "
+            "help; move less data, by blocking for the caches, fusing loops or smaller types.",
+            point.region ? " in region " + in_quotes(*point.region) : "", 100 * roof->share,
+            point.mbyte_per_s / 1000, roof->mbyte_per_s / 1000,
+            point.is_declared ? "as declared" : "counted for whole sockets");
+        keep_heavier(found, {{roof->share * time_share, {"memory_bound", text}}});
+    }
+    return found;
+}
+
+std::optional<double> well_counted(const ResultGroup &group, const std::string &metric) {
+    const auto figure = std::ranges::find(group.figures, metric, &Figure::name);
+    if (figure == group.figures.end()) return std::nullopt;
+    const Value &value = group.total.values[figure - group.figures.begin()];
+    return value.coverage >= Rates::least_coverage ? value.number : std::nullopt;
+}
+
+RuleOutcome hardly_vectorised(const Result &result) {
+    double all = 0, in_vectors = 0;  // MFLOP/s
+    std::vector<std::string> precisions;
+    for (const auto &[prefix, precision] : {std::pair{"DP", "double"}, {"SP", "single"}}) {
+        for (const ResultGroup &group : result.groups) {
+            const auto rate = well_counted(group, formatted("{} FLOP rate", prefix));
+            const auto percent = well_counted(group, formatted("{} vectorization ratio", prefix));
+            if (!rate || !percent) continue;
+            all += *rate;
+            in_vectors += *rate * *percent / 100;
+            precisions.emplace_back(precision);
+            break;
+        }
+    }
+    // With fewer operations than this, or with memory as the limit, their width does not matter.
+    const double cpu_s = result.usage ? result.usage->cpu_s().value_or(0) : 0;
+    if (all < 100 * std::max(cpu_s / result.elapsed_s, 1.0) || in_vectors >= 0.2 * all ||
+        memory_bound(result))
+        return {};
+    return {{0.4,
+             {"hardly_vectorised",
+              formatted(
+                  "Hardly vectorised: vector instructions did {:.0f}% of its {:.0f} MFLOP/s in {} precision. "
+                  "Compile with -O3 -march=native, and see what GCC's -fopt-info-vec-missed says of the hot "
+                  "loops.",
+                  100 * in_vectors / all, all, joined(precisions, " and "))}}};
+}
+
+// Against the lower median, so that a main thread which only sets things up makes no imbalance.
+RuleOutcome imbalance_among(std::vector<double> seconds, const std::string &who, const char *what,
+                            double weight) {
+    if (seconds.size() < 2) return {};
+    std::ranges::sort(seconds);
+    const double most = seconds.back(), typical = seconds[(seconds.size() - 1) / 2];
+    if (most < least_judged_cpu_s || most < 1.5 * typical) return {};
+    return {{weight * (1 - typical / most),
+             {"imbalanced", formatted("Imbalanced: of {} {}, the busiest {} {:.2f} s, and half of them "
+                                      "{:.2f} s or less. Share the work "
+                                      "more evenly, or hand it out in smaller pieces.",
+                                      seconds.size(), who, what, most, typical)}}};
+}
+
+RuleOutcome imbalanced_threads(const Result &result) {
+    const auto usage = KnownUsage::of(result);
+    if (!usage || !usage->threads_tell_all() || one_busy_thread(result)) return {};
+    std::vector<double> used, active;
+    for (const ThreadTime &thread : usage->threads) {
+        if (thread.cpu_s < 0.05 * usage->threads[0].cpu_s) break;
+        used.push_back(thread.cpu_s);
+        active.push_back(thread.cpu_s + thread.wait_s);
+    }
+    // A thread that got less of a crowded CPU, but was never out of work, is no sign of it.
+    if (!imbalance_among(active, "", "", 0)) return {};
+    return imbalance_among(used, result.mpi ? "busy threads in the mean rank" : "busy threads",
+                           "computed for", 0.7);
+}
+
+RuleOutcome imbalanced_ranks(const Result &result) {
+    if (!result.mpi || !KnownUsage::of(result)) return {};
+    std::vector<double> used;
+    for (const Result &rank : result.mpi->ranks)
+        used.push_back(rank.usage ? rank.usage->cpu_s().value_or(0) : 0);
+    return imbalance_among(used, "ranks", "computed for", 0.7);
+}
+
+RuleOutcome imbalanced_region(const Result &result, const ResultRegion &region) {
+    const double wall_s = region.total.time_s.value_or(0);
+    if (region.total.is_too_short || wall_s < 0.2 * result.elapsed_s) return {};
+    const bool is_of_ranks = region.total.rows(Scope::rank).size() > 1;
+    std::vector<double> inside;
+    for (const ResultRow &row : region.total.rows(is_of_ranks ? Scope::rank : Scope::thread))
+        inside.push_back(row.time_s.value_or(0));
+    const bool were_side_by_side = !inside.empty() && wall_s < 1.1 * std::ranges::max(inside);
+    if (!were_side_by_side) return {};
+    return imbalance_among(
+        inside, formatted("{} in region {}", is_of_ranks ? "ranks" : "threads", in_quotes(region.name)),
+        "was there for", wall_s / result.elapsed_s);
+}
+
+// Threads and ranks that spin while they wait have equal CPU times, and only regions show it.
+RuleOutcome imbalanced(const Result &result) {
+    RuleOutcome found = imbalanced_threads(result);
+    keep_heavier(found, imbalanced_ranks(result));
+    for (const ResultGroup &group : result.groups) {
+        for (const ResultRegion &region : group.regions)
+            keep_heavier(found, imbalanced_region(result, region));
+    }
+    return found;
+}
+
+}  // namespace
+
+Notes findings_of(const Result &result) {
+    if (result.elapsed_s < shortest_judged_run_s) return {};
+    std::vector<WeighedFinding> found;
+    for (const auto rule : {mostly_waiting, mostly_in_kernel, one_busy_thread, more_threads_than_cpus,
+                            slowed_by_neighbours, memory_bound, hardly_vectorised, imbalanced}) {
+        if (auto finding = rule(result); finding && finding->weight >= 0.05)
+            found.push_back(std::move(*finding));
+    }
+    std::ranges::stable_sort(found, std::greater(), &WeighedFinding::weight);
+    Notes findings(found.size());
+    std::ranges::transform(found, findings.begin(), &WeighedFinding::note);
+    return findings;
+}
+
+}  // namespace hwtally::cli

@@ -1,0 +1,91 @@
+#include "client/cli/result/usage.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "client/cli/result/result.hpp"
+
+namespace hwtally::cli {
+namespace {
+
+// Parts that lack the figure make the sum a lower bound.
+Value usage_sum(std::span<const RunUsage> parts, std::size_t count, Value RunUsage::*figure) {
+    Value sum{0};
+    std::size_t known = 0;
+    for (const RunUsage &part : parts) {
+        const Value &value = part.*figure;
+        known += value.number ? 1 : 0;
+        sum.number = sum.number.value_or(0) + value.number.value_or(0);
+        sum.coverage += value.coverage;
+        sum.is_lower_bound = sum.is_lower_bound || value.is_lower_bound;
+    }
+    sum.coverage /= static_cast<double>(count);
+    sum.is_lower_bound = sum.is_lower_bound || known < count;
+    return known == 0 ? parts.front().*figure : sum;
+}
+
+// The figures are sums; the load and the threads are means.
+RunUsage usage_sum(std::span<const RunUsage> parts, std::size_t count) {
+    const auto size = static_cast<double>(parts.size());
+    RunUsage sum{.cpu_load = 0};
+    for (const UsageFigure &figure : usage_figures) sum.*figure.value = usage_sum(parts, count, figure.value);
+    for (const RunUsage &part : parts) {
+        sum.io_calls += part.io_calls;
+        sum.page_faults += part.page_faults;
+        sum.cpu_load = sum.cpu_load && part.cpu_load ? std::optional(*sum.cpu_load + *part.cpu_load / size)
+                                                     : std::nullopt;
+        sum.threads.resize(std::max(sum.threads.size(), part.threads.size()));
+        for (std::size_t i = 0; i < part.threads.size(); ++i) {
+            sum.threads[i].cpu_s += part.threads[i].cpu_s / size;
+            sum.threads[i].wait_s += part.threads[i].wait_s / size;
+        }
+    }
+    return sum;
+}
+
+}  // namespace
+
+std::optional<double> RunUsage::cpu_s() const {
+    if (!user_s.number || !system_s.number || user_s.coverage < 0.95) return std::nullopt;
+    return *user_s.number + *system_s.number;
+}
+
+void RunUsage::cover_only(double share) {
+    for (const UsageFigure &figure : usage_figures) {
+        Value &value = this->*figure.value;
+        if (!value.number) continue;
+        if (!value.is_lower_bound) value.number = *value.number * value.coverage;  // takes an estimate back
+        value = {value.number, std::min(value.coverage, share), "", true};
+    }
+}
+
+RunUsage usage_of_mean_run(std::span<const RunUsage> runs) {
+    const auto count = static_cast<double>(runs.size());
+    RunUsage mean = usage_sum(runs, runs.size());
+    for (const UsageFigure &figure : usage_figures) {
+        if (auto &number = (mean.*figure.value).number) *number /= count;
+    }
+    mean.io_calls /= count;
+    mean.page_faults /= count;
+    mean.cpus = runs.front().cpus;
+    return mean;
+}
+
+std::optional<RunUsage> usage_of_ranks(std::span<const Result> ranks, std::size_t rank_count) {
+    std::vector<RunUsage> parts;
+    std::set<std::pair<std::string, int>> cpus;
+    std::optional<double> peak;
+    for (const Result &rank : ranks) {
+        if (!rank.usage) continue;
+        parts.push_back(*rank.usage);
+        peak = std::max(peak, rank.usage->peak_rss_bytes.number);
+        for (const int cpu : rank.usage->cpus) cpus.emplace(rank.origin.host, cpu);
+    }
+    if (parts.empty()) return std::nullopt;
+    RunUsage sum = usage_sum(parts, rank_count);
+    sum.peak_rss_bytes.number = peak;
+    for (const auto &[host, cpu] : cpus) sum.cpus.push_back(cpu);
+    return sum;
+}
+
+}  // namespace hwtally::cli
