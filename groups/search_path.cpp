@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 
 #include "common/error.hpp"
 #include "common/os/cpu_info.hpp"
+#include "common/os/environment.hpp"
 #include "common/os/files.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -17,21 +17,19 @@
 namespace hwtally {
 
 std::vector<std::string> SearchPath::users_folders(std::string_view likwid_cpu) {
-    const auto variable = [](const char *name) {
-        const char *value = std::getenv(name);
-        return std::string_view(value == nullptr ? "" : value);
-    };
+    const std::string home = environment_variable("HOME"),
+                      listed = environment_variable("HWTALLY_GROUP_PATH");
     std::vector<std::string> folders;
-    for (const auto folder : split(variable("HWTALLY_GROUP_PATH"), ':')) {
+    for (const auto folder : split(listed, ':')) {
         if (!folder.empty()) folders.emplace_back(folder);
     }
-    if (!variable("XDG_CONFIG_HOME").empty()) {
-        folders.push_back(formatted("{}/hwtally/groups", variable("XDG_CONFIG_HOME")));
-    } else if (!variable("HOME").empty()) {
-        folders.push_back(formatted("{}/.config/hwtally/groups", variable("HOME")));
+    if (const std::string configuration = environment_variable("XDG_CONFIG_HOME"); !configuration.empty()) {
+        folders.push_back(formatted("{}/hwtally/groups", configuration));
+    } else if (!home.empty()) {
+        folders.push_back(formatted("{}/.config/hwtally/groups", home));
     }
-    if (const std::string root = formatted("{}/.likwid/groups/", variable("HOME"));
-        !variable("HOME").empty() && access(root.c_str(), F_OK) == 0) {
+    if (const std::string root = formatted("{}/.likwid/groups/", home);
+        !home.empty() && access(root.c_str(), F_OK) == 0) {
         if (likwid_cpu.empty()) likwid_cpu = likwid_cpu_with_id(cpu_id_of(first_cpu_info())).short_name;
         folders.push_back(root + std::string(likwid_cpu));
     }

@@ -16,7 +16,7 @@ bool kernel_lists_children() {
 
 std::vector<pid_t> children_among_all_processes(pid_t pid) {
     std::vector<pid_t> children;
-    for (const auto &name : list_folder("/proc").value_or(std::vector<std::string>())) {
+    for (const auto &name : names_in("/proc")) {
         const auto number = parse_unsigned(name);
         const std::string status = number ? read_file("/proc/" + name + "/status").value_or("") : "";
         if (number && proc_field(status, "PPid") == std::to_string(pid))
@@ -30,7 +30,7 @@ std::vector<pid_t> children_of(pid_t pid) {
     if (!kernel_lists_children()) return children_among_all_processes(pid);
     std::vector<pid_t> children;
     const std::string tasks = formatted("/proc/{}/task/", pid);
-    for (const auto &thread : list_folder(tasks).value_or(std::vector<std::string>())) {
+    for (const auto &thread : names_in(tasks)) {
         const std::string listed = read_file(tasks + thread + "/children").value_or("");
         for (const auto child : words(listed))
             children.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));

@@ -49,6 +49,14 @@ std::optional<std::vector<std::string>> list_folder(const std::string &path, int
     return names;
 }
 
+std::vector<std::string> names_in(const std::string &folder) {
+    return list_folder(folder).value_or(std::vector<std::string>());
+}
+
+std::vector<int> read_range_list(const std::string &path) {
+    return parse_range_list(read_setting(path)).value_or(std::vector<int>());
+}
+
 std::string_view proc_field(std::string_view text, std::string_view key) {
     while (!text.empty()) {
         const auto line = text.substr(0, text.find('\n'));

@@ -21,8 +21,14 @@ std::optional<std::string> read_file(const std::string &path, std::size_t limit 
                                      int folder = AT_FDCWD);
 // A one-value file of sysfs or procfs, trimmed; empty if it can't be read.
 std::string read_setting(const std::string &path);
+// The numbers in such a file that has a list like "0-3,8"; none if it can't be read.
+std::vector<int> read_range_list(const std::string &path);
+
 // The names in a folder, sorted. On failure errno says why.
 std::optional<std::vector<std::string>> list_folder(const std::string &path, int folder = AT_FDCWD);
+// The same, and none on failure.
+std::vector<std::string> names_in(const std::string &folder);
+
 // The value in a "key: value" line, as in /proc/PID/status; empty if there is none.
 std::string_view proc_field(std::string_view text, std::string_view key);
 

@@ -22,10 +22,6 @@ std::string cpu_model(std::string_view cpuinfo) {
     return joined(parts, ", ");
 }
 
-std::vector<int> listed_in(const std::string &path) {
-    return parse_range_list(read_setting(path)).value_or(std::vector<int>());
-}
-
 std::uint64_t total_memory(std::string_view meminfo, std::string_view key) {
     const auto parts = words(proc_field(meminfo, key));
     return parts.empty() ? 0 : 1024 * parse_unsigned(parts.front()).value_or(0);
@@ -37,8 +33,8 @@ Fingerprint node_fingerprint(const FileRoots &roots) {
     const std::string system = roots.sys + "/devices/system";
     std::set<std::string> sockets, cores;
     std::string layout;
-    const std::vector<int> cpus = listed_in(system + "/cpu/online"),
-                           nodes = listed_in(system + "/node/online");
+    const std::vector<int> cpus = read_range_list(system + "/cpu/online"),
+                           numa_nodes = read_range_list(system + "/node/online");
     for (const int cpu : cpus) {
         const std::string folder = formatted("{}/cpu/cpu{}/topology/", system, cpu);
         layout += *sockets.insert(read_setting(folder + "core_siblings_list")).first + ";";
@@ -46,10 +42,11 @@ Fingerprint node_fingerprint(const FileRoots &roots) {
     }
     // A container may be shown a /proc/meminfo of its own.
     std::uint64_t memory_bytes = 0;
-    for (const int node : nodes) {
-        const std::string folder = formatted("{}/node/node{}/", system, node);
+    for (const int numa_node : numa_nodes) {
+        const std::string folder = formatted("{}/node/node{}/", system, numa_node);
         layout += read_setting(folder + "cpulist") + ";";
-        memory_bytes += total_memory(read_setting(folder + "meminfo"), formatted("Node {} MemTotal", node));
+        memory_bytes +=
+            total_memory(read_setting(folder + "meminfo"), formatted("Node {} MemTotal", numa_node));
     }
     if (memory_bytes == 0) memory_bytes = total_memory(read_setting(roots.proc + "/meminfo"), "MemTotal");
 
@@ -58,7 +55,7 @@ Fingerprint node_fingerprint(const FileRoots &roots) {
     uname(&kernel);
     return {valid_utf8(cpu_model(cpuinfo)),
             formatted("sockets {}, cores {}, threads {}, NUMA nodes {}, layout {:08x}", sockets.size(),
-                      cores.size(), cpus.size(), nodes.size(), checksum_of(layout)),
+                      cores.size(), cpus.size(), numa_nodes.size(), checksum_of(layout)),
             memory_bytes, valid_utf8(kernel.release), valid_utf8(proc_field(cpuinfo, "microcode"))};
 }
 

@@ -17,7 +17,7 @@ static bool is_member(const hwtally_cpu *cpu, const void *argument) {
         case 'C':
             return cpu->last_level_cache == domain->index;
         case 'M':
-            return cpu->numa_node == domain->survey->topology->nodes[domain->index].number;
+            return cpu->numa_node == domain->survey->topology->numa_nodes[domain->index].number;
         case 'K':
             return cpu->kind == domain->index;
         case 'G':

@@ -3,30 +3,30 @@
 
 #include "common/topology/survey.h"
 
-static bool is_ordinary(hwloc_obj_t node) {
-    return node->subtype == NULL || strcmp(node->subtype, "DRAM") == 0;
+static bool is_ordinary(hwloc_obj_t numa_node) {
+    return numa_node->subtype == NULL || strcmp(numa_node->subtype, "DRAM") == 0;
 }
 
-/* hwloc also gives the CPUs nearby to nodes that have none: those of GPUs, HBM or CXL memory. Linux numbers
- * such nodes after the ones with CPUs. */
-static bool is_better_home(hwloc_obj_t node, hwloc_obj_t other) {
+/* hwloc also gives the CPUs nearby to NUMA nodes that have none: those of GPUs, HBM or CXL memory. Linux
+ * numbers such nodes after the ones with CPUs. */
+static bool is_better_home(hwloc_obj_t numa_node, hwloc_obj_t other) {
     if (other == NULL) return true;
-    if (is_ordinary(node) != is_ordinary(other)) return is_ordinary(node);
-    const int wider = hwloc.bitmap_weight(node->cpuset) - hwloc.bitmap_weight(other->cpuset);
-    return wider != 0 ? wider < 0 : node->os_index < other->os_index;
+    if (is_ordinary(numa_node) != is_ordinary(other)) return is_ordinary(numa_node);
+    const int wider = hwloc.bitmap_weight(numa_node->cpuset) - hwloc.bitmap_weight(other->cpuset);
+    return wider != 0 ? wider < 0 : numa_node->os_index < other->os_index;
 }
 
 static int home_node(const struct survey *survey, const hwtally_cpu *cpu) {
     hwloc_obj_t home = NULL;
-    for (hwloc_obj_t node = first_object(survey, HWLOC_OBJ_NUMANODE); node != NULL;
-         node = node->next_cousin) {
-        if (is_in_bitmap(cpu, node->cpuset) && is_better_home(node, home)) home = node;
+    for (hwloc_obj_t numa_node = first_object(survey, HWLOC_OBJ_NUMANODE); numa_node != NULL;
+         numa_node = numa_node->next_cousin) {
+        if (is_in_bitmap(cpu, numa_node->cpuset) && is_better_home(numa_node, home)) home = numa_node;
     }
     return home != NULL ? (int)home->os_index : -1;
 }
 
-static bool is_in_node(const hwtally_cpu *cpu, const void *node) {
-    return cpu->numa_node == ((const hwtally_numa_node *)node)->number;
+static bool is_in_numa_node(const hwtally_cpu *cpu, const void *numa_node) {
+    return cpu->numa_node == ((const hwtally_numa_node *)numa_node)->number;
 }
 
 static int by_number(const void *left, const void *right) {
@@ -35,9 +35,9 @@ static int by_number(const void *left, const void *right) {
     return (first > second) - (first < second);
 }
 
-static size_t node_index(const struct hwtally_topology *topology, hwloc_obj_t object) {
+static size_t numa_node_index(const struct hwtally_topology *topology, hwloc_obj_t object) {
     size_t index = 0;
-    while (topology->nodes[index].number != (int)object->os_index) ++index;
+    while (topology->numa_nodes[index].number != (int)object->os_index) ++index;
     return index;
 }
 
@@ -52,17 +52,17 @@ static bool copy_distances(struct survey *survey, const struct hwloc_distances_s
         uint64_t *row = survey_allocate(survey, count, sizeof *row);
         if (row == NULL) return false;
         for (size_t to = 0; to < count; ++to) {
-            row[node_index(topology, matrix->objs[to])] = matrix->values[from * count + to];
+            row[numa_node_index(topology, matrix->objs[to])] = matrix->values[from * count + to];
         }
-        topology->nodes[node_index(topology, matrix->objs[from])].distances = row;
+        topology->numa_nodes[numa_node_index(topology, matrix->objs[from])].distances = row;
     }
     return true;
 }
 
 static bool add_distances(struct survey *survey) {
     static const uint64_t local = 10;
-    /* hwloc keeps no matrix for one node. */
-    if (survey->topology->machine.numa_nodes == 1) survey->topology->nodes[0].distances = &local;
+    /* hwloc keeps no matrix for one NUMA node. */
+    if (survey->topology->machine.numa_nodes == 1) survey->topology->numa_nodes[0].distances = &local;
     struct hwloc_distances_s *matrix = NULL;
     unsigned found = 1;
     const int status = hwloc.distances_get_by_depth(survey->tree, HWLOC_TYPE_DEPTH_NUMANODE, &found, &matrix,
@@ -79,21 +79,21 @@ bool survey_nodes(struct survey *survey) {
         topology->cpus[i].numa_node = home_node(survey, &topology->cpus[i]);
     }
     topology->machine.numa_nodes = count_objects(survey, HWLOC_OBJ_NUMANODE);
-    hwtally_numa_node *node = topology->nodes =
-        survey_allocate(survey, topology->machine.numa_nodes, sizeof *node);
-    if (node == NULL) return false;
+    hwtally_numa_node *numa_node = topology->numa_nodes =
+        survey_allocate(survey, topology->machine.numa_nodes, sizeof *numa_node);
+    if (numa_node == NULL) return false;
     for (hwloc_obj_t object = first_object(survey, HWLOC_OBJ_NUMANODE); object != NULL;
-         object = object->next_cousin, ++node) {
-        node->number = (int)object->os_index;
-        node->allowed =
+         object = object->next_cousin, ++numa_node) {
+        numa_node->number = (int)object->os_index;
+        numa_node->allowed =
             hwloc.bitmap_isset(hwloc.topology_get_allowed_nodeset(survey->tree), object->os_index);
-        node->memory_bytes = object->attr->numanode.local_memory;
+        numa_node->memory_bytes = object->attr->numanode.local_memory;
         if (!is_ordinary(object)) {
-            node->memory_type = survey_copy(survey, object->subtype);
-            if (node->memory_type == NULL) return false;
+            numa_node->memory_type = survey_copy(survey, object->subtype);
+            if (numa_node->memory_type == NULL) return false;
         }
-        if (!survey_select(survey, is_in_node, node, &node->cpus)) return false;
+        if (!survey_select(survey, is_in_numa_node, numa_node, &numa_node->cpus)) return false;
     }
-    qsort(topology->nodes, topology->machine.numa_nodes, sizeof *node, by_number);
+    qsort(topology->numa_nodes, topology->machine.numa_nodes, sizeof *numa_node, by_number);
     return add_distances(survey);
 }

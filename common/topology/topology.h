@@ -7,7 +7,7 @@
 struct hwtally_topology {
     hwtally_machine machine;
     hwtally_cpu *cpus; /* machine.threads of them, in compact order */
-    hwtally_numa_node *nodes;
+    hwtally_numa_node *numa_nodes;
     hwtally_cpu_kind *kinds;
     size_t kind_count;
     hwtally_cache *caches;

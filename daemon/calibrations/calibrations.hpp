@@ -13,11 +13,11 @@ namespace hwtally::daemon {
 class Calibrations {
   public:
     // A private daemon's user is its admin.
-    Calibrations(Store &store, const Node &node, const Configuration &configuration, bool is_private)
+    Calibrations(Store &store, const Node &node, const Configuration &configuration)
         : store_(store),
           node_(node),
           configuration_(configuration),
-          admin_right_(is_private ? Right::count_own : Right::administer) {}
+          admin_right_(configuration.is_private ? Right::count_own : Right::administer) {}
 
     void require_right_to_add(const Caller &caller) const;
     // Gives its id. Only an admin's becomes a reference.

@@ -1,5 +1,4 @@
 // The TOML files that describe CPUs.
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -9,7 +8,7 @@
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "daemon/events/cpu_type.hpp"
-#include "daemon/policy/toml_keys.hpp"
+#include "daemon/policy/toml.hpp"
 #include "groups/likwid_counter.hpp"
 
 namespace hwtally::daemon {
@@ -19,10 +18,10 @@ class DescriptionReader {
   public:
     explicit DescriptionReader(std::string path) : path_(std::move(path)) {}
 
-    CpuDescription read(std::string_view name, const toml::node &node) const {
-        CpuDescription description{.place = place_of(node), .own = {std::string(name)}};
+    CpuDescription read(std::string_view name, const toml::node &item) const {
+        CpuDescription description{.place = place_of(item), .own = {std::string(name)}};
         CpuType &type = description.own;
-        for (const auto &[written, value] : table(node)) {
+        for (const auto &[written, value] : table(item)) {
             const std::string key = lowercase(written.str());
             if (key == "title") {
                 type.title = text(value);
@@ -60,29 +59,29 @@ class DescriptionReader {
     }
 
   private:
-    std::string place_of(const toml::node &node) const {
-        return formatted("{}:{}", path_, node.source().begin.line);
+    std::string place_of(const toml::node &item) const {
+        return formatted("{}:{}", path_, item.source().begin.line);
     }
 
-    Error fault(const toml::node &node, const std::string &cause, const std::string &remedy) const {
-        return Error(Fault::invalid, cause, remedy).at(place_of(node));
+    Error fault(const toml::node &item, const std::string &cause, const std::string &remedy) const {
+        return Error(Fault::invalid, cause, remedy).at(place_of(item));
     }
 
-    const toml::table &table(const toml::node &node) const {
-        if (const toml::table *found = node.as_table()) return *found;
-        throw fault(node, "a table is needed here", "see share/hwtally/groups/cpus for examples");
+    const toml::table &table(const toml::node &item) const {
+        if (const toml::table *found = item.as_table()) return *found;
+        throw fault(item, "a table is needed here", "see share/hwtally/groups/cpus for examples");
     }
 
-    std::string text(const toml::node &node) const {
-        if (const auto *found = node.as_string()) return found->get();
-        throw fault(node, "the value is not text", "put it in double quotes");
+    std::string text(const toml::node &item) const {
+        if (const auto *found = item.as_string()) return found->get();
+        throw fault(item, "the value is not text", "put it in double quotes");
     }
 
-    static std::vector<const toml::node *> one_or_many(const toml::node &node) {
-        if (!node.is_array()) return {&node};
-        std::vector<const toml::node *> nodes;
-        for (const toml::node &element : *node.as_array()) nodes.push_back(&element);
-        return nodes;
+    static std::vector<const toml::node *> one_or_many(const toml::node &item) {
+        if (!item.is_array()) return {&item};
+        std::vector<const toml::node *> items;
+        for (const toml::node &element : *item.as_array()) items.push_back(&element);
+        return items;
     }
 
     NamedEvent read_event(std::string_view name, const toml::node &code) const {
@@ -98,7 +97,7 @@ class DescriptionReader {
         return {std::string(name), std::string(parts[0] == "cpu" ? "" : parts[0]), std::string(parts[1])};
     }
 
-    Recipe::When read_condition(const toml::node &node) const {
+    Recipe::When read_condition(const toml::node &item) const {
         using enum Recipe::When;
         constexpr std::pair<std::string_view, Recipe::When> conditions[] = {{"smt", smt},
                                                                             {"no-smt", no_smt},
@@ -106,15 +105,15 @@ class DescriptionReader {
                                                                             {"multi-socket", multi_socket},
                                                                             {"threads", threads}};
         for (const auto &[name, condition] : conditions) {
-            if (equal_ignoring_case(text(node), name)) return condition;
+            if (equal_ignoring_case(text(item), name)) return condition;
         }
-        throw fault(node, "unknown condition " + in_quotes(text(node)),
+        throw fault(item, "unknown condition " + in_quotes(text(item)),
                     "use smt, no-smt, nps1, multi-socket or threads");
     }
 
-    std::vector<Recipe> read_recipes(const toml::node &node) const {
+    std::vector<Recipe> read_recipes(const toml::node &item) const {
         std::vector<Recipe> recipes;
-        for (const toml::node *written : one_or_many(node)) {
+        for (const toml::node *written : one_or_many(item)) {
             Recipe &recipe = recipes.emplace_back();
             if (written->is_string()) {
                 recipe.formula = text(*written);
@@ -137,10 +136,10 @@ class DescriptionReader {
         return recipes;
     }
 
-    Pmu read_pmu(const toml::node &node) const {
+    Pmu read_pmu(const toml::node &item) const {
         Pmu pmu;
         PmuAlias common;
-        for (const auto &[written, value] : table(node)) {
+        for (const auto &[written, value] : table(item)) {
             const std::string key = lowercase(written);
             if (key == "unit") common.unit = text(value);
             if (key == "scale") common.scale = value.value_or(1.0);
@@ -209,17 +208,12 @@ std::vector<CpuDescription> read_cpu_descriptions(const std::string &path) {
         throw Error(Fault::invalid, formatted("can't read {}: {}", in_quotes(path), errno_text(errno)),
                     "check its permissions");
     }
-    check_toml_keys(path, *text);
-    try {
-        const DescriptionReader reader(path);
-        std::vector<CpuDescription> descriptions;
-        for (const auto &[name, node] : toml::parse(*text)) descriptions.push_back(reader.read(name, node));
-        return descriptions;
-    } catch (const toml::parse_error &error) {
-        throw Error(Fault::invalid,
-                    formatted("{}:{}: {}", path, error.source().begin.line, error.description()),
-                    "the file is TOML, in UTF-8; see share/hwtally/groups/cpus for examples");
-    }
+    const DescriptionReader reader(path);
+    std::vector<CpuDescription> descriptions;
+    const char *remedy = "the file is TOML, in UTF-8; see share/hwtally/groups/cpus for examples";
+    for (const auto &[name, item] : parse_toml(path, *text, remedy))
+        descriptions.push_back(reader.read(name, item));
+    return descriptions;
 }
 
 }  // namespace hwtally::daemon

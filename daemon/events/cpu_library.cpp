@@ -29,10 +29,9 @@ namespace {
 
 bool has_soc(const Node &node, const std::string &soc) {
     const std::string folder = node.roots().sys + "/bus/soc/devices";
-    return std::ranges::any_of(
-        list_folder(folder).value_or(std::vector<std::string>()), [&](const auto &name) {
-            return equal_ignoring_case(read_setting(formatted("{}/{}/soc_id", folder, name)), soc);
-        });
+    return std::ranges::any_of(names_in(folder), [&](const auto &name) {
+        return equal_ignoring_case(read_setting(formatted("{}/{}/soc_id", folder, name)), soc);
+    });
 }
 
 // Recipes that name this CPU take the place of all others of their quantity.
@@ -77,7 +76,7 @@ CpuLibrary::CpuLibrary(const Node &node, std::string site_folder)
 }
 
 void CpuLibrary::read_folder(const std::string &folder) {
-    for (const auto &file : list_folder(folder).value_or(std::vector<std::string>())) {
+    for (const auto &file : names_in(folder)) {
         if (!lowercase(file).ends_with(".toml")) continue;
         for (auto &description : read_cpu_descriptions(formatted("{}/{}", folder, file))) {
             descriptions_.push_back(std::move(description));

@@ -1,5 +1,3 @@
-#include "daemon/events/event_limits.hpp"
-
 #include <algorithm>
 
 #include "daemon/events/event_names.hpp"

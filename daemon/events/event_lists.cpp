@@ -74,7 +74,7 @@ void add_event(const ListEntry &entry, const std::string &core_pmu, EventTable &
 
 EventTable read_event_lists(const std::string &folder, const std::string &core_pmu) {
     EventTable table;
-    for (const auto &file : list_folder(folder).value_or(std::vector<std::string>())) {
+    for (const auto &file : names_in(folder)) {
         if (!lowercase(file).ends_with(".json")) continue;
         const std::string path = formatted("{}/{}", folder, file);
         try {

@@ -23,4 +23,7 @@ LibpfmTable libpfm_table(const CoreKind &kind, const Processor &processor);
 // Why this node has no hardware events.
 Error no_core_pmu(const Node &node);
 
+// What a count of an event can be at least and at most.
+void set_limits(std::vector<Event> &events, const Processor &processor);
+
 }  // namespace hwtally::daemon

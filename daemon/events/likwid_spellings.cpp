@@ -1,11 +1,10 @@
 #include "daemon/events/likwid_spellings.hpp"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 
 #include "common/error.hpp"
 #include "common/text/text.hpp"
+#include "daemon/policy/toml.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -17,8 +16,8 @@ struct LikwidTables {
     ByTable<LikwidSpelling> spellings;
     ByTable<LikwidUnit> units;
 
-    void add(const std::string &table, const std::string &key, const toml::node &node) {
-        const toml::node_view fields(node);
+    void add(const std::string &table, const std::string &key, const toml::node &item) {
+        const toml::node_view fields(item);
         if (!fields["pmu"]) {
             spellings[table][key] = {fields["is"].value_or(fields.value_or(std::string())),
                                      fields["note"].value_or(fields["lacks"].value_or(std::string())),
@@ -37,14 +36,10 @@ LikwidTables read_likwid_tables() {
     const auto text = read_file(path);
     if (!text) throw damaged();
     LikwidTables tables;
-    try {
-        for (const auto &[name, table] : toml::parse(*text)) {
-            if (!table.is_table()) throw damaged();
-            for (const auto &[key, node] : *table.as_table())
-                tables.add(std::string(name), std::string(key), node);
-        }
-    } catch (const toml::parse_error &) {
-        throw damaged();
+    for (const auto &[name, table] : parse_toml(path, *text, damaged().remedy())) {
+        if (!table.is_table()) throw damaged();
+        for (const auto &[key, item] : *table.as_table())
+            tables.add(std::string(name), std::string(key), item);
     }
     return tables;
 }

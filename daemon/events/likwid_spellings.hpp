@@ -2,7 +2,6 @@
 // from share/hwtally/groups/likwid/events.toml on first use; its head describes the fields.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

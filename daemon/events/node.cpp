@@ -10,6 +10,8 @@
 
 namespace hwtally::daemon {
 
+constexpr std::string_view socket_id_file = "topology/physical_package_id";
+
 Node::Node(FileRoots roots) : roots_(std::move(roots)), pmus_(roots_) {
     const std::string info = first_cpu_info(roots_);
     cpu_id_ = cpu_id_of(info);
@@ -52,15 +54,24 @@ std::vector<int> Node::checked_cpus(const std::vector<int> &cpus) const {
     return cpus.empty() ? online : cpus;
 }
 
-std::string Node::socket_id_of(int cpu) const {
-    return read_setting(
-        formatted("{}/devices/system/cpu/cpu{}/topology/physical_package_id", roots_.sys, cpu));
+std::string Node::cpu_setting(int cpu, std::string_view file) const {
+    return read_setting(formatted("{}/devices/system/cpu/cpu{}/{}", roots_.sys, cpu, file));
+}
+
+std::vector<int> Node::cpus_around(int cpu, std::string_view file) const {
+    return parse_range_list(cpu_setting(cpu, file)).value_or(std::vector<int>());
+}
+
+std::vector<int> Node::cpus_of_socket(int cpu) const {
+    const auto cpus = cpus_around(cpu, "topology/core_siblings_list");
+    return cpus.empty() ? std::vector{cpu} : cpus;
 }
 
 std::map<int, std::vector<int>> Node::cpus_by_socket() const {
     std::map<int, std::vector<int>> sockets;
     for (const int cpu : online_cpus())
-        sockets[static_cast<int>(parse_unsigned(socket_id_of(cpu)).value_or(0))].push_back(cpu);
+        sockets[static_cast<int>(parse_unsigned(cpu_setting(cpu, socket_id_file)).value_or(0))].push_back(
+            cpu);
     return sockets;
 }
 
@@ -79,10 +90,10 @@ bool Node::has_one_numa_domain_per_socket() const {
     for (const std::string_view option : {"numa=off", "numa=fake", "numa=noacpi"}) {
         if (contains(options, option)) return false;
     }
-    const auto domains = parse_range_list(read_setting(roots_.sys + "/devices/system/node/has_cpu"));
-    const double count = domains && !domains->empty() ? static_cast<double>(domains->size())
-                                                      : constant("num_numadomains").value_or(1);
-    return count == static_cast<double>(cpus_by_socket().size());
+    const auto with_cpus =
+        static_cast<double>(read_range_list(roots_.sys + "/devices/system/node/has_cpu").size());
+    return (with_cpus > 0 ? with_cpus : constant("num_numadomains")) ==
+           static_cast<double>(cpus_by_socket().size());
 }
 
 std::vector<int> Node::watchdog_cpus() const {
@@ -93,9 +104,8 @@ std::vector<int> Node::watchdog_cpus() const {
 }
 
 std::vector<int> Node::siblings_of(int cpu) const {
-    const auto siblings = parse_range_list(read_setting(
-        formatted("{}/devices/system/cpu/cpu{}/topology/thread_siblings_list", roots_.sys, cpu)));
-    return siblings && !siblings->empty() ? *siblings : std::vector{cpu};
+    const auto siblings = cpus_around(cpu, "topology/thread_siblings_list");
+    return siblings.empty() ? std::vector{cpu} : siblings;
 }
 
 int Node::core_of(int cpu) const {
@@ -120,11 +130,10 @@ std::optional<double> Node::constant(std::string_view name) const {
         return hz > 0 ? std::optional(1 / hz) : std::nullopt;
     }
     if (name == "num_numadomains") {
-        const auto numa_nodes = parse_range_list(read_setting(roots_.sys + "/devices/system/node/online"));
         // A kernel without NUMA has no such file, and one domain.
-        return numa_nodes && !numa_nodes->empty() ? static_cast<double>(numa_nodes->size()) : 1;
+        return std::max<std::size_t>(read_range_list(roots_.sys + "/devices/system/node/online").size(), 1);
     }
-    if (socket_id_of(online_cpus().front()).empty()) return std::nullopt;
+    if (cpu_setting(online_cpus().front(), socket_id_file).empty()) return std::nullopt;
     return static_cast<double>(cpus_by_socket().size());
 }
 

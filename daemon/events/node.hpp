@@ -26,6 +26,8 @@ class Node {
     // Such as "GenuineIntel-6-55-7" or "Arm-41-D0C".
     const std::string &cpu_id() const { return cpu_id_; }
     bool is_virtual() const { return is_virtual_; }
+    // Empty if it can't be read.
+    std::string boot_id() const { return read_setting(roots_.proc + "/sys/kernel/random/boot_id"); }
 
     // These can change, and are read at each call.
     std::vector<int> online_cpus() const;
@@ -40,15 +42,18 @@ class Node {
     bool has_one_numa_domain_per_socket() const;
     // Where the NMI watchdog runs; none while it is off.
     std::vector<int> watchdog_cpus() const;
-    // The CPUs of its core, sorted.
+    // A file in that CPU's folder of sysfs, and the CPUs that one lists. Empty if there is none.
+    std::string cpu_setting(int cpu, std::string_view file) const;
+    std::vector<int> cpus_around(int cpu, std::string_view file) const;
+    // The CPUs of its socket, and of its core. Sorted; just that CPU where the kernel does not tell.
+    std::vector<int> cpus_of_socket(int cpu) const;
     std::vector<int> siblings_of(int cpu) const;
-    // The first of them, as it was at the first call.
+    // The first of its siblings, as it was at the first call.
     int core_of(int cpu) const;
     // One of Group::constant_names.
     std::optional<double> constant(std::string_view name) const;
 
   private:
-    std::string socket_id_of(int cpu) const;
     std::optional<double> nominal_clock_hz() const;
 
     FileRoots roots_;

@@ -8,13 +8,6 @@
 #include "common/text/text.hpp"
 
 namespace hwtally::daemon {
-namespace {
-
-std::vector<std::string> names_in(const std::string &folder) {
-    return list_folder(folder).value_or(std::vector<std::string>());
-}
-
-}  // namespace
 
 std::optional<PmuField> PmuField::parse(std::string_view format) {
     constexpr std::array<std::string_view, 3> word_names{"config", "config1", "config2"};
@@ -100,11 +93,8 @@ std::optional<Pmu> Pmus::read(const std::string &name, bool with_terms) const {
     if (!type) return std::nullopt;
 
     Pmu pmu{name, static_cast<std::uint32_t>(*type)};
-    const auto cpus_in = [&](const char *file) {
-        return parse_range_list(read_setting(folder + file)).value_or(std::vector<int>());
-    };
-    pmu.cpumask = cpus_in("/cpumask");
-    pmu.cpus = cpus_in(pmu.cpumask.empty() ? "/cpus" : "/associated_cpus");
+    pmu.cpumask = read_range_list(folder + "/cpumask");
+    pmu.cpus = read_range_list(folder + (pmu.cpumask.empty() ? "/cpus" : "/associated_cpus"));
     if (!with_terms) return pmu;
     for (const auto &field : names_in(folder + "/format")) {
         if (const auto parsed = PmuField::parse(read_setting(formatted("{}/format/{}", folder, field)))) {

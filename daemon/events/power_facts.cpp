@@ -4,28 +4,22 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <set>
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
-#include "daemon/events/sharing.hpp"
 
 namespace hwtally::daemon {
 namespace {
 
-using Sockets = std::map<int, SocketFacts>;
-
-std::vector<std::string> sorted_entries(const std::string &folder) {
-    return list_folder(folder).value_or(std::vector<std::string>());
-}
+using Sockets = std::map<int, v1::Socket>;
 
 std::optional<double> number_in(const std::string &path) {
     return parse_real(read_setting(path));
 }
 
 // Of a text such as "package-1-die-0", after its prefix.
-SocketFacts *socket_named(std::string_view text, std::string_view prefix, Sockets &sockets) {
+v1::Socket *socket_named(std::string_view text, std::string_view prefix, Sockets &sockets) {
     if (!text.starts_with(prefix)) return nullptr;
     const auto id = parse_unsigned(split(text.substr(prefix.size()), '-').front());
     const auto socket = id ? sockets.find(static_cast<int>(*id)) : sockets.end();
@@ -43,11 +37,11 @@ std::string domain_of(const std::string &zone_name) {
 // The zone intel-rapl:1 is a package or the platform, and intel-rapl:1:0 a part of it. AMD's are named so
 // too.
 void add_limits(const std::string &powercap, Sockets &sockets) {
-    for (const auto &zone : sorted_entries(powercap)) {
+    for (const auto &zone : names_in(powercap)) {
         const auto parts = split(zone, ':');
         if (parts.size() < 2 || parts[0] != "intel-rapl") continue;
         const std::string top = read_setting(formatted("{}/intel-rapl:{}/name", powercap, parts[1]));
-        SocketFacts *socket =
+        v1::Socket *socket =
             top == "psys" ? &sockets.begin()->second : socket_named(top, "package-", sockets);
         // A die's limit must not pass for its socket's.
         const std::string of_die = contains(top, "-die-") ? " of die " + top.substr(top.rfind('-') + 1) : "";
@@ -62,33 +56,29 @@ void add_limits(const std::string &powercap, Sockets &sockets) {
             if (name.empty()) break;
             const double microwatts = number_in(constraint("power_limit_uw")).value_or(0);
             if (microwatts <= 0) continue;
-            socket->limits.push_back({domain_of(read_setting(file("name"))), name + of_die, microwatts / 1e6,
-                                      number_in(constraint("time_window_us")).value_or(0) / 1e6,
-                                      read_setting(file("enabled")) != "0"});
+            v1::PowerLimit &limit = *socket->add_limits();
+            limit.set_domain(domain_of(read_setting(file("name"))));
+            limit.set_name(name + of_die);
+            limit.set_watts(microwatts / 1e6);
+            limit.set_window_s(number_in(constraint("time_window_us")).value_or(0) / 1e6);
+            limit.set_is_enabled(read_setting(file("enabled")) != "0");
         }
     }
 }
 
-std::vector<Temperature> temperatures_in(const std::string &monitor) {
-    std::map<std::uint64_t, Temperature> by_number;
-    for (const auto &file : sorted_entries(monitor)) {
+void add_monitor(const std::string &monitor, v1::Socket &socket) {
+    std::map<std::uint64_t, std::string> by_number;
+    for (const auto &file : names_in(monitor)) {
         if (!file.starts_with("temp") || !file.ends_with("_input")) continue;
         const std::string sensor = file.substr(0, file.find('_'));
-        const auto path = [&](const char *suffix) { return formatted("{}/{}_{}", monitor, sensor, suffix); };
-        const auto millidegrees = number_in(path("input"));
-        const std::string label = read_setting(path("label"));
-        if (!millidegrees) continue;
-        by_number[parse_unsigned(sensor.substr(4)).value_or(0)] = {
-            label.empty() ? sensor : label, *millidegrees / 1e3, number_in(path("crit")).value_or(0) / 1e3};
+        by_number[parse_unsigned(sensor.substr(4)).value_or(0)] = sensor;
     }
-    std::vector<Temperature> temperatures;
-    temperatures.reserve(by_number.size());
-    for (auto &entry : by_number) temperatures.push_back(std::move(entry.second));
-    return temperatures;
-}
-
-void add_monitor(const std::string &monitor, SocketFacts &socket) {
-    std::ranges::move(temperatures_in(monitor), std::back_inserter(socket.temperatures));
+    for (const auto &[number, sensor] : by_number) {
+        const std::string stem = formatted("{}/{}_", monitor, sensor), label = read_setting(stem + "label");
+        if (const auto millidegrees = number_in(stem + "input"))
+            add_temperature(socket, label.empty() ? sensor : label, *millidegrees / 1e3,
+                            number_in(stem + "crit").value_or(0) / 1e3, "hwmon");
+    }
 }
 
 // It ends both the label "Package id 1", which CPUs before Sandy Bridge lack, and the device "coretemp.1".
@@ -103,13 +93,14 @@ std::uint64_t coretemp_number(const std::string &monitor) {
 }
 
 // The driver counts dies, not sockets, and leaves no gap where the sockets' ids have one.
-void add_intel_monitors(const std::map<std::uint64_t, std::string> &monitors, const FileRoots &roots,
+void add_intel_monitors(const std::map<std::uint64_t, std::string> &monitors, const Node &node,
                         Sockets &sockets) {
-    std::vector<SocketFacts *> socket_of_die;
+    std::vector<v1::Socket *> socket_of_die;
     std::size_t dies_per_socket = 1;
     for (auto &[id, socket] : sockets) {
         std::set<std::vector<int>> dies;
-        for (const int cpu : socket.cpus) dies.insert(cpus_around(cpu, "topology/die_cpus_list", roots));
+        for (const auto cpu : socket.cpus())
+            dies.insert(node.cpus_around(static_cast<int>(cpu), "topology/die_cpus_list"));
         socket_of_die.insert(socket_of_die.end(), dies.size(), &socket);
         dies_per_socket = std::max(dies_per_socket, dies.size());
     }
@@ -124,11 +115,11 @@ void add_intel_monitors(const std::map<std::uint64_t, std::string> &monitors, co
 }
 
 // AMD's driver sits on a PCI function of each die, and those are in the sockets' order.
-void add_temperatures(const FileRoots &roots, Sockets &sockets) {
-    const std::string hwmon = roots.sys + "/class/hwmon";
+void add_temperatures(const Node &node, Sockets &sockets) {
+    const std::string hwmon = node.roots().sys + "/class/hwmon";
     std::map<std::uint64_t, std::string> intel_monitors;
     std::map<std::string, std::string> amd_monitors;
-    for (const auto &entry : sorted_entries(hwmon)) {
+    for (const auto &entry : names_in(hwmon)) {
         const std::string monitor = formatted("{}/{}", hwmon, entry);
         const std::string driver = read_setting(monitor + "/name");
         if (driver == "k10temp" || driver == "k8temp") {
@@ -139,7 +130,7 @@ void add_temperatures(const FileRoots &roots, Sockets &sockets) {
             intel_monitors[coretemp_number(monitor)] = monitor;
         }
     }
-    if (!intel_monitors.empty()) add_intel_monitors(intel_monitors, roots, sockets);
+    if (!intel_monitors.empty()) add_intel_monitors(intel_monitors, node, sockets);
     if (amd_monitors.size() % sockets.size() != 0) return;
     std::size_t place = 0;
     for (const auto &entry : amd_monitors) {
@@ -150,16 +141,24 @@ void add_temperatures(const FileRoots &roots, Sockets &sockets) {
 
 }  // namespace
 
-std::vector<SocketFacts> socket_facts(const Node &node) {
-    const std::string &sys = node.roots().sys;
+void add_temperature(v1::Socket &socket, const std::string &sensor, double celsius, double critical_celsius,
+                     const char *source) {
+    v1::Temperature &added = *socket.add_temperatures();
+    added.set_sensor(sensor);
+    added.set_celsius(celsius);
+    added.set_critical_celsius(critical_celsius);
+    added.set_source(source);
+}
+
+Sockets socket_facts(const Node &node) {
     Sockets sockets;
-    for (const auto &[id, cpus] : node.cpus_by_socket()) sockets.emplace(id, SocketFacts{id, cpus});
-    add_limits(sys + "/class/powercap", sockets);
-    add_temperatures(node.roots(), sockets);
-    std::vector<SocketFacts> facts;
-    facts.reserve(sockets.size());
-    for (auto &entry : sockets) facts.push_back(std::move(entry.second));
-    return facts;
+    for (const auto &[id, cpus] : node.cpus_by_socket()) {
+        sockets[id].set_id(id);
+        sockets[id].mutable_cpus()->Assign(cpus.begin(), cpus.end());
+    }
+    add_limits(node.roots().sys + "/class/powercap", sockets);
+    add_temperatures(node, sockets);
+    return sockets;
 }
 
 }  // namespace hwtally::daemon

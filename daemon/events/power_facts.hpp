@@ -1,35 +1,18 @@
 // Power limits and temperatures, from the files that the kernel lets everyone read. Energy is not among them.
 #pragma once
 
+#include <map>
 #include <string>
-#include <vector>
 
 #include "daemon/events/node.hpp"
+#include "hwtally/v1/node.pb.h"
 
 namespace hwtally::daemon {
 
-struct PowerLimit {
-    std::string domain;
-    std::string name;
-    double watts;
-    double window_s;
-    bool is_enabled;
-};
+std::map<int, v1::Socket> socket_facts(const Node &node);
 
-struct Temperature {
-    std::string sensor;
-    double celsius;
-    double critical_celsius;  // 0 if the kernel does not tell
-    const char *source = "hwmon";
-};
-
-struct SocketFacts {
-    int id;
-    std::vector<int> cpus;
-    std::vector<PowerLimit> limits;
-    std::vector<Temperature> temperatures;
-};
-
-std::vector<SocketFacts> socket_facts(const Node &node);
+// critical_celsius is 0 if it is not known.
+void add_temperature(v1::Socket &socket, const std::string &sensor, double celsius, double critical_celsius,
+                     const char *source);
 
 }  // namespace hwtally::daemon

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "daemon/events/cpu_library.hpp"
 
@@ -16,7 +15,7 @@ struct Domain {
 };
 
 // The kernel names one CPU of each domain, but not what a domain is: the largest that has no other of them.
-Domain domain_of(int home, const std::vector<int> &cpumask, const FileRoots &roots) {
+Domain domain_of(int home, const std::vector<int> &cpumask, const Node &node) {
     constexpr std::pair<std::string_view, std::string_view> kinds[] = {
         {"socket", "topology/core_siblings_list"},
         {"L3 cache", "cache/index3/shared_cpu_list"},
@@ -25,7 +24,7 @@ Domain domain_of(int home, const std::vector<int> &cpumask, const FileRoots &roo
         {"cluster", "topology/cluster_cpus_list"}};
     Domain largest;
     for (const auto &[kind, file] : kinds) {
-        const auto cpus = cpus_around(home, file, roots);
+        const auto cpus = node.cpus_around(home, file);
         const auto homes =
             std::ranges::count_if(cpumask, [&](int cpu) { return std::ranges::binary_search(cpus, cpu); });
         if (homes == 1 && cpus.size() > largest.cpus.size()) largest = {std::string(kind), cpus};
@@ -43,13 +42,13 @@ bool has_one_set_per_socket(const std::string &pmu, const Node &node) {
            cpu_id_matches(node.cpu_id(), "AuthenticAMD-(2[5-9]|[3-9][0-9])-.*", pmu);
 }
 
-void keep_one_home_per_socket(std::vector<Pmu> &instances, const FileRoots &roots) {
+void keep_one_home_per_socket(std::vector<Pmu> &instances, const Node &node) {
     std::set<int> homes, covered;
     for (Pmu &pmu : instances) {
         for (const int cpu : pmu.cpumask) {
             if (covered.contains(cpu)) continue;
             homes.insert(cpu);
-            std::ranges::copy(cpus_of_socket(cpu, roots), std::inserter(covered, covered.end()));
+            std::ranges::copy(node.cpus_of_socket(cpu), std::inserter(covered, covered.end()));
         }
         std::erase_if(pmu.cpumask, [&](int cpu) { return !homes.contains(cpu); });
     }
@@ -66,7 +65,7 @@ bool is_platform_energy(const Event &event) {
 bool meshes_have_sockets(const Processor &processor) {
     std::set<int> covered;
     for (const Pmu &mesh : processor.pmus.instances("arm_cmn")) {
-        std::ranges::copy(cpus_of_socket(mesh.cpumask.front(), processor.node.roots()),
+        std::ranges::copy(processor.node.cpus_of_socket(mesh.cpumask.front()),
                           std::inserter(covered, covered.end()));
     }
     return std::ranges::includes(covered, processor.node.online_cpus());
@@ -76,11 +75,11 @@ Domain domain_seen_from(int home, const Pmu &pmu, const Event &event, const Proc
     const Node &node = processor.node;
     if (is_platform_energy(event) || (pmu.name.starts_with("arm_cmn") && !meshes_have_sockets(processor)))
         return {"node", node.online_cpus()};
-    if (pmu.cpus.empty()) return domain_of(home, pmu.cpumask, node.roots());
+    if (pmu.cpus.empty()) return domain_of(home, pmu.cpumask, node);
     // Unlike a socket's list, the PMU's has offline CPUs too.
     std::vector<int> online;
     std::ranges::set_intersection(pmu.cpus, node.online_cpus(), std::back_inserter(online));
-    return {online == cpus_of_socket(home, node.roots()) ? "socket" : "cluster", pmu.cpus};
+    return {online == node.cpus_of_socket(home) ? "socket" : "cluster", pmu.cpus};
 }
 
 // Such counters can't tell the modes apart.
@@ -101,8 +100,7 @@ void share_over_instances(Event &event, const std::vector<Pmu> &instances, const
         return;
     }
     std::vector<Pmu> distinct = instances;
-    if (has_one_set_per_socket(event.pmu, processor.node))
-        keep_one_home_per_socket(distinct, processor.node.roots());
+    if (has_one_set_per_socket(event.pmu, processor.node)) keep_one_home_per_socket(distinct, processor.node);
     for (const Pmu &pmu : distinct) {
         Encoding encoding = event.encoding;
         encoding.type = pmu.type;
@@ -113,16 +111,6 @@ void share_over_instances(Event &event, const std::vector<Pmu> &instances, const
             event.parts.push_back({pmu.name, encoding, std::move(domain.cpus), home});
         }
     }
-}
-
-std::vector<int> cpus_around(int cpu, std::string_view file, const FileRoots &roots) {
-    return parse_range_list(read_setting(formatted("{}/devices/system/cpu/cpu{}/{}", roots.sys, cpu, file)))
-        .value_or(std::vector<int>());
-}
-
-std::vector<int> cpus_of_socket(int cpu, const FileRoots &roots) {
-    const auto cpus = cpus_around(cpu, "topology/core_siblings_list", roots);
-    return cpus.empty() ? std::vector{cpu} : cpus;
 }
 
 bool is_northbridge_event(const Encoding &encoding, const CpuType &type) {
@@ -138,8 +126,8 @@ void share_over_northbridges(Event &event, const Processor &processor) {
         if (std::ranges::any_of(event.parts,
                                 [&](const auto &part) { return std::ranges::binary_search(part.cpus, cpu); }))
             continue;
-        auto cpus = cpus_around(cpu, "topology/die_cpus_list", processor.node.roots());
-        if (cpus.empty()) cpus = cpus_of_socket(cpu, processor.node.roots());
+        auto cpus = processor.node.cpus_around(cpu, "topology/die_cpus_list");
+        if (cpus.empty()) cpus = processor.node.cpus_of_socket(cpu);
         event.parts.push_back({event.pmu, event.encoding, cpus, cpu});
     }
 }

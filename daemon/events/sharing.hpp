@@ -9,11 +9,6 @@ namespace hwtally::daemon {
 // Gives the event a part for each CPU in the cpumask of each instance of its PMU.
 void share_over_instances(Event &event, const std::vector<Pmu> &instances, const Processor &processor);
 
-// The list in a file of that CPU's folder in sysfs; empty if there is none.
-std::vector<int> cpus_around(int cpu, std::string_view file, const FileRoots &roots);
-// Sorted; just that CPU where the kernel does not tell.
-std::vector<int> cpus_of_socket(int cpu, const FileRoots &roots);
-
 // On K8 and K10, some codes of the core's PMU count for the whole northbridge.
 bool is_northbridge_event(const Encoding &encoding, const CpuType &type);
 // Gives the event a part on one CPU of each.

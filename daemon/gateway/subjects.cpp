@@ -3,7 +3,6 @@
 #include <cerrno>
 
 #include "common/error.hpp"
-#include "common/os/files.hpp"
 #include "common/os/input_file.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"

@@ -20,10 +20,6 @@ std::uint64_t boot_time_ns() {
     return now.tv_sec * std::uint64_t{1'000'000'000} + now.tv_nsec;
 }
 
-std::string boot_id_of(const Node &node) {
-    return read_setting(node.roots().proc + "/sys/kernel/random/boot_id");
-}
-
 ArchiveClock::ArchiveClock(Store &store, const std::string &boot_id)
     : booted_ns_(unix_time_ns() - boot_time_ns()) {
     // Across a reboot only the node's clock knows the time, and it is believed this far.

@@ -9,7 +9,6 @@ namespace hwtally::daemon {
 
 std::uint64_t unix_time_ns();
 std::uint64_t boot_time_ns();
-std::string boot_id_of(const Node &node);
 
 // The time by which stored jobs are ordered and age. It goes on from the last job's end with the time that is
 // known to have passed, so it neither leaps nor goes back with the node's clock.

@@ -46,7 +46,7 @@ std::string_view read_account(const Descriptor &file, AccountBuffer &buffer) {
 
 }  // namespace
 
-Cgroup::Cgroup(Descriptor folder, std::string folder_name, CgroupPlace place)
+Cgroup::Cgroup(Descriptor folder, std::string folder_name, stored::Place place)
     : folder_(std::move(folder)), folder_name_(std::move(folder_name)), place_(std::move(place)) {
     cpu_stat_ = open_account(folder_.get(), "cpu.stat");
     if (!cpu_stat_ && errno != ENOENT) {
@@ -54,7 +54,7 @@ Cgroup::Cgroup(Descriptor folder, std::string folder_name, CgroupPlace place)
                     "check the daemon's rights, and its limit on open files");
     }
     if (!cgroup_mounts("perf_event").empty())
-        v1_perf_event_ = open_cgroup_folder(v1_folder("perf_event", place_.path, 0));
+        v1_perf_event_ = open_cgroup_folder(v1_folder("perf_event", place_.path(), 0));
     reopen_files();
 }
 
@@ -94,8 +94,11 @@ Cgroup Cgroup::open(const std::string &name, pid_t member) {
     const std::string path = (mount->root == "/" ? "" : mount->root) + real.substr(mount->folder.size());
     if (path.empty())
         throw Error(Fault::invalid, "the root cgroup has every process, so it can't be a job's", remedy);
-    CgroupPlace place{path, facts_of(folder).st_ino, v1_folder("cpuset", path, member),
-                      v1_folder("memory", path, member)};
+    stored::Place place;
+    place.set_path(path);
+    place.set_inode(facts_of(folder).st_ino);
+    place.set_v1_cpuset(v1_folder("cpuset", path, member));
+    place.set_v1_memory(v1_folder("memory", path, member));
     return {std::move(folder), real, std::move(place)};
 }
 
@@ -111,20 +114,20 @@ Cgroup Cgroup::of_job_with(pid_t pid) {
     return open(above.empty() ? path : above, pid);
 }
 
-std::optional<Cgroup> Cgroup::again(const CgroupPlace &place) {
+std::optional<Cgroup> Cgroup::again(const stored::Place &place) {
     for (const CgroupMount &mount : cgroup_mounts()) {
-        const std::string name = mount.folder_of(place.path);
+        const std::string name = mount.folder_of(place.path());
         Descriptor folder = open_cgroup_folder(name);
-        if (folder && facts_of(folder).st_ino == place.inode) return Cgroup(std::move(folder), name, place);
+        if (folder && facts_of(folder).st_ino == place.inode()) return Cgroup(std::move(folder), name, place);
     }
     return std::nullopt;
 }
 
 void Cgroup::reopen_files() {
-    if (place_.v1_memory.empty()) {
+    if (place_.v1_memory().empty()) {
         memory_ = open_account(folder_.get(), "memory.peak");
     } else {
-        memory_ = open_account(AT_FDCWD, place_.v1_memory + "/memory.max_usage_in_bytes");
+        memory_ = open_account(AT_FDCWD, place_.v1_memory() + "/memory.max_usage_in_bytes");
     }
     memory_is_peak_ = static_cast<bool>(memory_);
     if (!memory_) memory_ = open_account(folder_.get(), "memory.current");
@@ -132,10 +135,11 @@ void Cgroup::reopen_files() {
     cpuset_.reset();
     // The second is its name under 'mount -t cpuset', or the option noprefix.
     for (const char *file : {"/cpuset.effective_cpus", "/effective_cpus"}) {
-        if (!cpuset_ && !place_.v1_cpuset.empty()) cpuset_ = open_account(AT_FDCWD, place_.v1_cpuset + file);
+        if (!cpuset_ && !place_.v1_cpuset().empty())
+            cpuset_ = open_account(AT_FDCWD, place_.v1_cpuset() + file);
     }
     std::string name = "cpuset.cpus.effective";
-    for (auto above = std::ranges::count(place_.path, '/'); !cpuset_ && above >= 0; --above) {
+    for (auto above = std::ranges::count(place_.path(), '/'); !cpuset_ && above >= 0; --above) {
         cpuset_ = open_account(folder_.get(), name);
         name.insert(0, "../");
     }

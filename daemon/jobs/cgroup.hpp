@@ -6,22 +6,13 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "common/os/descriptor.hpp"
+#include "daemon/jobs/stored_job.pb.h"
 #include "daemon/policy/cgroup_paths.hpp"
 
 namespace hwtally::daemon {
-
-// Finds the cgroup again after a restart.
-struct CgroupPlace {
-    std::string path;
-    std::uint64_t inode = 0;
-    // On a hybrid mount, the job's folders under these controllers, if it has any.
-    std::string v1_cpuset;
-    std::string v1_memory;
-};
 
 class Cgroup {
   public:
@@ -35,9 +26,9 @@ class Cgroup {
     // That of the process; or, in a step of Slurm's, the one above the step.
     static Cgroup of_job_with(pid_t pid);
     // None if it has been removed, even if another has taken its name.
-    static std::optional<Cgroup> again(const CgroupPlace &place);
+    static std::optional<Cgroup> again(const stored::Place &place);
 
-    const CgroupPlace &place() const { return place_; }
+    const stored::Place &place() const { return place_; }
     const std::string &folder_name() const { return folder_name_; }
     // The one that perf_event takes. Throws if that controller is on v1, where the job has no cgroup.
     int counted_folder() const;
@@ -56,12 +47,12 @@ class Cgroup {
     std::uint64_t descriptors() const { return v1_perf_event_ ? 5 : 4; }
 
   private:
-    Cgroup(Descriptor folder, std::string folder_name, CgroupPlace place);
+    Cgroup(Descriptor folder, std::string folder_name, stored::Place place);
     static Cgroup open(const std::string &name, pid_t member);
 
     Descriptor folder_;
     std::string folder_name_;
-    CgroupPlace place_;
+    stored::Place place_;
     std::optional<Descriptor> v1_perf_event_;  // if that controller is on v1
     Descriptor cpu_stat_;
     Descriptor memory_;

@@ -5,8 +5,6 @@
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
-#include "daemon/jobs/job_verdict.hpp"
-#include "daemon/jobs/record.hpp"
 #include "daemon/jobs/span_rows.hpp"
 #include "daemon/jobs/stored_group.hpp"
 #include "daemon/messages/encode.hpp"

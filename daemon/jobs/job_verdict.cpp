@@ -1,11 +1,11 @@
-#include "daemon/jobs/job_verdict.hpp"
-
+// What a job's figures say, for people.
 #include <algorithm>
 #include <set>
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "daemon/calibrations/calibrations.hpp"
+#include "daemon/jobs/job_message.hpp"
 #include "groups/note.hpp"
 #include "groups/verdict.hpp"
 

@@ -6,12 +6,26 @@
 
 namespace hwtally::daemon {
 
-JobWriter::JobWriter(const JobContext &context, RunningJobs &jobs, Store &store)
-    : context_(context),
-      thread_(context.engine.jobs_thread()),
-      jobs_(jobs),
-      store_(store),
-      spool_(context.settings.spool) {}
+namespace {
+
+// For the spool, where the task may hang for ever. when_done may be called after the writer has gone.
+template <typename Task>
+auto future_of(
+    Task task, std::function<void()> when_done = [] {}) {
+    const auto packaged = std::make_shared<std::packaged_task<decltype(task())()>>(std::move(task));
+    auto future = packaged->get_future();
+    run_in_background([packaged, done = std::move(when_done)] {
+        (*packaged)();
+        done();
+    });
+    return future;
+}
+
+bool is_ready(const auto &future, Timer::Clock::time_point wait_until = {}) {
+    return future.valid() && future.wait_until(wait_until) == std::future_status::ready;
+}
+
+}  // namespace
 
 void JobWriter::note_failure(const Error &error) {
     next_try_ = next_on_grid(Clock::now(), context_.settings.period);
@@ -52,14 +66,11 @@ std::vector<SpareRecord> JobWriter::beside_stored(std::vector<JobRecord> records
 void JobWriter::take_spares(std::chrono::seconds patience,
                             const std::function<void(std::vector<SpareRecord>)> &take) {
     if (awaits_spares_ && !spares_.valid()) {
-        const auto reading = std::make_shared<std::packaged_task<std::optional<std::vector<JobRecord>>()>>(
-            [spool = context_.settings.spool, host = node_name_in(context_.settings)] {
-                return read_spares(spool, host);
-            });
-        run_in_background([reading] { (*reading)(); });
-        spares_ = reading->get_future();
+        spares_ = future_of([spool = context_.settings.spool, host = node_name_in(context_.settings)] {
+            return read_spares(spool, host);
+        });
     }
-    const bool has_answer = spares_.valid() && spares_.wait_for(patience) == std::future_status::ready;
+    const bool has_answer = is_ready(spares_, Clock::now() + patience);
     const std::lock_guard lock(mutex_);
     std::vector<SpareRecord> spares;
     try {
@@ -92,7 +103,7 @@ void JobWriter::write(std::vector<JobLifetime> spooled, bool expires) {
     if (writes.rows.empty() && writes.tick.empty() && writes.spooled.empty() && !writes.expires) return;
     bool is_stored = true;
     try {
-        if (!archive_clock_) archive_clock_.emplace(store_, boot_id_of(context_.node));
+        if (!archive_clock_) archive_clock_.emplace(store_, context_.node.boot_id());
         for (JobRow &row : writes.rows) {
             if (row.ended_ns) row.ended_ns = archive_clock_->now_ns();
         }
@@ -150,22 +161,29 @@ std::vector<SpoolFile> JobWriter::files_for_spool(bool asks_store) {
     return files;
 }
 
+void JobWriter::start_spooling(std::vector<SpoolFile> files) {
+    spooling_ = future_of(
+        [spool = context_.settings.spool, batch = std::move(files)] { return write_to_spool(spool, batch); },
+        timer_.waker());
+}
+
 void JobWriter::feed_spool() {
-    if (auto outcome = spool_.take_outcome()) {
-        spooled_unstored_.insert(outcome->written.begin(), outcome->written.end());
-        write(std::move(outcome->written));
-        const bool has_failed = outcome->failure.has_value();
-        if (outcome->failure && spool_backoff_.count() == 1)
-            journal(Priority::warning, "job-spool-failed", *outcome->failure);
+    if (is_ready(spooling_)) {
+        SpoolOutcome outcome = spooling_.get();
+        spooled_unstored_.insert(outcome.written.begin(), outcome.written.end());
+        write(std::move(outcome.written));
+        const bool has_failed = outcome.failure.has_value();
+        if (outcome.failure && spool_backoff_.count() == 1)
+            journal(Priority::warning, "job-spool-failed", *outcome.failure);
         next_spooling_ = Clock::now() + (has_failed ? spool_backoff_ : std::chrono::seconds(0));
         spool_backoff_ =
             std::chrono::seconds(has_failed ? std::min<long>(2 * spool_backoff_.count(), 60) : 1);
         spool_may_lack_ = true;
     }
     if (!store_fails_) spooled_unstored_.clear();
-    if (context_.settings.spool.empty() || spool_.is_busy() || Clock::now() < next_spooling_) return;
+    if (context_.settings.spool.empty() || spooling_.valid() || Clock::now() < next_spooling_) return;
     std::vector<SpoolFile> files = files_for_spool(spool_may_lack_.exchange(false));
-    if (!files.empty()) spool_.write(std::move(files), timer_.waker());
+    if (!files.empty()) start_spooling(std::move(files));
 }
 
 void JobWriter::on_timer() {
@@ -183,7 +201,7 @@ void JobWriter::on_timer() {
     }
     timer_.run_at(next_expiry_);
     if (store_fails_) timer_.run_at(next_try_);
-    if (next_spooling_ > now && !spool_.is_busy() && spool_backoff_.count() > 1)
+    if (next_spooling_ > now && !spooling_.valid() && spool_backoff_.count() > 1)
         timer_.run_at(next_spooling_);
 }
 
@@ -193,15 +211,14 @@ void JobWriter::finish() {
     write();
     if (!store_fails_ || context_.settings.spool.empty()) return;
     const auto deadline = Clock::now() + std::chrono::seconds(3);
-    spool_.take_outcome(deadline);
-    if (spool_.is_busy()) return;
+    if (spooling_.valid() && !is_ready(spooling_, deadline)) return;
     thread_.call([this] { jobs_.give_up_handed_over(); });
     try {
-        spool_.write(files_for_spool(false), [] {});
+        start_spooling(files_for_spool(false));
+        spooling_.wait_until(deadline);
     } catch (const std::exception &error) {
         journal(Priority::error, "job-spool-failed", error.what());
     }
-    spool_.take_outcome(deadline);
 }
 
 }  // namespace hwtally::daemon

@@ -2,6 +2,8 @@
 // for it.
 #pragma once
 
+#include <future>
+
 #include "daemon/jobs/running_jobs.hpp"
 #include "daemon/jobs/spool.hpp"
 #include "daemon/threads/scheduler.hpp"
@@ -11,9 +13,9 @@ namespace hwtally::daemon {
 // Thread-safe. Only write_soon() is for the jobs' thread, which the other calls wait for.
 class JobWriter {
   public:
-    JobWriter(const JobContext &context, RunningJobs &jobs, Store &store);
+    JobWriter(const JobContext &context, RunningJobs &jobs, Store &store)
+        : context_(context), jobs_(jobs), store_(store) {}
 
-    Store &store() const { return store_; }
     bool store_fails() const { return store_fails_; }
     std::chrono::nanoseconds busy_for() const { return timer_.busy_for(); }
 
@@ -38,10 +40,11 @@ class JobWriter {
     void note_failure(const Error &error);
     std::vector<SpareRecord> beside_stored(std::vector<JobRecord> records);
     void feed_spool();
+    void start_spooling(std::vector<SpoolFile> files);
     std::vector<SpoolFile> files_for_spool(bool asks_store);
 
     const JobContext &context_;
-    TaskThread &thread_;
+    TaskThread &thread_ = context_.engine.jobs_thread();
     RunningJobs &jobs_;  // on that thread
     Store &store_;
 
@@ -58,7 +61,7 @@ class JobWriter {
     Clock::time_point next_spooling_;
     std::chrono::seconds spool_backoff_{1};
     std::set<JobLifetime> spooled_unstored_;  // written while the store fails
-    Spool spool_;
+    std::future<SpoolOutcome> spooling_;
     Timer timer_{[this] { on_timer(); }};
 };
 

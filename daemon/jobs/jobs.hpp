@@ -2,68 +2,63 @@
 // is for its callers. Who runs where is in engine.jobs(), a JobTable.
 #pragma once
 
+#include <atomic>
 #include <functional>
-#include <memory>
 
-#include "daemon/sessions/engine.hpp"
-#include "daemon/store/store.hpp"
+#include "daemon/jobs/job_writer.hpp"
+#include "daemon/jobs/running_jobs.hpp"
 
 namespace hwtally::daemon {
-
-struct JobReport;  // in record.hpp
-
-// proto/hwtally/v1/jobs.proto describes the fields, under StartJobRequest.
-struct JobRequest {
-    std::string id;
-    std::string cgroup;
-    pid_t pid = 0;  // in our PID namespace
-    std::optional<uid_t> uid;
-    std::vector<int> cpus;
-    std::vector<GroupRequest> groups;
-    bool without_counting = false;
-    std::string nodes;
-    bool if_absent = false;
-    bool without_rights = false;
-    std::string source;  // a label that outlasts a restart, such as the unit that the job follows
-    std::string attempt;
-};
-
-struct JobQuery {
-    std::optional<uid_t> uid;       // only that user's
-    std::optional<std::string> id;  // among the running ones
-    bool with_ended = false;
-    std::uint64_t limit = 100;
-    std::uint64_t started_before_ns = 0;
-};
 
 // Thread-safe. The calls throw Error. Those that change a job return once that is stored; a store that fails
 // is logged and tried again, and fails no such call.
 class Jobs {
   public:
-    static constexpr std::size_t most_running = 4096;
-
-    // Picks up the jobs that were running when the last daemon ended. A private daemon has no jobs.
+    // Picks up the jobs that were running when the last daemon ended.
     // check_rights is called after the table has changed, and before a call that has seen the change returns.
     // It may run on several threads at once, and must not throw or call this object.
-    Jobs(const Engine &engine, const JobSettings &settings, Quotas &quotas, Store &store,
-         std::function<void()> check_rights, bool is_private);
+    Jobs(const Engine &engine, Store &store, std::function<void()> check_rights);
+    Jobs(const Jobs &) = delete;
     ~Jobs();
 
-    void start(const JobRequest &request);
-    // cause is for the record. Returns whether such a job was running.
-    bool stop(const std::string &id, const std::string &cause);
+    // Its pid is of our PID namespace. source is a label that outlasts a restart, such as the job's unit.
+    void start(const v1::StartJobRequest &request, const std::string &source = "");
+    // cause is for the record. It does nothing unless such a job is running.
+    void stop(const std::string &id, const std::string &cause);
     // With a uid, these two know only that user's jobs.
     void set_paused(const std::string &id, std::optional<uid_t> uid, bool is_paused);
     JobReport report(const std::string &id, std::optional<uid_t> uid, bool with_series);
     std::vector<JobReport> list(const JobQuery &query);
     // For how long the present tick or write to the store has taken; 0 between them.
-    std::chrono::nanoseconds busy_for() const;
+    std::chrono::nanoseconds busy_for() const { return std::max(tick_timer_.busy_for(), writer_.busy_for()); }
 
   private:
-    class Monitor;
-    Monitor &monitor() const;
+    using Work = std::function<void(RunningJobs &)>;
 
-    std::unique_ptr<Monitor> monitor_;
+    // Returns once the table and the rights have followed the work. What it has changed is stored soon.
+    void call(const Work &work);
+    // These three run on the jobs' thread.
+    void apply(const Work &work);
+    void apply_unasked(const Work &work);
+    void publish();
+
+    void check_rights();
+    void load();
+    void tick();
+    void set_tick_timer();
+
+    JobContext context_;
+    Store &store_;
+    const std::function<void()> check_rights_;
+    TaskThread &thread_ = context_.engine.jobs_thread();
+    RunningJobs jobs_{context_};  // on that thread
+    JobWriter writer_{context_, jobs_, store_};
+    bool is_loaded_ = false;  // the tick's own
+    std::atomic<std::uint64_t> table_version_ = 0;
+    std::atomic<std::uint64_t> checked_version_ = 0;
+
+    Timer rights_timer_{[this] { check_rights(); }};
+    Timer tick_timer_{[this] { tick(); }};
 };
 
 }  // namespace hwtally::daemon

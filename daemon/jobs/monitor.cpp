@@ -1,25 +1,13 @@
-#include "daemon/jobs/monitor.hpp"
-
+// Drives the running jobs: for callers, at each tick, and when a cgroup changes. The work is done on the
+// jobs' thread. What may wait for a disk, as storing and ending leases do, is done outside it.
+#include "daemon/jobs/jobs.hpp"
 #include "daemon/systemd/journal.hpp"
 
 namespace hwtally::daemon {
-namespace {
 
-JobSettings with_descriptor_budget(JobSettings settings, const Node &node) {
-    if (settings.descriptors == 0)
-        settings.descriptors = std::max<std::uint64_t>(16384, 128 * node.online_cpus().size());
-    return settings;
-}
-
-}  // namespace
-
-Jobs::Monitor::Monitor(const Engine &engine, const JobSettings &settings, Quotas &quotas, Store &store,
-                       std::function<void()> check_rights)
-    : context_{engine, engine.processor().node, quotas,
-               with_descriptor_budget(settings, engine.processor().node)},
-      thread_(engine.jobs_thread()),
-      jobs_(context_),
-      writer_(context_, jobs_, store),
+Jobs::Jobs(const Engine &engine, Store &store, std::function<void()> check_rights)
+    : context_{engine, engine.node(), engine.quotas(), engine.configuration().jobs},
+      store_(store),
       check_rights_(std::move(check_rights)) {
     load();
     writer_.write_soon();
@@ -28,7 +16,7 @@ Jobs::Monitor::Monitor(const Engine &engine, const JobSettings &settings, Quotas
                   [this] { apply_unasked(&RunningJobs::handle_cgroup_events); });
 }
 
-Jobs::Monitor::~Monitor() {
+Jobs::~Jobs() {
     tick_timer_.stop();
     rights_timer_.stop();
     thread_.watch(-1, nullptr);
@@ -37,7 +25,7 @@ Jobs::Monitor::~Monitor() {
     writer_.finish();
 }
 
-void Jobs::Monitor::load() {
+void Jobs::load() {
     auto records = writer_.load();
     if (!records) return set_tick_timer();
     is_loaded_ = true;
@@ -51,14 +39,7 @@ void Jobs::Monitor::load() {
     check_rights();
 }
 
-// The spool was slow, or not there, at the start.
-void Jobs::Monitor::recover_late() {
-    writer_.take_spares({}, [&](std::vector<SpareRecord> spares) {
-        apply_unasked([&](RunningJobs &jobs) { jobs.recover(std::move(spares)); });
-    });
-}
-
-void Jobs::Monitor::apply(const Work &work) {
+void Jobs::apply(const Work &work) {
     try {
         work(jobs_);
     } catch (...) {
@@ -68,7 +49,7 @@ void Jobs::Monitor::apply(const Work &work) {
     publish();
 }
 
-void Jobs::Monitor::apply_unasked(const Work &work) {
+void Jobs::apply_unasked(const Work &work) {
     try {
         apply(work);
     } catch (const std::exception &error) {
@@ -78,7 +59,7 @@ void Jobs::Monitor::apply_unasked(const Work &work) {
     writer_.write_soon();
 }
 
-void Jobs::Monitor::publish() {
+void Jobs::publish() {
     auto infos = jobs_.take_changed_infos();
     if (!infos) return;
     if (!jobs_.is_empty()) set_tick_timer();
@@ -89,33 +70,31 @@ void Jobs::Monitor::publish() {
 }
 
 // Of two at once, the slower may set an older version. That only costs one check more.
-void Jobs::Monitor::check_rights() {
+void Jobs::check_rights() {
     const std::uint64_t version = table_version_;
     if (version == checked_version_) return;
     check_rights_();
     checked_version_ = version;
 }
 
-void Jobs::Monitor::look(const Work &work) {
+void Jobs::call(const Work &work) {
     thread_.call([&] { apply(work); });
     check_rights();
 }
 
-void Jobs::Monitor::change(const Work &work) {
-    look(work);
-    writer_.write_now();
-}
-
-void Jobs::Monitor::set_tick_timer() {
+void Jobs::set_tick_timer() {
     tick_timer_.run_at(next_on_grid(Timer::Clock::now(), context_.settings.period));
 }
 
-void Jobs::Monitor::tick() {
+void Jobs::tick() {
     try {
         if (!is_loaded_) {
             load();
         } else if (writer_.awaits_spares()) {
-            recover_late();
+            // The spool was slow, or not there, at the start.
+            writer_.take_spares({}, [&](std::vector<SpareRecord> spares) {
+                apply_unasked([&](RunningJobs &jobs) { jobs.recover(std::move(spares)); });
+            });
         }
         context_.engine.claims().refresh();
     } catch (const std::exception &error) {

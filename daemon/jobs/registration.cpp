@@ -6,14 +6,15 @@
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "daemon/jobs/stored_group.hpp"
-#include "groups/verdict.hpp"
+#include "daemon/messages/encode.hpp"
 
 namespace hwtally::daemon {
 namespace {
 
-// An admin chose the groups, and shared counts are withheld counter by counter.
-GroupPlan plan_for_job(const GroupRequest &group, const Engine &engine) {
-    return std::move(engine.plan_groups({group}, Caller{.uid = 0, .gid = 0}).front());
+// Of one group, or with none the overview. An admin chose it, and shared counts are withheld counter by
+// counter.
+GroupPlan plan_for_job(const std::vector<GroupRequest> &group, const Engine &engine) {
+    return std::move(engine.plan_groups(group, Caller{.uid = 0, .gid = 0}).front());
 }
 
 void add_job_group(Registration &made, GroupPlan plan) {
@@ -26,7 +27,7 @@ void add_job_group(Registration &made, GroupPlan plan) {
 void add_default_flop_groups(Registration &made, const Engine &engine) {
     const auto try_to_plan = [&](const char *name) -> std::optional<GroupPlan> {
         try {
-            return plan_for_job({name}, engine);
+            return plan_for_job({GroupRequest{name}}, engine);
         } catch (const Error &) {
             return std::nullopt;
         }
@@ -44,8 +45,7 @@ void add_default_flop_groups(Registration &made, const Engine &engine) {
 void add_configured_groups(Registration &made, const JobContext &context) {
     const auto add = [&](const std::vector<GroupRequest> &group) {
         try {
-            add_job_group(made,
-                          std::move(context.engine.plan_groups(group, Caller{.uid = 0, .gid = 0}).front()));
+            add_job_group(made, plan_for_job(group, context.engine));
         } catch (const Error &error) {
             made.record.note(
                 {"group_left_out", formatted("a group is left out: {}; {}", error.what(), error.remedy())});
@@ -65,22 +65,24 @@ uid_t user_of(pid_t pid) {
     return static_cast<uid_t>(parse_unsigned(ids.front()).value_or(0));
 }
 
-void check_job_request(const JobRequest &request, const JobContext &context) {
-    check_job_id(request.id);
-    expand_node_list(request.nodes);
-    if (request.attempt.size() > 255)
+void check_job_request(const v1::StartJobRequest &request, const JobContext &context) {
+    check_job_id(request.id());
+    expand_node_list(request.nodes());
+    if (request.attempt().size() > 255)
         throw Error(Fault::invalid, "the label of the attempt has more than 255 bytes", "shorten it");
-    if (request.cgroup.empty() == (request.pid == 0))
+    if (request.cgroup().empty() == (request.pid() == 0))
         throw Error(Fault::invalid, "a job needs either a cgroup or a process", "give one of the two");
-    if (request.uid == static_cast<uid_t>(-1))
+    if (request.uid() == static_cast<uid_t>(-1))
         throw Error(Fault::invalid, "no user has that uid", "give the job's owner");
-    if (request.groups.size() > JobSettings::most_groups) {
+    if (std::cmp_greater(request.groups_size(), JobSettings::most_groups)) {
         throw Error(Fault::invalid, formatted("a job has more than {} groups", JobSettings::most_groups),
                     "give fewer");
     }
-    if (request.without_counting && !request.groups.empty())
+    if (request.without_counting() && !request.groups().empty())
         throw Error(Fault::invalid, "a job that is not counted has no groups", "ask for one or the other");
-    if (!request.cpus.empty()) context.node.checked_cpus(request.cpus);
+    std::vector<int> cpus;
+    for (const auto cpu : request.cpus()) cpus.push_back(decode_number(cpu));
+    if (!cpus.empty()) context.node.checked_cpus(cpus);
 }
 
 bool counts_the_same(const stored::Group &before, const stored::Group &now) {
@@ -114,31 +116,27 @@ std::string node_name_in(const JobSettings &settings) {
     return valid_utf8(settings.node_name.empty() ? host_name() : settings.node_name);
 }
 
-Registration Registration::of_request(const JobRequest &request, const JobContext &context) {
+Registration Registration::of_request(const v1::StartJobRequest &request, const JobContext &context) {
     check_job_request(request, context);
-    Registration made{
-        .cgroup = request.pid != 0 ? Cgroup::of_job_with(request.pid) : Cgroup::named(request.cgroup),
-        .declines_counting = request.without_counting};
+    const auto pid = static_cast<pid_t>(request.pid());
+    Registration made{.cgroup = pid != 0 ? Cgroup::of_job_with(pid) : Cgroup::named(request.cgroup()),
+                      .declines_counting = request.without_counting()};
     stored::Job &job = made.record.job;
-    job.set_id(request.id);
-    job.set_uid(request.uid ? *request.uid : request.pid != 0 ? user_of(request.pid) : made.cgroup.owner());
+    job.set_id(request.id());
+    job.set_uid(request.has_uid() ? request.uid() : pid != 0 ? user_of(pid) : made.cgroup.owner());
     job.set_host(node_name_in(context.settings));
-    job.set_boot_id(boot_id_of(context.node));
-    job.set_nodes(request.nodes);
-    job.set_source(valid_utf8(request.source));
-    job.set_attempt(request.attempt);
-    job.set_without_rights(request.without_rights);
-    const std::set<int> cpus(request.cpus.begin(), request.cpus.end());
+    job.set_boot_id(context.node.boot_id());
+    job.set_nodes(request.nodes());
+    job.set_attempt(request.attempt());
+    job.set_without_rights(request.without_rights());
+    const std::set<int> cpus(request.cpus().begin(), request.cpus().end());
     job.mutable_registered_cpus()->Assign(cpus.begin(), cpus.end());
     job.set_cpus_were_named(!cpus.empty());
-    const CgroupPlace &place = made.cgroup.place();
-    job.mutable_place()->set_path(place.path);
-    job.mutable_place()->set_inode(place.inode);
-    job.mutable_place()->set_v1_cpuset(place.v1_cpuset);
-    job.mutable_place()->set_v1_memory(place.v1_memory);
+    *job.mutable_place() = made.cgroup.place();
 
-    for (const GroupRequest &group : request.groups) add_job_group(made, plan_for_job(group, context.engine));
-    if (request.groups.empty() && !request.without_counting && context.settings.counts)
+    for (const auto &group : request.groups())
+        add_job_group(made, plan_for_job({decode(group)}, context.engine));
+    if (request.groups().empty() && !request.without_counting() && context.settings.counts)
         add_configured_groups(made, context);
     while (job.totals_size() < std::max(job.groups_size(), 1)) job.add_totals();
     return made;
@@ -158,11 +156,8 @@ bool Registration::go_on_with(JobRecord &earlier) {
 }
 
 std::optional<Registration> Registration::of_stored(JobRecord &record, const JobContext &context) {
-    const stored::Place &kept = record.job.place();
-    const bool is_same_boot = record.job.boot_id() == boot_id_of(context.node);
-    auto cgroup = is_same_boot
-                      ? Cgroup::again({kept.path(), kept.inode(), kept.v1_cpuset(), kept.v1_memory()})
-                      : std::nullopt;
+    const bool is_same_boot = record.job.boot_id() == context.node.boot_id();
+    auto cgroup = is_same_boot ? Cgroup::again(record.job.place()) : std::nullopt;
     if (cgroup) {
         auto plans = plans_again(record, context.engine);
         return Registration{std::move(record), std::move(*cgroup), std::move(plans)};

@@ -3,7 +3,7 @@
 
 #include "daemon/jobs/archive.hpp"
 #include "daemon/jobs/job_counters.hpp"
-#include "daemon/policy/job_settings.hpp"
+#include "daemon/policy/configuration.hpp"
 
 namespace hwtally::daemon {
 
@@ -12,7 +12,7 @@ struct JobContext {
     const Engine &engine;
     const Node &node;
     Quotas &quotas;
-    const JobSettings settings;
+    const JobSettings &settings;
     std::vector<int> online_cpus;
 };
 

@@ -7,6 +7,7 @@
 namespace hwtally::daemon {
 namespace {
 
+// Stored records have no other sign of these two ends, so their words never change.
 constexpr const char *cgroup_was_removed = "its cgroup was removed";
 constexpr const char *daemon_gave_up = "the daemon stopped, and could not store it";
 constexpr std::uint64_t most_unnoted_cpu_time_ns = 500'000'000;  // a scheduler's own work takes less
@@ -70,7 +71,7 @@ void RunningJobs::add(Registration made, bool if_absent, std::optional<JobRecord
                               printable(running.place().path())),
                     "stop it first, or give another id");
     }
-    if (jobs_.size() >= Jobs::most_running) {
+    if (jobs_.size() >= most_running) {
         throw Error(Fault::exhausted, formatted("{} jobs are running, which is the most", jobs_.size()),
                     "stop some, or remove their cgroups");
     }

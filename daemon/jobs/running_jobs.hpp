@@ -10,9 +10,19 @@
 
 namespace hwtally::daemon {
 
+struct JobQuery {
+    std::optional<uid_t> uid;       // only that user's
+    std::optional<std::string> id;  // among the running ones
+    bool with_ended = false;
+    std::uint64_t limit = 100;
+    std::uint64_t started_before_ns = 0;
+};
+
 // It belongs to the jobs' thread. It never touches the store or the spool, so no call waits for a disk.
 class RunningJobs {
   public:
+    static constexpr std::size_t most_running = 4096;
+
     explicit RunningJobs(JobContext &context) : context_(context) {}
 
     bool is_empty() const { return jobs_.empty(); }

@@ -12,7 +12,6 @@
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "daemon/jobs/spare_records.hpp"
-#include "daemon/threads/scheduler.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -88,34 +87,22 @@ int write_spool_file(const std::string &spool, const SpoolFile &file) {
 
 }  // namespace
 
-void Spool::write(std::vector<SpoolFile> files, std::function<void()> on_outcome) {
-    const auto promise = std::make_shared<std::promise<Outcome>>();
-    auto future = promise->get_future();
-    run_in_background([promise, folder = folder_, batch = std::move(files), done = std::move(on_outcome)] {
-        Outcome outcome;
-        for (const SpoolFile &file : batch) {
-            const int spare_failure = update_spare(folder, file.record, file.spare);
-            const int file_failure = write_spool_file(folder, file);
-            if (const int failure = file_failure != 0 ? file_failure : spare_failure; failure == 0) {
-                outcome.written.push_back(file.job);
-            } else {
-                outcome.failure =
-                    Error(Fault::system,
-                          formatted("can't write the record of job {} to {}: {}", in_quotes(file.id),
-                                    in_quotes(folder), errno_text(failure)),
-                          "the daemon must own the job's folder there, and be able to give files "
-                          "away (no_root_squash); it will try again");
-            }
+SpoolOutcome write_to_spool(const std::string &folder, const std::vector<SpoolFile> &files) {
+    SpoolOutcome outcome;
+    for (const SpoolFile &file : files) {
+        const int spare_failure = update_spare(folder, file.record, file.spare);
+        const int file_failure = write_spool_file(folder, file);
+        if (const int failure = file_failure != 0 ? file_failure : spare_failure; failure == 0) {
+            outcome.written.push_back(file.job);
+        } else {
+            outcome.failure = Error(Fault::system,
+                                    formatted("can't write the record of job {} to {}: {}",
+                                              in_quotes(file.id), in_quotes(folder), errno_text(failure)),
+                                    "the daemon must own the job's folder there, and be able to give files "
+                                    "away (no_root_squash); it will try again");
         }
-        promise->set_value(std::move(outcome));
-        done();
-    });
-    outcome_ = std::move(future);
-}
-
-std::optional<Spool::Outcome> Spool::take_outcome(std::chrono::steady_clock::time_point wait_until) {
-    if (!is_busy() || outcome_.wait_until(wait_until) != std::future_status::ready) return std::nullopt;
-    return outcome_.get();
+    }
+    return outcome;
 }
 
 }  // namespace hwtally::daemon

@@ -4,10 +4,6 @@
 
 #include <sys/types.h>
 
-#include <chrono>
-#include <cstdint>
-#include <functional>
-#include <future>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,25 +25,11 @@ struct SpoolFile {
     std::string spare;            // empty if the store has it
 };
 
-// Not thread-safe.
-class Spool {
-  public:
-    struct Outcome {
-        std::vector<JobLifetime> written;
-        std::optional<Error> failure;  // of any of the others
-    };
-
-    explicit Spool(std::string folder) : folder_(std::move(folder)) {}
-
-    // From write() until its outcome has been taken.
-    bool is_busy() const { return outcome_.valid(); }
-    // on_outcome is called on the writing thread, even if this object has gone.
-    void write(std::vector<SpoolFile> files, std::function<void()> on_outcome);
-    std::optional<Outcome> take_outcome(std::chrono::steady_clock::time_point wait_until = {});
-
-  private:
-    const std::string folder_;
-    std::future<Outcome> outcome_;
+struct SpoolOutcome {
+    std::vector<JobLifetime> written;
+    std::optional<Error> failure;  // of any of the others
 };
+
+SpoolOutcome write_to_spool(const std::string &folder, const std::vector<SpoolFile> &files);
 
 }  // namespace hwtally::daemon

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/text/text.hpp"
-#include "daemon/messages/formulas.hpp"
+#include "daemon/messages/encode.hpp"
 
 namespace hwtally::daemon {
 

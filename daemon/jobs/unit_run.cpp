@@ -1,9 +1,8 @@
 #include "daemon/jobs/unit_run.hpp"
 
-#include <pwd.h>
-
 #include "common/error.hpp"
 #include "common/text/text.hpp"
+#include "daemon/policy/accounts.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -45,12 +44,7 @@ std::string invocation_of(const UnitObject &unit) {
 std::optional<uid_t> user_of_service(const UnitObject &unit, const std::string &user) {
     auto uid = static_cast<uid_t>(-1);
     bus_result(SD(bus_message_read)(unit.property("Service", "UID", "u").get(), "u", &uid));
-    if (uid != static_cast<uid_t>(-1)) return uid;
-    if (const auto number = parse_unsigned(user)) return static_cast<uid_t>(*number);
-    passwd entry{}, *found = nullptr;
-    std::string room(1 << 14, '\0');
-    getpwnam_r(user.c_str(), &entry, room.data(), room.size(), &found);
-    return found != nullptr ? std::optional(found->pw_uid) : std::nullopt;
+    return uid != static_cast<uid_t>(-1) ? uid : uid_named(user);
 }
 
 // A login session is of the user in whose slice it is; all else is root's.

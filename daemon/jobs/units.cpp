@@ -13,17 +13,18 @@ namespace {
 
 constexpr std::string_view unit_source = "unit ";
 
-JobRequest in_unit(JobRequest request, const UnitRun &run) {
-    if (request.id.empty()) request.id = run.name;
-    if (!request.uid) request.uid = run.uid;
-    request.cgroup = run.cgroup;
-    request.source = std::string(unit_source) + run.name;
-    return request;
+std::string start_in(const UnitRun &run, uid_t owner, v1::StartJobRequest request, Jobs &jobs) {
+    if (request.id().empty()) request.set_id(run.name);
+    request.set_uid(owner);
+    request.set_cgroup(run.cgroup);
+    jobs.start(request, std::string(unit_source) + run.name);
+    return request.id();
 }
 
 }  // namespace
 
-JobRequest placed_in_unit(JobRequest request, const std::string &unit) {
+std::string start_job_in_unit(const v1::StartJobRequest &request, Jobs &jobs) {
+    const std::string &unit = request.unit();
     constexpr std::size_t longest_name = 255;
     const auto is_allowed = [](unsigned char c) {
         return c < 128 && (std::isalnum(c) != 0 || contains(":-_.\\@", std::string(1, static_cast<char>(c))));
@@ -32,16 +33,12 @@ JobRequest placed_in_unit(JobRequest request, const std::string &unit) {
         throw Error(Fault::invalid, in_quotes(unit) + " is no unit's name", "see 'systemctl list-units'");
     const std::string name = is_service_or_scope(unit) ? unit : unit + ".service";
     const auto run = run_of_unit(Bus(), name);
-    if (!run || !(run->uid || request.uid)) {
+    if (!run || !(run->uid || request.has_uid())) {
         throw Error(Fault::not_found, "no service or scope " + in_quotes(name) + " is running",
                     "start it first; for a slice or a user's own unit, give its cgroup instead");
     }
-    return in_unit(std::move(request), *run);
+    return start_in(*run, request.has_uid() ? request.uid() : run->uid.value(), request, jobs);
 }
-
-UnitFollower::UnitFollower(const Bus &bus, Jobs &jobs, const JobTable &table,
-                           std::vector<std::string> patterns)
-    : bus_(bus), jobs_(jobs), table_(table), patterns_(std::move(patterns)) {}
 
 void UnitFollower::subscribe() {
     const auto on_signal = [](sd_bus_message *signal, void *follower, sd_bus_error *) {
@@ -91,7 +88,10 @@ void UnitFollower::follow(const std::string &unit) {
     }
     if (!run || !run->uid || !matches(unit) || !invocations_.emplace(unit, run->invocation).second) return;
     // Nobody has given it its CPUs, so it gives its user no rights.
-    if (its_jobs.empty()) jobs_.start(in_unit({.if_absent = true, .without_rights = true}, *run));
+    v1::StartJobRequest request;
+    request.set_if_absent(true);
+    request.set_without_rights(true);
+    if (its_jobs.empty()) start_in(*run, *run->uid, request, jobs_);
 }
 
 bool UnitFollower::catch_up() {

@@ -12,15 +12,16 @@ namespace hwtally::daemon {
 
 class Bus;
 
-// Fills in the cgroup of a running unit, and its user and name unless the request has an owner or an id. A
-// name without a suffix is a service's. Throws Error.
-JobRequest placed_in_unit(JobRequest request, const std::string &unit);
+// Starts it in the cgroup of a running unit, with its user and name unless the request has an owner or an id,
+// and gives the id. A name without a suffix is a service's. Throws Error.
+std::string start_job_in_unit(const v1::StartJobRequest &request, Jobs &jobs);
 
 // Starts a job for each unit that matches a pattern, and ends the job of any unit with it.
 class UnitFollower {
   public:
     // The bus must not be used once this object has gone.
-    UnitFollower(const Bus &bus, Jobs &jobs, const JobTable &table, std::vector<std::string> patterns);
+    UnitFollower(const Bus &bus, Jobs &jobs, const Engine &engine)
+        : bus_(bus), jobs_(jobs), table_(engine.jobs()), patterns_(engine.configuration().jobs.units) {}
     UnitFollower(const UnitFollower &) = delete;
 
     // Throws Error; Fault::not_found where systemd is not on the bus.
@@ -36,7 +37,7 @@ class UnitFollower {
     const Bus &bus_;
     Jobs &jobs_;
     const JobTable &table_;
-    const std::vector<std::string> patterns_;
+    const std::vector<std::string> &patterns_;
     std::set<std::string> changed_;
     // The run of each matching unit that has had its job, so that a job which an admin stops stays stopped.
     std::map<std::string, std::string> invocations_;

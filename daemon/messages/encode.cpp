@@ -4,7 +4,6 @@
 #include <set>
 
 #include "common/text/text.hpp"
-#include "daemon/messages/formulas.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -125,6 +124,19 @@ void encode(const Reading &reading, const std::vector<GroupPlan> &plans, v1::Rea
         encode(reading.groups[g].total, plans[g].counted, *group.mutable_total());
         for (const Row &row : reading.groups[g].cpus) encode(row, plans[g].counted, *group.add_cpus());
     }
+}
+
+int decode_number(std::uint32_t number) {
+    return static_cast<int>(std::min<std::uint32_t>(number, std::numeric_limits<int>::max()));
+}
+
+std::chrono::nanoseconds decode_duration(std::uint64_t ns) {
+    return std::chrono::nanoseconds(std::min<std::uint64_t>(ns, std::numeric_limits<std::int64_t>::max()));
+}
+
+GroupRequest decode(const v1::GroupSpec &message) {
+    if (message.has_file()) return {message.file().path(), message.file().text()};
+    return {message.name()};
 }
 
 }  // namespace hwtally::daemon

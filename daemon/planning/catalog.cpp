@@ -36,7 +36,7 @@ Catalog::Catalog(const Planner &planner, const std::string &site_folder)
     : planner_(planner), processor_(planner.processor()), path_(group_path(processor_, site_folder)) {}
 
 GroupPlan Catalog::load(const std::string &path, const Caller &caller) const {
-    return examine(path, read_group_file(path), caller);
+    return planner_.examine_file(path, read_group_file(path), caller);
 }
 
 std::string Catalog::working_groups(const Caller &caller) const {
@@ -62,6 +62,16 @@ GroupPlan Catalog::find(const std::string &name, const Caller &caller) const {
         throw Error(Fault::not_found, cause,
                     (has_guess ? error.remedy() + " " : "") + working_groups(caller));
     }
+}
+
+GroupPlan Catalog::examine(const GroupRequest &request, const Caller &caller) const {
+    constexpr std::size_t longest_path = 4096;
+    if (request.text && request.name.size() > longest_path) {
+        throw Error(Fault::invalid, formatted("a group file's path is longer than {} bytes", longest_path),
+                    "give a shorter one; it serves only as a name");
+    }
+    return request.text ? planner_.examine_file(request.name, *request.text, caller)
+                        : find(request.name, caller);
 }
 
 GroupPlan Catalog::overview(const Caller &caller) const {

@@ -16,12 +16,7 @@ class Catalog {
     const Planner &planner() const { return planner_; }
     void set_purpose(Purpose purpose) { planner_.set_purpose(std::move(purpose)); }
 
-    // name is a group's, or a list of events.
-    GroupPlan find(const std::string &name, const Caller &caller) const;
-    // A group file that a client has read.
-    GroupPlan examine(const std::string &path, std::string_view text, const Caller &caller) const {
-        return planner_.examine_file(path, text, caller);
-    }
+    GroupPlan examine(const GroupRequest &request, const Caller &caller) const;
     // The fullest first look that can be counted.
     GroupPlan overview(const Caller &caller) const;
     // Throws if nothing of the group can be counted, and names the groups that can.
@@ -32,6 +27,8 @@ class Catalog {
     std::vector<Ability> abilities(const Caller &caller) const;
 
   private:
+    // name is a group's, or a list of events.
+    GroupPlan find(const std::string &name, const Caller &caller) const;
     GroupPlan load(const std::string &path, const Caller &caller) const;
     std::string working_groups(const Caller &caller) const;
     std::optional<Error> cost_of_watchdog(const Caller &caller) const;

@@ -1,18 +1,13 @@
 #include "daemon/planning/planner.hpp"
 
-#include <algorithm>
 #include <cerrno>
-#include <map>
 
 #include "common/text/format.hpp"
-#include "common/text/text.hpp"
-#include "daemon/events/event_limits.hpp"
 #include "daemon/events/event_names.hpp"
 #include "daemon/events/event_syntax.hpp"
 #include "daemon/events/likwid_formulas.hpp"
 #include "daemon/planning/free_counters.hpp"
 #include "daemon/planning/packer.hpp"
-#include "daemon/planning/recipes.hpp"
 #include "daemon/sources/refusals.hpp"
 #include "groups/group_file.hpp"
 

@@ -2,7 +2,6 @@
 // which events share a kernel group.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -62,5 +61,8 @@ class Planner {
     Probe &probe_;
     Purpose purpose_;
 };
+
+// Throws if a reading of these groups, with a row for so many CPUs, would be too large.
+void check_reading_size(const std::vector<GroupPlan> &plans, std::size_t cpus);
 
 }  // namespace hwtally::daemon

@@ -2,9 +2,6 @@
 
 #include <sched.h>
 
-#include <algorithm>
-#include <climits>
-
 namespace hwtally::daemon {
 namespace {
 

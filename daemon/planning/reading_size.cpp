@@ -1,6 +1,6 @@
-#include "daemon/planning/reading_size.hpp"
-
+// Groups, events, metrics and CPUs multiply in a reading, so their product has a limit of its own.
 #include "common/text/format.hpp"
+#include "daemon/planning/planner.hpp"
 
 namespace hwtally::daemon {
 namespace {

@@ -19,22 +19,6 @@ namespace {
 
 constexpr const char *subuid_file = "/etc/subuid";
 
-// Ranges are sometimes laid over the uids of a directory service, whose users must not share one quota.
-bool has_user_entry(uid_t uid) {
-    passwd user{}, *found = nullptr;
-    std::vector<char> buffer(1 << 14);
-    getpwuid_r(uid, &user, buffer.data(), buffer.size(), &found);
-    return found != nullptr;
-}
-
-std::optional<uid_t> uid_named(const std::string &name) {
-    if (const auto number = parse_unsigned(name)) return static_cast<uid_t>(*number);
-    passwd user{}, *found = nullptr;
-    std::vector<char> buffer(1 << 14);
-    getpwnam_r(name.c_str(), &user, buffer.data(), buffer.size(), &found);
-    return found != nullptr ? std::optional(user.pw_uid) : std::nullopt;
-}
-
 // Of the outermost namespace below the daemon's, since its owner's other uids can make inner ones.
 std::optional<uid_t> owner_of_namespace(const Process &process) {
     const Descriptor own(open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC));
@@ -66,11 +50,13 @@ class Accounts {
         std::uint64_t first, count;
     };
 
-    // Root's containers get no share of root's freedom from limits.
+    // Root's containers get no share of root's freedom from limits. Ranges are sometimes laid over the uids
+    // of a
+    // directory service, whose users must not share one quota.
     uid_t remember(uid_t uid, std::optional<uid_t> owner) {
         constexpr std::size_t most_remembered = 1 << 17;
         if (owners_.size() >= most_remembered) owners_.clear();
-        const bool is_subordinate = owner && *owner != 0 && *owner != geteuid() && !has_user_entry(uid);
+        const bool is_subordinate = owner && *owner != 0 && *owner != geteuid() && !user_name(uid);
         return owners_[uid] = is_subordinate ? *owner : uid;
     }
 
@@ -111,6 +97,21 @@ Accounts &accounts() {
 }
 
 }  // namespace
+
+std::optional<std::string> user_name(uid_t uid) {
+    passwd user{}, *found = nullptr;
+    std::vector<char> buffer(1 << 14);
+    getpwuid_r(uid, &user, buffer.data(), buffer.size(), &found);
+    return found != nullptr ? std::optional<std::string>(user.pw_name) : std::nullopt;
+}
+
+std::optional<uid_t> uid_named(const std::string &name) {
+    if (const auto number = parse_unsigned(name); number && *number < 0xffffffff) return *number;
+    passwd user{}, *found = nullptr;
+    std::vector<char> buffer(1 << 14);
+    getpwnam_r(name.c_str(), &user, buffer.data(), buffer.size(), &found);
+    return found != nullptr ? std::optional(user.pw_uid) : std::nullopt;
+}
 
 bool is_unthrottled(uid_t uid) {
     return uid == 0 || uid == geteuid();

@@ -3,9 +3,16 @@
 
 #include <sys/types.h>
 
+#include <optional>
+#include <string>
+
 namespace hwtally::daemon {
 
 struct Caller;
+
+std::optional<std::string> user_name(uid_t uid);
+// The name may be a number.
+std::optional<uid_t> uid_named(const std::string &name);
 
 // Root and the daemon's own user, who could stop the daemon anyway.
 bool is_unthrottled(uid_t uid);

@@ -1,133 +1,145 @@
 #include "daemon/policy/configuration.hpp"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <sstream>
 
+#include "common/os/job_names.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
-#include "daemon/policy/toml_keys.hpp"
+#include "daemon/policy/toml.hpp"
 
 namespace hwtally::daemon {
 namespace {
 
-using Setters = std::map<std::string, std::function<void(const toml::node &)>>;
+using Setter = std::function<void(const toml::node &)>;
+using Setters = std::map<std::string, Setter>;
 
-std::uint64_t positive_number(const toml::node &node) {
-    constexpr std::int64_t largest = 1'000'000'000;
-    const std::int64_t number = node.value_exact<std::int64_t>().value_or(0);
-    if (number < 1 || number > largest) {
-        throw Error(Fault::invalid, "the value is not valid",
-                    formatted("give a number from 1 to {}", largest));
-    }
-    return static_cast<std::uint64_t>(number);
+void require_setting(bool is_valid, const std::string &remedy) {
+    if (!is_valid) throw Error(Fault::invalid, "the value is not valid", remedy);
 }
 
-bool truth_of(const toml::node &node) {
-    if (!node.is_boolean()) throw Error(Fault::invalid, "the value is not valid", "write true or false");
-    return node.value_or(false);
+std::int64_t number_of(const toml::node &value, std::int64_t least = 1, std::int64_t most = 1'000'000'000) {
+    const std::int64_t number = value.value_exact<std::int64_t>().value_or(0);
+    require_setting(number >= least && number <= most, formatted("give a number from {} to {}", least, most));
+    return number;
 }
 
-std::string text_of(const toml::node &node) {
-    if (const auto text = node.value_exact<std::string>()) return *text;
+std::string text_of(const toml::node &value) {
+    if (const auto text = value.value_exact<std::string>()) return *text;
     throw Error(Fault::invalid, "the value is not text", "put it in double quotes");
 }
 
-std::vector<std::string> texts_of(const toml::node &node, const std::string &example) {
-    if (!node.is_array()) throw Error(Fault::invalid, "the value is not a list", "write it as " + example);
+std::vector<std::string> texts_of(const toml::node &value, const std::string &example) {
+    if (!value.is_array()) throw Error(Fault::invalid, "the value is not a list", "write it as " + example);
     std::vector<std::string> texts;
-    for (const auto &entry : *node.as_array()) texts.push_back(text_of(entry));
+    for (const auto &entry : *value.as_array()) texts.push_back(text_of(entry));
     return texts;
 }
 
-Holders holders_of(const toml::node &node) {
-    Holders holders;
-    for (const auto &entry : texts_of(node, R"(["group:hwtally", "user:1000"])")) holders.add(entry);
-    return holders;
+// A number, or a duration in the field's unit; with the least and the most, where those are not the usual.
+template <typename Field>
+Setter number_into(Field &field, auto... range) {
+    return [&field, range...](const toml::node &value) { field = Field(number_of(value, range...)); };
+}
+
+Setter kibibytes_into(std::uint64_t &bytes) {
+    return [&bytes](const toml::node &value) { bytes = number_of(value) << 10; };
+}
+
+Setter truth_into(bool &field) {
+    return [&field](const toml::node &value) {
+        require_setting(value.is_boolean(), "write true or false");
+        field = value.value_or(false);
+    };
 }
 
 Setters job_setters(JobSettings &jobs) {
-    const auto number = [](std::uint64_t &field, int shift = 0) {
-        return [&field, shift](const toml::node &node) { field = positive_number(node) << shift; };
+    const auto groups = [&](const toml::node &value) {
+        jobs.groups = texts_of(value, R"(["CPI", "MEM"])");
+        require_setting(
+            !jobs.groups.empty() && jobs.groups.size() <= JobSettings::most_groups &&
+                std::ranges::count(jobs.groups, "") == 0,
+            formatted("name 1 to {} groups, or set jobs.count = false", JobSettings::most_groups));
     };
-
-    return {{"jobs.count", [&](const toml::node &node) { jobs.counts = truth_of(node); }},
-            {"jobs.groups",
-             [&](const toml::node &node) { jobs.set_groups(texts_of(node, R"(["CPI", "MEM"])")); }},
-            {"jobs.units",
-             [&](const toml::node &node) { jobs.set_units(texts_of(node, R"(["solver@*.service"])")); }},
-            {"jobs.period_ms", [&](const toml::node &node) { jobs.set_period(positive_number(node)); }},
-            {"jobs.system_cpus", [&](const toml::node &node) { jobs.set_system_cpus(text_of(node)); }},
-            {"jobs.descriptors", number(jobs.descriptors)},
-            {"jobs.samples", [&](const toml::node &node) { jobs.set_samples(positive_number(node)); }},
-            {"jobs.keep_days", number(jobs.retention.days)},
-            {"jobs.keep_samples_days", number(jobs.retention.series_days)},
-            {"jobs.user_kib", number(jobs.retention.user_bytes, 10)},
-            {"jobs.total_kib", number(jobs.retention.total_bytes, 10)},
-            {"jobs.spool", [&](const toml::node &node) { jobs.set_spool(text_of(node)); }},
-            {"jobs.node_name", [&](const toml::node &node) { jobs.set_node_name(text_of(node)); }}};
+    const auto units = [&](const toml::node &value) {
+        jobs.units = texts_of(value, R"(["solver@*.service"])");
+        require_setting(jobs.units.size() <= 256, "give at most 256 patterns");
+        for (const std::string &pattern : jobs.units) {
+            require_setting(
+                pattern.ends_with(".service") || pattern.ends_with(".scope") || pattern.ends_with('*'),
+                "end each pattern in .service, .scope or *");
+        }
+    };
+    const auto system_cpus = [&](const toml::node &value) {
+        const auto cpus = parse_range_list(trimmed(text_of(value)));
+        require_setting(cpus.has_value(), R"(write it as "0-1,64-65")");
+        jobs.system_cpus = cpus.value_or(std::vector<int>());
+        std::ranges::sort(jobs.system_cpus);
+    };
+    const auto spool = [&](const toml::node &value) {
+        jobs.spool = text_of(value);
+        require_setting(jobs.spool.empty() || jobs.spool.starts_with('/'), "give an absolute path");
+    };
+    const auto node_name = [&](const toml::node &value) {
+        jobs.node_name = text_of(value);
+        require_setting(expand_node_list(jobs.node_name).size() <= 1 && !contains(jobs.node_name, "["),
+                        "give the name of one node");
+    };
+    return {{"jobs.count", truth_into(jobs.counts)},
+            {"jobs.groups", groups},
+            {"jobs.units", units},
+            {"jobs.period_ms", number_into(jobs.period, 10, 3'600'000)},
+            {"jobs.system_cpus", system_cpus},
+            {"jobs.descriptors", number_into(jobs.descriptors)},
+            {"jobs.samples", number_into(jobs.samples, 2, 4096)},
+            {"jobs.keep_days", number_into(jobs.retention.days)},
+            {"jobs.keep_samples_days", number_into(jobs.retention.series_days)},
+            {"jobs.user_kib", kibibytes_into(jobs.retention.user_bytes)},
+            {"jobs.total_kib", kibibytes_into(jobs.retention.total_bytes)},
+            {"jobs.spool", spool},
+            {"jobs.node_name", node_name}};
 }
 
 Setters setters_of(Configuration &target) {
-    Setters setters = job_setters(target.jobs);
+    Setters setters{
+        {"quotas.requests_per_second", number_into(target.quotas.requests_per_second)},
+        {"sessions.shortest_period_us", number_into(target.shortest_period)},
+        {"sessions.energy_period_ms", number_into(target.energy_period)},
+        {"calibrations.user_kib", kibibytes_into(target.calibrations.user_bytes)},
+        {"calibrations.total_kib", kibibytes_into(target.calibrations.total_bytes)},
+        {"markers.revocable", truth_into(target.markers_are_revocable)},
+        {"registers.enabled", truth_into(target.registers.is_enabled)},
+        {"registers.usual_lease_s", number_into(target.registers.usual_lease)},
+        {"registers.longest_lease_s", number_into(target.registers.longest_lease)},
+        {"groups.site_folder", [&](const toml::node &value) { target.site_groups = text_of(value); }}};
+    setters.merge(job_setters(target.jobs));
     for (std::size_t i = 0; i < right_names.size(); ++i) {
-        setters[formatted("rights.{}", right_names[i])] = [&target, i](const toml::node &node) {
-            target.policy.set(static_cast<Right>(i), holders_of(node));
+        setters[formatted("rights.{}", right_names[i])] = [&target, i](const toml::node &value) {
+            Holders holders;
+            for (const auto &entry : texts_of(value, R"(["group:hwtally", "user:1000"])")) holders.add(entry);
+            target.policy.set(static_cast<Right>(i), holders);
         };
     }
-    for (std::size_t i = 0; i < resource_names.size(); ++i) {
-        setters[formatted("quotas.{}", resource_names[i])] = [&target, i](const toml::node &node) {
-            target.quotas.most.at(i) = positive_number(node);
-        };
-    }
-    setters["quotas.requests_per_second"] = [&](const toml::node &node) {
-        target.quotas.requests_per_second = positive_number(node);
-    };
-    setters["sessions.shortest_period_us"] = [&](const toml::node &node) {
-        target.shortest_period = std::chrono::microseconds(positive_number(node));
-    };
-    setters["sessions.energy_period_ms"] = [&](const toml::node &node) {
-        target.energy_period = std::chrono::milliseconds(positive_number(node));
-    };
-    setters["calibrations.user_kib"] = [&](const toml::node &node) {
-        target.calibrations.user_bytes = positive_number(node) << 10;
-    };
-    setters["calibrations.total_kib"] = [&](const toml::node &node) {
-        target.calibrations.total_bytes = positive_number(node) << 10;
-    };
-    setters["markers.revocable"] = [&](const toml::node &node) {
-        target.markers_are_revocable = truth_of(node);
-    };
-    setters["registers.enabled"] = [&](const toml::node &node) {
-        target.registers.is_enabled = truth_of(node);
-    };
-    setters["registers.usual_lease_s"] = [&](const toml::node &node) {
-        target.registers.usual_lease = std::chrono::seconds(positive_number(node));
-    };
-    setters["registers.longest_lease_s"] = [&](const toml::node &node) {
-        target.registers.longest_lease = std::chrono::seconds(positive_number(node));
-    };
-    setters["groups.site_folder"] = [&](const toml::node &node) { target.site_groups = text_of(node); };
+    for (std::size_t i = 0; i < resource_names.size(); ++i)
+        setters[formatted("quotas.{}", resource_names[i])] = number_into(target.quotas.most.at(i));
     return setters;
 }
 
-std::string as_written(const toml::node &node) {
+std::string as_written(const toml::node &value) {
     std::ostringstream text;
-    text << toml::toml_formatter(node);
+    text << toml::toml_formatter(value);
     return text.str();
 }
 
 void apply_table(const std::string &path, const std::string &prefix, const toml::table &table,
                  const Setters &setters, std::map<std::string, std::string> &seen) {
-    for (const auto &[key, node] : table) {
+    for (const auto &[key, value] : table) {
         const std::string name = prefix + lowercase(key.str());
         const std::string place = formatted("{}:{}: {}", path, key.source().begin.line, printable(name));
         const auto setter = setters.find(name);
-        if (setter == setters.end() && node.is_table()) {
-            apply_table(path, name + ".", *node.as_table(), setters, seen);
+        if (setter == setters.end() && value.is_table()) {
+            apply_table(path, name + ".", *value.as_table(), setters, seen);
             continue;
         }
         if (setter == setters.end()) {
@@ -137,10 +149,10 @@ void apply_table(const std::string &path, const std::string &prefix, const toml:
             throw Error(Fault::invalid, place + ": no such setting",
                         "use one of " + joined(nearest.empty() ? known : nearest, ", "));
         }
-        if (!seen.emplace(name, as_written(node)).second)
+        if (!seen.emplace(name, as_written(value)).second)
             throw Error(Fault::invalid, place + ": set twice", "remove one");
         try {
-            setter->second(node);
+            setter->second(value);
         } catch (const Error &error) {
             throw error.at(place);
         }
@@ -150,16 +162,10 @@ void apply_table(const std::string &path, const std::string &prefix, const toml:
 }  // namespace
 
 void Configuration::apply(const std::string &path, std::string_view text) {
-    check_toml_keys(path, text);
-    try {
-        apply_table(path, "", toml::parse(text), setters_of(*this), written);
-        if (registers.is_enabled && !written.contains("rights.tune"))
-            policy.set(Right::tune, Holders::default_group("hwtally-tune"));
-    } catch (const toml::parse_error &error) {
-        throw Error(Fault::invalid,
-                    formatted("{}:{}: {}", path, error.source().begin.line, error.description()),
-                    "the file is TOML, in UTF-8; share/hwtally/accessd.toml is an example");
-    }
+    const char *remedy = "the file is TOML, in UTF-8; share/hwtally/accessd.toml is an example";
+    apply_table(path, "", parse_toml(path, text, remedy), setters_of(*this), written);
+    if (registers.is_enabled && !written.contains("rights.tune"))
+        policy.set(Right::tune, Holders::default_group("hwtally-tune"));
 }
 
 std::vector<std::string> Configuration::differences_from(const Configuration &other) const {

@@ -43,68 +43,56 @@ void Quotas::check_file_limit(std::uint64_t more_files) const {
     }
 }
 
+Quotas::Grant Quotas::grant(std::uint64_t files, std::function<void()> give_back) {
+    files_used_ += files;
+    return {this, [this, files, undo = std::move(give_back)](void *) {
+                const std::lock_guard lock(mutex_);
+                files_used_ -= files;
+                undo();
+            }};
+}
+
 Quotas::Grant Quotas::take(uid_t uid, Resource resource, std::uint64_t amount) {
     uid = account_of(uid);
     const auto index = static_cast<std::size_t>(resource);
-    {
-        const std::lock_guard lock(mutex_);
-        const auto account = used_.find(uid);
-        const std::uint64_t used = account == used_.end() ? 0 : account->second.at(index);
-        check_file_limit(files_of(resource, amount));
-        if (used + amount > limits_.most.at(index)) {
-            throw Error(Fault::exhausted,
-                        formatted("uid {} holds {} {} and needs {} more, but its quota is {}", uid, used,
-                                  resource_names.at(index), amount, limits_.most.at(index)),
-                        formatted("end other measurements (see 'hwtally status'), or ask an admin to raise "
-                                  "quotas.{} in accessd.toml",
-                                  resource_names.at(index)));
-        }
-        used_[uid].at(index) += amount;
-        files_used_ += files_of(resource, amount);
+    const std::lock_guard lock(mutex_);
+    const auto account = used_.find(uid);
+    const std::uint64_t used = account == used_.end() ? 0 : account->second.at(index);
+    check_file_limit(files_of(resource, amount));
+    if (used + amount > limits_.most.at(index)) {
+        throw Error(Fault::exhausted,
+                    formatted("uid {} holds {} {} and needs {} more, but its quota is {}", uid, used,
+                              resource_names.at(index), amount, limits_.most.at(index)),
+                    formatted("end other measurements (see 'hwtally status'), or ask an admin to raise "
+                              "quotas.{} in accessd.toml",
+                              resource_names.at(index)));
     }
-    return {this, [this, uid, resource, amount](void *) { give_back(uid, resource, amount); }};
+    used_[uid].at(index) += amount;
+    return grant(files_of(resource, amount), [this, uid, index, amount] {
+        used_[uid].at(index) -= amount;
+        if (used_[uid] == Amounts{}) used_.erase(uid);
+    });
 }
 
 Quotas::Grant Quotas::take_for_daemon(std::uint64_t descriptors) {
-    {
-        const std::lock_guard lock(mutex_);
-        check_file_limit(descriptors);
-        files_used_ += descriptors;
-    }
-    return {this, [this, descriptors](void *) {
-                const std::lock_guard lock(mutex_);
-                files_used_ -= descriptors;
-            }};
+    const std::lock_guard lock(mutex_);
+    check_file_limit(descriptors);
+    return grant(descriptors, [] {});
 }
 
 Quotas::Grant Quotas::take_for_jobs(std::uint64_t descriptors, std::uint64_t budget) {
-    {
-        const std::lock_guard lock(mutex_);
-        if (const std::uint64_t most = std::min(budget, file_limit_ / 2);
-            files_of_jobs_ + descriptors > most) {
-            throw Error(Fault::exhausted,
-                        formatted("the job needs {} descriptors, but all jobs together may have only {}",
-                                  descriptors, most),
-                        most == budget ? "count fewer groups, or raise jobs.descriptors in accessd.toml"
-                                       : "count fewer groups, or raise the daemon's limit on open files "
-                                         "(LimitNOFILE), of which jobs get half");
-        }
-        check_file_limit(descriptors);
-        files_used_ += descriptors;
-        files_of_jobs_ += descriptors;
-    }
-    return {this, [this, descriptors](void *) {
-                const std::lock_guard lock(mutex_);
-                files_used_ -= descriptors;
-                files_of_jobs_ -= descriptors;
-            }};
-}
-
-void Quotas::give_back(uid_t uid, Resource resource, std::uint64_t amount) {
     const std::lock_guard lock(mutex_);
-    used_[uid].at(static_cast<std::size_t>(resource)) -= amount;
-    files_used_ -= files_of(resource, amount);
-    if (used_[uid] == Amounts{}) used_.erase(uid);
+    if (const std::uint64_t most = std::min(budget, file_limit_ / 2); files_of_jobs_ + descriptors > most) {
+        throw Error(Fault::exhausted,
+                    formatted("the job needs {} descriptors, but all jobs together may have only {}",
+                              descriptors, most),
+                    most == budget ? "count fewer groups, or raise jobs.descriptors in accessd.toml"
+                                   : "count fewer groups, or raise the daemon's limit on open files "
+                                     "(LimitNOFILE), of which jobs get half");
+    }
+    check_file_limit(descriptors);
+    files_of_jobs_ += descriptors;
+    return grant(descriptors, [this, descriptors] { files_of_jobs_ -= descriptors; });
 }
 
 Quotas::Grant Quotas::take_for_timer(uid_t uid, std::uint64_t counters, std::chrono::nanoseconds &period) {
@@ -121,10 +109,7 @@ Quotas::Grant Quotas::take_for_timer(uid_t uid, std::uint64_t counters, std::chr
                                                     always_granted);
     const double rate = reads / Seconds(period).count();
     counter_reads_[uid] += rate;
-    return {this, [this, uid, rate](void *) {
-                const std::lock_guard ending(mutex_);
-                counter_reads_[uid] -= rate;
-            }};
+    return grant(0, [this, uid, rate] { counter_reads_[uid] -= rate; });
 }
 
 void Quotas::admit_request(uid_t uid) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -63,9 +64,10 @@ class Quotas {
     void set_limits(const QuotaLimits &limits);
 
   private:
-    // The caller holds the lock.
+    // The caller of these holds the lock.
     void check_file_limit(std::uint64_t more_files) const;
-    void give_back(uid_t uid, Resource resource, std::uint64_t amount);
+    // Takes the files. At the grant's end they are given back, and give_back is called under the lock.
+    Grant grant(std::uint64_t files, std::function<void()> give_back);
 
     const std::uint64_t file_limit_;
     mutable std::mutex mutex_;

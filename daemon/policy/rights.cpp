@@ -1,22 +1,18 @@
 #include "daemon/policy/rights.hpp"
 
 #include <grp.h>
-#include <pwd.h>
 
 #include <algorithm>
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "daemon/policy/accounts.hpp"
 
 namespace hwtally::daemon {
 namespace {
 
-std::optional<unsigned> look_up(bool is_user, const std::string &name) {
+std::optional<gid_t> gid_named(const std::string &name) {
     if (const auto number = parse_unsigned(name); number && *number < 0xffffffff) return *number;
-    if (is_user) {
-        const passwd *user = getpwnam(name.c_str());
-        return user != nullptr ? std::optional(user->pw_uid) : std::nullopt;
-    }
     const group *found = getgrnam(name.c_str());
     return found != nullptr ? std::optional(found->gr_gid) : std::nullopt;
 }
@@ -25,7 +21,7 @@ std::optional<unsigned> look_up(bool is_user, const std::string &name) {
 
 Holders Holders::default_group(const std::string &name) {
     Holders holders;
-    if (const auto gid = look_up(false, name)) holders.groups.insert(*gid);
+    if (const auto gid = gid_named(name)) holders.groups.insert(*gid);
     holders.names.push_back("group:" + name);
     return holders;
 }
@@ -35,7 +31,7 @@ void Holders::add(const std::string &entry) {
     if (equal_ignoring_case(entry, "everyone")) {
         everyone = true;
     } else if (kind == "user:" || kind == "group:") {
-        const auto id = look_up(kind == "user:", entry.substr(kind.size()));
+        const auto id = (kind == "user:" ? uid_named : gid_named)(entry.substr(kind.size()));
         if (!id)
             throw Error(Fault::invalid, "there is no " + in_quotes(entry), "create it, or give its number");
         (kind == "user:" ? users : groups).insert(*id);

@@ -6,7 +6,6 @@
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
-#include "daemon/events/sharing.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -126,9 +125,9 @@ Error RegisterAccess::explain(const Register &place, ssize_t result, bool was_wr
 }
 
 std::vector<int> RegisterAccess::cpus_sharing(const Msr &msr, int cpu) const {
-    const auto cpus = cpus_around(cpu, msr.scope_file, node_.roots());
+    const auto cpus = node_.cpus_around(cpu, msr.scope_file);
     // Old kernels know no dies, and some machines no caches. The socket errs on the safe side.
-    return std::ranges::binary_search(cpus, cpu) ? cpus : cpus_of_socket(cpu, node_.roots());
+    return std::ranges::binary_search(cpus, cpu) ? cpus : node_.cpus_of_socket(cpu);
 }
 
 std::vector<std::vector<int>> RegisterAccess::domains_of(const Msr &msr) const {

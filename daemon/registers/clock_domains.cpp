@@ -16,9 +16,7 @@ class CpuFolder {
     CpuFolder(const RegisterAccess &access, std::string name)
         : name_(std::move(name)), path_(knob_path(access, name_)) {}
 
-    std::vector<std::string> entries() const {
-        return list_folder(path_).value_or(std::vector<std::string>());
-    }
+    std::vector<std::string> entries() const { return names_in(path_); }
     std::string text(std::string_view file) const { return read_setting(formatted("{}/{}", path_, file)); }
     std::uint64_t number(std::string_view file) const { return parse_unsigned(text(file)).value_or(0); }
     template <typename Number>

@@ -23,8 +23,7 @@ std::uint64_t largest_in(const RegisterAccess &access, const std::string &file) 
 }  // namespace
 
 void ConfiguredLimits::remember_all() {
-    for (const auto &policy :
-         list_folder(knob_path(access_, "cpufreq")).value_or(std::vector<std::string>())) {
+    for (const auto &policy : names_in(knob_path(access_, "cpufreq"))) {
         for (const char *name : {"scaling_min_freq", "scaling_max_freq"}) {
             const std::string file = formatted("cpufreq/{}/{}", policy, name);
             seen_[file] = largest_in(access_, file);

@@ -6,7 +6,7 @@
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
-#include "daemon/registers/energy_counters.hpp"
+#include "daemon/registers/direct_pmu.hpp"
 #include "daemon/systemd/journal.hpp"
 
 namespace hwtally::daemon {
@@ -24,14 +24,13 @@ bool leads_to_registers(const std::string &link) {
 // Hardware does not tell who has programmed it. These are the processes that could have.
 std::vector<std::string> holders_of_registers(const FileRoots &roots) {
     std::vector<std::string> holders;
-    for (const std::string &pid : list_folder(roots.proc).value_or(std::vector<std::string>())) {
+    for (const std::string &pid : names_in(roots.proc)) {
         if (!parse_unsigned(pid) || pid == std::to_string(getpid())) continue;
         const std::string folder = formatted("{}/{}", roots.proc, pid);
         const auto is_register = [&](const std::string &fd) {
             return leads_to_registers(formatted("{}/fd/{}", folder, fd));
         };
-        if (std::ranges::any_of(list_folder(folder + "/fd").value_or(std::vector<std::string>()),
-                                is_register))
+        if (std::ranges::any_of(names_in(folder + "/fd"), is_register))
             holders.push_back(formatted("{} (pid {})", printable(read_setting(folder + "/comm")), pid));
     }
     return holders;
@@ -61,7 +60,7 @@ void DirectCounters::release_leftovers() {
 }
 
 std::vector<DirectPmu> DirectCounters::find_pmus() {
-    if (!hardware_.is_private) release_leftovers();
+    if (!hardware_.configuration.is_private) release_leftovers();
     obstacle_ = hardware_.obstacle_to_changing;
     if (obstacle_) return {};
 

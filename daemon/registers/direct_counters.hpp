@@ -1,10 +1,10 @@
 // Counts through the registers what the kernel has no driver for.
 #pragma once
 
+#include "daemon/events/power_facts.hpp"
 #include "daemon/policy/rights.hpp"
 #include "daemon/registers/hardware.hpp"
 #include "daemon/registers/polled_counters.hpp"
-#include "daemon/registers/temperatures.hpp"
 #include "daemon/registers/uncore_counters.hpp"
 
 namespace hwtally::daemon {
@@ -18,7 +18,6 @@ class DirectCounters {
     // Both have the kernel's PMUs and the direct ones.
     PerfEvent &perf() { return perf_; }
     const Node &node() const { return node_; }
-    void add_temperatures(SocketFacts &socket) const { add_direct_temperatures(hardware_, socket); }
     // For doctor: whether they work, and what competes for them.
     std::vector<Ability> abilities(bool with_processes);
 
@@ -33,5 +32,9 @@ class DirectCounters {
     PolledCounters perf_;
     Node node_;
 };
+
+// Where the kernel has no driver for the socket's sensors, and register access is on, reads those of its
+// MSRs.
+void add_direct_temperatures(const Hardware &hardware, v1::Socket &socket);
 
 }  // namespace hwtally::daemon

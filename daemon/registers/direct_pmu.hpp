@@ -37,4 +37,7 @@ struct DirectPmu {
     std::function<std::unique_ptr<RawCounter>(std::uint64_t config, int cpu)> open;
 };
 
+// Those for energy that the CPU has and the kernel lacks. Throws if the registers can't be read.
+std::vector<DirectPmu> direct_energy_pmus(const RegisterAccess &access);
+
 }  // namespace hwtally::daemon

@@ -1,10 +1,9 @@
-#include "daemon/registers/energy_counters.hpp"
-
-#include <algorithm>
+// RAPL through its MSRs, with the names, codes and unit of the kernel's driver.
 #include <cerrno>
 #include <cmath>
 
 #include "common/text/format.hpp"
+#include "daemon/registers/direct_pmu.hpp"
 
 namespace hwtally::daemon {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "daemon/messages/encode.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -51,25 +52,27 @@ Error not_switchable(const std::string &name, const std::vector<PlacedFeature> &
 
 }  // namespace
 
-std::vector<FeatureState> read_features(const RegisterAccess &access, const std::vector<int> &cpus,
-                                        const std::optional<Error> &obstacle) {
-    std::vector<FeatureState> states;
+void read_features(const RegisterAccess &access, const std::vector<int> &cpus,
+                   const std::optional<Error> &obstacle, v1::GetFeaturesResponse &response) {
     for (const auto &feature : features_here(access)) {
         const auto &[msr, bit] = feature;
-        FeatureState &state =
-            states.emplace_back(FeatureState{*bit, feature.is_switchable(), {}, {}, obstacle});
+        v1::Feature &state = *response.add_features();
+        state.set_name(bit->name);
+        state.set_title(bit->title);
+        state.set_is_switchable(feature.is_switchable());
+        state.set_tells_support(bit->tells_support);
+        if (obstacle) encode(*obstacle, *state.mutable_obstacle());
         if (obstacle) continue;
         const bool can_be_on = !msr->on_needs_cpuid || access.has(*msr->on_needs_cpuid);
         for (const int cpu : cpus_having(*msr, cpus, access.node())) {
             try {
                 const bool is_set = (access.peek(cpu, msr->address) & bit->mask) != 0;
-                (can_be_on && is_set != bit->is_inverted ? state.on_cpus : state.off_cpus).push_back(cpu);
+                can_be_on &&is_set != bit->is_inverted ? state.add_on_cpus(cpu) : state.add_off_cpus(cpu);
             } catch (const Error &error) {
-                if (!state.obstacle) state.obstacle = error;
+                if (!state.has_obstacle()) encode(error, *state.mutable_obstacle());
             }
         }
     }
-    return states;
 }
 
 std::vector<Setting> feature_settings(const RegisterAccess &access, const std::vector<int> &cpus,

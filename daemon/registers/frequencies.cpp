@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <cmath>
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"

@@ -21,17 +21,17 @@ Error needs_system_daemon(const char *cause) {
 }  // namespace
 
 // Nothing restarts a private daemon that was killed, and it knows of no other's leases. So it only reads.
-Hardware::Hardware(DeviceFiles &files, const Node &node, const RegisterSettings &settings, Store &store,
-                   bool of_private_daemon)
-    : is_private(of_private_daemon),
-      obstacle_to_reading(!is_private      ? switched_off(settings)
-                          : geteuid() == 0 ? std::nullopt
-                                           : std::optional(needs_system_daemon(
-                                                 "reading registers needs root or a system daemon"))),
+Hardware::Hardware(DeviceFiles &files, const Node &node, const Configuration &of_daemon, Store &store)
+    : configuration(of_daemon),
+      obstacle_to_reading(!configuration.is_private ? switched_off(configuration.registers)
+                          : geteuid() == 0          ? std::nullopt
+                                                    : std::optional(needs_system_daemon(
+                                                          "reading registers needs root or a system daemon"))),
       obstacle_to_changing(
-          is_private ? needs_system_daemon(
-                           "changing settings needs a system daemon, which can restore them after a crash")
-                     : switched_off(settings)),
+          configuration.is_private
+              ? needs_system_daemon(
+                    "changing settings needs a system daemon, which can restore them after a crash")
+              : switched_off(configuration.registers)),
       access(files, node),
       undo_log(store, node.roots()) {}
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/policy/register_settings.hpp"
+#include "daemon/policy/configuration.hpp"
 #include "daemon/registers/access.hpp"
 #include "daemon/registers/undo_log.hpp"
 
@@ -8,10 +8,9 @@ namespace hwtally::daemon {
 
 // The registers, as far as this daemon may use them.
 struct Hardware {
-    Hardware(DeviceFiles &files, const Node &node, const RegisterSettings &settings, Store &store,
-             bool of_private_daemon);
+    Hardware(DeviceFiles &files, const Node &node, const Configuration &of_daemon, Store &store);
 
-    const bool is_private;
+    const Configuration &configuration;
     const std::optional<Error> obstacle_to_reading;
     const std::optional<Error> obstacle_to_changing;
     const RegisterAccess access;

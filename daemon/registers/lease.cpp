@@ -1,8 +1,5 @@
 #include "daemon/registers/lease.hpp"
 
-#include <pwd.h>
-
-#include <array>
 #include <set>
 
 #include "common/text/format.hpp"
@@ -30,13 +27,6 @@ std::string Lease::term_text() const {
     if (term == Term::lasting) return "until it is undone";
     return formatted("for another {} s",
                      std::chrono::ceil<std::chrono::seconds>(deadline - Clock::now()).count());
-}
-
-std::string user_text(uid_t uid) {
-    passwd user{}, *found = nullptr;
-    std::array<char, 4096> buffer;
-    getpwuid_r(uid, &user, buffer.data(), buffer.size(), &found);
-    return found == nullptr ? formatted("uid {}", uid) : formatted("{} (uid {})", user.pw_name, uid);
 }
 
 }  // namespace hwtally::daemon

@@ -34,7 +34,4 @@ struct Lease : LeaseRow {
     std::string term_text() const;
 };
 
-// "alice (uid 1000)"
-std::string user_text(uid_t uid);
-
 }  // namespace hwtally::daemon

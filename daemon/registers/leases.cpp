@@ -21,6 +21,11 @@ void log_lease(Priority priority, std::string_view event, const Lease &lease, co
              {"CPUS", range_list(lease.cpus())}});
 }
 
+std::string user_text(uid_t uid) {
+    const auto name = user_name(uid);
+    return name ? formatted("{} (uid {})", *name, uid) : formatted("uid {}", uid);
+}
+
 std::vector<Setting> those_with_values(std::vector<Setting> settings) {
     std::erase_if(settings, [](const Setting &setting) { return setting.wanted.empty(); });
     return settings;

@@ -13,9 +13,6 @@ constexpr std::chrono::seconds poll_period(1);
 
 }  // namespace
 
-PolledCounters::PolledCounters(PerfEvent &kernel, DeviceFiles &clock, std::vector<DirectPmu> pmus)
-    : kernel_(kernel), clock_(clock), pmus_(std::move(pmus)) {}
-
 std::vector<Pmu> PolledCounters::pmus() const {
     std::vector<Pmu> described;
     for (const DirectPmu &direct : pmus_) {

@@ -14,7 +14,8 @@ namespace hwtally::daemon {
 // no wrap is missed; a time in which it could not be followed counts as multiplexed out.
 class PolledCounters final : public PerfEvent {
   public:
-    PolledCounters(PerfEvent &kernel, DeviceFiles &clock, std::vector<DirectPmu> pmus);
+    PolledCounters(PerfEvent &kernel, DeviceFiles &clock, std::vector<DirectPmu> pmus)
+        : kernel_(kernel), clock_(clock), pmus_(std::move(pmus)) {}
 
     // With their types.
     std::vector<Pmu> pmus() const;

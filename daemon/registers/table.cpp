@@ -1,21 +1,22 @@
 #include "daemon/registers/table.hpp"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 
 #include "common/error.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "daemon/events/cpu_library.hpp"
+#include "daemon/policy/toml.hpp"
 
 namespace hwtally::daemon {
 namespace {
 
 using TomlView = toml::node_view<const toml::node>;
 
+constexpr const char *table_remedy = "install hwtally's register tables again";
+
 Error damaged_table(const std::string &place, std::string_view cause) {
-    return {Fault::invalid, formatted("{}: {}", place, cause), "install hwtally's register tables again"};
+    return {Fault::invalid, formatted("{}: {}", place, cause), table_remedy};
 }
 
 class TableReader {
@@ -130,16 +131,6 @@ class TableReader {
     toml::table counters_;
 };
 
-toml::table parse_table_file(const std::string &path) {
-    const auto text = read_file(path);
-    if (!text) throw damaged_table(path, errno_text(errno));
-    try {
-        return toml::parse(*text);
-    } catch (const toml::parse_error &error) {
-        throw damaged_table(formatted("{}:{}", path, error.source().begin.line), error.description());
-    }
-}
-
 }  // namespace
 
 const Msr *RegisterTable::find(std::string_view name) const {
@@ -167,7 +158,9 @@ RegisterTable read_register_table(const std::string &cpu_id) {
     for (const std::string &name : *names) {
         if (!name.ends_with(".toml")) continue;
         const std::string path = formatted("{}/{}", folder, name);
-        const toml::table file = parse_table_file(path);
+        const auto text = read_file(path);
+        if (!text) throw damaged_table(path, errno_text(errno));
+        const toml::table file = parse_toml(path, *text, table_remedy);
         for (const auto &[model, part] : file) {
             const auto match = TomlView(part)["match"].value<std::string>();
             if (match && cpu_id_matches(cpu_id, *match, path)) return TableReader(path, file).read(model);

@@ -5,6 +5,7 @@
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "daemon/messages/encode.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -14,14 +15,15 @@ bool is_frequency_change(const Change &change) {
 }
 
 // Features in capitals, and all else without.
-std::vector<Change> normalized(std::vector<Change> changes) {
-    if (changes.empty() || changes.size() > Tuner::most_changes) {
-        throw Error(Fault::invalid, formatted("a lease has {} changes", changes.size()),
+std::vector<Change> normalized(const google::protobuf::RepeatedPtrField<v1::Change> &asked) {
+    if (asked.empty() || asked.size() > Tuner::most_changes) {
+        throw Error(Fault::invalid, formatted("a lease has {} changes", asked.size()),
                     formatted("give from 1 to {}", Tuner::most_changes));
     }
     std::set<std::string> seen;
-    for (Change &change : changes) {
-        change = {lowercase(change.name), lowercase(change.value)};
+    std::vector<Change> changes;
+    for (const v1::Change &written : asked) {
+        Change &change = changes.emplace_back(Change{lowercase(written.name()), lowercase(written.value())});
         for (char &letter : change.name) {
             if (letter >= 'a' && letter <= 'z' && !is_frequency_change(change)) letter -= 'a' - 'A';
         }
@@ -49,27 +51,19 @@ std::vector<int> allowed_cpus_of(const std::optional<Process> &process) {
 
 }  // namespace
 
-Tuner::Tuner(Hardware &hardware, const Configuration &configuration, JobTable &jobs, const Quotas &quotas)
+Tuner::Tuner(Hardware &hardware, JobTable &jobs, const Quotas &quotas)
     : hardware_(hardware),
       access_(hardware.access),
-      configuration_(configuration),
+      configuration_(hardware.configuration),
       jobs_(jobs),
       leases_(hardware.access, hardware.undo_log, quotas) {
-    if (!hardware.is_private) leases_.recover();
+    if (!configuration_.is_private) leases_.recover();
 }
 
-std::vector<int> Tuner::checked_cpus(std::vector<int> cpus) const {
-    cpus = access_.node().checked_cpus(cpus);
+std::vector<int> Tuner::checked_cpus(const google::protobuf::RepeatedField<std::uint32_t> &asked) const {
+    auto cpus = access_.node().checked_cpus({asked.begin(), asked.end()});
     std::ranges::sort(cpus);
     return cpus;
-}
-
-std::vector<FeatureState> Tuner::features(const std::vector<int> &cpus) const {
-    return read_features(access_, cpus, hardware_.obstacle_to_reading);
-}
-
-std::vector<ClockDomain> Tuner::core_clocks(const std::vector<int> &cpus) const {
-    return daemon::core_clocks(access_, cpus);
 }
 
 std::vector<ClockDomain> Tuner::uncore_clocks(const std::vector<int> &cpus) const {
@@ -114,15 +108,16 @@ std::vector<Setting> Tuner::settings_for(const std::vector<int> &cpus,
     return settings;
 }
 
-void Tuner::set_term(Lease &lease, const LeaseRequest &request, const Caller &caller) const {
+void Tuner::set_term(Lease &lease, const v1::BeginLeaseRequest &request, const Caller &caller) const {
     using namespace std::chrono_literals;
     constexpr std::chrono::seconds longest_of_admin = 24h * 366;
-    if ((request.term == Term::time) != (request.duration > 0ns))
+    const auto duration = decode_duration(request.duration_ns());
+    const bool is_usual = request.term() == v1::TERM_USUAL;
+    if ((request.term() == v1::TERM_TIME) != (duration > 0ns))
         throw Error(Fault::invalid, "a lease for a time needs a duration, and no other has one",
                     "give both or neither");
     const auto job = jobs_.job_of(caller.pid);
-    lease.term = request.term.value_or(job ? Term::job : Term::time);
-    if (lease.term == Term::connection) lease.connection = request.connection;
+    lease.term = !is_usual ? static_cast<Term>(request.term()) : job ? Term::job : Term::time;
     if (lease.term == Term::job) {
         if (!job) {
             throw Error(Fault::not_found, "this process is in no job that the daemon knows",
@@ -137,14 +132,14 @@ void Tuner::set_term(Lease &lease, const LeaseRequest &request, const Caller &ca
     const auto longest = configuration_.policy.allows(caller, Right::administer)
                              ? longest_of_admin
                              : configuration_.registers.longest_lease;
-    if (request.duration > longest) {
+    if (duration > longest) {
         throw Error(Fault::denied, formatted("you may hold a lease for at most {} s", longest.count()),
                     "give a shorter time, or the program that needs the change");
     }
     const auto now = Lease::Clock::now();
     const auto usual = std::min<std::chrono::seconds>(configuration_.registers.usual_lease, longest);
-    lease.deadline = now + (request.term ? request.duration : usual);
-    if (!request.term) lease.latest_deadline = now + longest;
+    lease.deadline = now + (is_usual ? usual : duration);
+    if (is_usual) lease.latest_deadline = now + longest;
 }
 
 std::optional<Error> Tuner::objection_to(const Lease &lease) const {
@@ -169,13 +164,16 @@ std::optional<Error> Tuner::objection_to(const Lease &lease) const {
     return std::nullopt;
 }
 
-Lease Tuner::begin(const LeaseRequest &request, const Caller &caller) {
+Lease Tuner::begin(const v1::BeginLeaseRequest &request, const Caller &caller, const void *connection) {
+    if (!v1::Term_IsValid(request.term()))
+        throw Error(Fault::invalid, "the lease's term is unknown", "choose one of the enum Term");
     if (const auto obstacle = obstacle_to_tuning(caller)) throw Error(*obstacle);
-    Lease lease{{.uid = caller.uid, .changes = normalized(request.changes)}};
+    Lease lease{{.uid = caller.uid, .changes = normalized(request.changes())}};
     lease.gid = caller.gid;
     lease.groups = caller.groups;
-    lease.settings = settings_for(checked_cpus(request.cpus), lease.changes);
+    lease.settings = settings_for(checked_cpus(request.cpus()), lease.changes);
     set_term(lease, request, caller);
+    if (lease.term == Term::connection) lease.connection = connection;
     if (const auto objection = objection_to(lease)) throw Error(*objection);
     lease = leases_.begin(std::move(lease));
     // The right may have gone meanwhile.
@@ -219,7 +217,7 @@ std::vector<Ability> Tuner::abilities(const Caller &caller) const {
         {"prefetchers", obstacle_to([&] {
              return feature_settings(access_, first, {"ALL", "off"}).front().knob;
          })},
-        {"core frequency", obstacle_to([&] { return core_clocks(first).front().min_knob; })},
+        {"core frequency", obstacle_to([&] { return core_clocks(access_, first).front().min_knob; })},
         {"uncore frequency", obstacle_to([&] { return uncore_clocks(first).front().min_knob; })}};
     for (const Lease &lease : leases_.all()) {
         if (lease.trouble) abilities.push_back({formatted("restoring lease {}", lease.id), lease.trouble});

@@ -9,29 +9,19 @@
 
 namespace hwtally::daemon {
 
-struct LeaseRequest {
-    std::vector<int> cpus;
-    std::vector<Change> changes;
-    std::optional<Term> term;  // none for the usual one
-    std::chrono::nanoseconds duration{};
-    const void *connection = nullptr;
-};
-
 // Shows and changes settings for callers, as far as their rights go. Thread-safe; the calls throw Error.
 class Tuner {
   public:
-    static constexpr std::size_t most_changes = 64;
+    static constexpr int most_changes = 64;
 
     // Restores what an earlier daemon has left changed, even if register access is off now.
-    Tuner(Hardware &hardware, const Configuration &configuration, JobTable &jobs, const Quotas &quotas);
+    Tuner(Hardware &hardware, JobTable &jobs, const Quotas &quotas);
 
     // Sorted; all that are online for none.
-    std::vector<int> checked_cpus(std::vector<int> cpus) const;
-    std::vector<FeatureState> features(const std::vector<int> &cpus) const;
-    std::vector<ClockDomain> core_clocks(const std::vector<int> &cpus) const;
+    std::vector<int> checked_cpus(const google::protobuf::RepeatedField<std::uint32_t> &asked) const;
     std::vector<ClockDomain> uncore_clocks(const std::vector<int> &cpus) const;
 
-    Lease begin(const LeaseRequest &request, const Caller &caller);
+    Lease begin(const v1::BeginLeaseRequest &request, const Caller &caller, const void *connection);
     void end(std::uint64_t id, const Caller &caller);
     // To be called when the rights may have changed.
     void end_forbidden_leases();
@@ -47,7 +37,7 @@ class Tuner {
   private:
     std::optional<Error> obstacle_to_tuning(const Caller &caller) const;
     std::vector<Setting> settings_for(const std::vector<int> &cpus, const std::vector<Change> &changes) const;
-    void set_term(Lease &lease, const LeaseRequest &request, const Caller &caller) const;
+    void set_term(Lease &lease, const v1::BeginLeaseRequest &request, const Caller &caller) const;
     std::optional<Error> objection_to(const Lease &lease) const;
     OriginalLookup originals() const;
 

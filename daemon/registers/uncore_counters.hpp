@@ -1,12 +1,20 @@
 // The programmable counters outside the cores. One that something else has enabled is left alone.
 #pragma once
 
+#include "daemon/registers/access.hpp"
 #include "daemon/registers/counter_claims.hpp"
 #include "daemon/registers/direct_pmu.hpp"
-#include "daemon/registers/uncore_units.hpp"
 #include "daemon/threads/scheduler.hpp"
 
 namespace hwtally::daemon {
+
+struct UncoreUnit {
+    std::string pmu;  // such as "uncore_imc_3"
+    Register place;   // its CPU is the first of its socket, for a PCI device too
+};
+
+// Throws unless each socket has some: a total without one would look right.
+std::vector<UncoreUnit> find_uncore_units(const RegisterAccess &access, const CounterUnits &kind);
 
 // Thread-safe. It outlives its counters.
 class UncoreCounters {

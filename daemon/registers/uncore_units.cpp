@@ -1,9 +1,9 @@
-#include "daemon/registers/uncore_units.hpp"
-
+// Where the units of a table's counters are on this node.
 #include <algorithm>
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "daemon/registers/uncore_counters.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -21,7 +21,7 @@ struct PciDevice {
 std::vector<PciDevice> intel_devices(const FileRoots &roots) {
     const std::string folder = roots.sys + "/bus/pci/devices";
     std::vector<PciDevice> devices;
-    for (const std::string &name : list_folder(folder).value_or(std::vector<std::string>())) {
+    for (const std::string &name : names_in(folder)) {
         if (read_setting(formatted("{}/{}/vendor", folder, name)) != "0x8086") continue;
         const std::string id = read_setting(formatted("{}/{}/device", folder, name));
         if (id.starts_with("0x")) devices.push_back({name, id.substr(2)});
@@ -34,12 +34,12 @@ Error unmapped(const std::string &cause) {
             "run 'sudo modprobe intel_uncore', or have the BIOS unhide the uncore's PCI devices"};
 }
 
-// The device holds its node's id, and a table of the node id of each package, in three bits apiece.
+// The device holds its "node ID", and a table with that of each package, in three bits apiece.
 int package_of(const RegisterAccess &access, const CounterUnits &kind, const PciDevice &device) {
-    const std::uint64_t node = access.read({-1, kind.node_register, device.name}) & 7;
+    const std::uint64_t node_id = access.read({-1, kind.node_register, device.name}) & 7;
     const std::uint64_t groups = access.read({-1, kind.groups_register, device.name});
     for (int package = 0; package < 8; ++package) {
-        if ((groups >> (3 * package) & 7) == node) return package;
+        if ((groups >> (3 * package) & 7) == node_id) return package;
     }
     throw unmapped(formatted("the PCI device {} names no socket", device.name));
 }

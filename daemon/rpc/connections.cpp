@@ -110,6 +110,15 @@ std::vector<std::shared_ptr<Connection>> Connections::all() const {
     return connections;
 }
 
+std::map<std::uint64_t, OpenSession> Connections::sessions() const {
+    std::map<std::uint64_t, OpenSession> open;
+    for (const auto &connection : all()) {
+        for (const auto &[id, session] : connection->sessions())
+            open[id] = {connection->caller().uid, connection->caller().pid, session};
+    }
+    return open;
+}
+
 void Connections::close_removed() {
     std::unique_lock lock(mutex_);
     const auto closing = std::exchange(removed_, {});

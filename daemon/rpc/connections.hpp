@@ -46,6 +46,12 @@ class Connection {
     bool closed_ = false;
 };
 
+struct OpenSession {
+    uid_t uid;
+    pid_t client_pid;
+    std::shared_ptr<Session> session;
+};
+
 // The open connections, by the name under which gRPC knows each one's peer. Thread-safe.
 class Connections {
   public:
@@ -56,6 +62,8 @@ class Connections {
     void remove(const std::string &peer);
     std::shared_ptr<Connection> find(const std::string &peer) const;
     std::vector<std::shared_ptr<Connection>> all() const;
+    // Of all, by their ids.
+    std::map<std::uint64_t, OpenSession> sessions() const;
 
   private:
     void close_removed();

@@ -1,11 +1,34 @@
 #include "daemon/messages/encode.hpp"
-#include "daemon/registers/tuner.hpp"
-#include "daemon/rpc/decode.hpp"
 #include "daemon/rpc/services.hpp"
 #include "hwtally/v1/counters.grpc.pb.h"
 
 namespace hwtally::daemon {
 namespace {
+
+SessionRequest decode_session(const v1::OpenSessionRequest &message) {
+    SessionRequest request;
+    if (message.has_command() && message.command().pid() != 0) {
+        request = {{TargetKind::command}, decode_number(message.command().pid())};
+    } else if (message.has_process()) {
+        request = {{TargetKind::process}, decode_number(message.process().pid())};
+    } else if (message.has_whole_cpus()) {
+        request = {{TargetKind::cpus}};
+    } else {
+        throw Error(Fault::invalid, "the session has no target",
+                    "set a command with its pid, a process, or whole CPUs");
+    }
+    for (const auto cpu : message.cpus()) request.scope.cpus.push_back(decode_number(cpu));
+    for (const auto &group : message.groups()) request.groups.push_back(decode(group));
+    if (message.markers() && !message.has_command()) {
+        throw Error(Fault::invalid, "markers are served only in a session on a command",
+                    "leave markers unset");
+    }
+    request.serves_markers = message.markers();
+    request.delivery = {message.unscaled(), message.checkpoints()};
+    request.periods = {decode_duration(message.rotation_period_ns()),
+                       decode_duration(message.sample_period_ns())};
+    return request;
+}
 
 void encode_with_notes(const Reading &reading, const Session &session, v1::Reading &message) {
     encode(reading, session.plans(), message);
@@ -16,48 +39,38 @@ void encode_with_notes(const Reading &reading, const Session &session, v1::Readi
     }
 }
 
-class CountersService final : public v1::Counters::Service {
+class CountersService final : public v1::Counters::Service, Handlers {
   public:
-    explicit CountersService(const Backend &backend) : backend_(backend) {}
+    using Handlers::Handlers;
 
-    grpc::Status OpenSession(grpc::ServerContext *context, const v1::OpenSessionRequest *request,
-                             v1::OpenSessionResponse *response) override {
-        return backend_.answer(context, [&](Connection &connection) {
-            const auto session = backend_.engine.open_session(decode(*request), connection.caller());
-            const auto &markers = session->facts().markers;
-            for (const GroupPlan &plan : markers ? markers->plans : session->plans()) {
-                if (markers && MarkerPlans::is_left_to_markers(plan))
-                    response->add_groups_of_markers(response->groups_size());
-                encode(plan, *response->add_groups());
-            }
-            if (markers) response->set_marker_token(markers->token);
-            for (const auto &note : session->facts().notes) add_note(*response, note);
-            // A client that has given up would never learn the id, nor close the session.
-            if (!context->IsCancelled()) response->set_session_id(connection.add_session(session));
-            // The right may have gone while the session was being opened.
-            if (backend_.engine.objection_to(*session, connection.caller()))
-                connection.end_forbidden_sessions(backend_.engine);
-        });
+    HWTALLY_RPC(OpenSession) {
+        const auto session = backend_.engine.open_session(decode_session(request), call.caller);
+        const auto &markers = session->facts().markers;
+        for (const GroupPlan &plan : markers ? markers->plans : session->plans()) {
+            if (markers && MarkerPlans::is_left_to_markers(plan))
+                response.add_groups_of_markers(response.groups_size());
+            encode(plan, *response.add_groups());
+        }
+        if (markers) response.set_marker_token(markers->token);
+        for (const auto &note : session->facts().notes) add_note(*response, note);
+        // A client that has given up would never learn the id, nor close the session.
+        if (!call.context.IsCancelled()) response.set_session_id(call.connection.add_session(session));
+        // The right may have gone while the session was being opened.
+        if (backend_.engine.objection_to(*session, call.caller))
+            call.connection.end_forbidden_sessions(backend_.engine);
     }
 
-    grpc::Status StartSession(grpc::ServerContext *context, const v1::StartSessionRequest *request,
-                              v1::StartSessionResponse *) override {
-        return backend_.answer(
-            context, [&](Connection &connection) { connection.session(request->session_id())->start(); });
-    }
+    HWTALLY_RPC(StartSession) { call.connection.session(request.session_id())->start(); }
 
-    grpc::Status ReadSession(grpc::ServerContext *context, const v1::ReadSessionRequest *request,
-                             v1::ReadSessionResponse *response) override {
-        return backend_.answer(context, [&](Connection &connection) {
-            const auto session = connection.session(request->session_id());
-            encode_with_notes(session->as_wanted(session->read()), *session, *response->mutable_reading());
-        });
+    HWTALLY_RPC(ReadSession) {
+        const auto session = call.connection.session(request.session_id());
+        encode_with_notes(session->as_wanted(session->read()), *session, *response.mutable_reading());
     }
 
     grpc::Status StreamSession(grpc::ServerContext *context, const v1::StreamSessionRequest *request,
                                grpc::ServerWriter<v1::StreamSessionResponse> *writer) override {
-        const auto stream = [&](Connection &connection) {
-            const auto session = connection.session(request->session_id());
+        const auto stream = [&](const Call &call) {
+            const auto session = call.connection.session(request->session_id());
             const auto deliver = [&](const Reading &reading, bool is_checkpoint) {
                 v1::StreamSessionResponse response;
                 encode_with_notes(is_checkpoint ? session->as_wanted(reading) : reading, *session,
@@ -67,41 +80,34 @@ class CountersService final : public v1::Counters::Service {
             };
             session->stream(deliver, [&] { return !context->IsCancelled(); });
         };
-        return backend_.answer(context, nullptr, {.after = stream});
+        return answer(context, nullptr, {.after = stream});
     }
 
     grpc::Status StopSession(grpc::ServerContext *context, const v1::StopSessionRequest *request,
                              v1::StopSessionResponse *response) override {
-        const auto stop = [&](Connection &connection) {
-            connection.session(request->session_id())->stop(decode_duration(request->command_time_ns()));
+        const auto stop = [&](const Call &call) {
+            call.connection.session(request->session_id())->stop(decode_duration(request->command_time_ns()));
         };
-        const auto report = [&](Connection &connection) {
-            const auto session = connection.session(request->session_id());
+        const auto report = [&](const Call &call) {
+            const auto session = call.connection.session(request->session_id());
             const Reading reading = session->read();
             encode_with_notes(session->as_wanted(reading), *session, *response->mutable_reading());
             if (const auto note = backend_.engine.note_on_shortage(*session, reading))
                 add_note(*response->mutable_reading(), {"counter_shortage", *note});
             for (const auto &note :
                  backend_.tuner.notes_on(session->scope().cpus, session->facts().target_pid,
-                                         session->facts().opened_at, connection.caller()))
+                                         session->facts().opened_at, call.caller))
                 add_note(*response->mutable_reading(), {"lease", note});
         };
-        return backend_.answer(context, report, {.before = stop});
+        return answer(context, report, {.before = stop});
     }
 
-    grpc::Status CloseSession(grpc::ServerContext *context, const v1::CloseSessionRequest *request,
-                              v1::CloseSessionResponse *) override {
-        return backend_.answer(
-            context, [&](Connection &connection) { connection.close_session(request->session_id()); });
-    }
-
-  private:
-    const Backend &backend_;
+    HWTALLY_RPC(CloseSession) { call.connection.close_session(request.session_id()); }
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> make_counters_service(const Backend &backend) {
+std::unique_ptr<grpc::Service> make_counters_service(Backend &backend) {
     return std::make_unique<CountersService>(backend);
 }
 

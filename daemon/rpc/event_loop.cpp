@@ -42,7 +42,7 @@ void EventLoop::forget(int descriptor) {
     if (watches_.erase(descriptor) != 0) epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, descriptor, nullptr);
 }
 
-std::optional<EventLoop::Clock::duration> EventLoop::ring_alarms() {
+std::optional<EventLoop::Clock::duration> EventLoop::run_due_alarms() {
     for (const auto now = Clock::now(); !alarms_.empty() && alarms_.begin()->first <= now;)
         alarms_.extract(alarms_.begin()).mapped()();
     if (alarms_.empty()) return std::nullopt;
@@ -52,7 +52,7 @@ std::optional<EventLoop::Clock::duration> EventLoop::ring_alarms() {
 void EventLoop::run() {
     std::array<epoll_event, 64> ready{};
     for (stopped_ = false; !stopped_;) {
-        const auto left = ring_alarms();
+        const auto left = run_due_alarms();
         if (stopped_) return;
         if (left) {  // epoll_wait knows only milliseconds
             const long ns = std::chrono::nanoseconds(*left).count();

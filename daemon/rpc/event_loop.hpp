@@ -22,7 +22,7 @@ class EventLoop {
     void watch(int descriptor, std::uint32_t events, Handler handler);
     void change(int descriptor, std::uint32_t events);
     void forget(int descriptor);
-    // Once, up to a millisecond late.
+    // Runs it once.
     void at(Clock::time_point time, std::function<void()> action) {
         alarms_.emplace(time, std::move(action));
     }
@@ -37,8 +37,8 @@ class EventLoop {
         std::shared_ptr<Handler> handler;
     };
     void tell_kernel(int operation, int descriptor, const Watch &watch) const;
-    // Gives the milliseconds until the next, or -1.
-    std::optional<Clock::duration> ring_alarms();
+    // Gives the time until the next, if there is one.
+    std::optional<Clock::duration> run_due_alarms();
 
     Descriptor epoll_;
     std::map<int, Watch> watches_;

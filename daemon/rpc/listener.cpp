@@ -1,6 +1,7 @@
 #include "daemon/rpc/listener.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/epoll.h>
 
 #include <cerrno>
@@ -12,6 +13,11 @@
 
 namespace hwtally::daemon {
 namespace {
+
+bool has_left(const Descriptor &client) {
+    pollfd hung_up{client.get(), 0, 0};
+    return poll(&hung_up, 1, 0) == 1;
+}
 
 void remove_if_stale(const std::string &path, int type) {
     struct stat file {};
@@ -44,15 +50,12 @@ Listener::Listener(const std::string &path, int type) : Listener(path, listen_fo
 
 Listener::Listener(std::string path, Descriptor socket)
     : path_(std::move(path)), socket_(std::move(socket)), spare_(open("/", O_PATH | O_CLOEXEC)) {
-    if (fcntl(socket_.get(), F_SETFL, O_NONBLOCK) != 0 || lstat(path_.c_str(), &file_) != 0) {
+    if (fcntl(socket_.get(), F_SETFL, O_NONBLOCK) != 0 ||
+        (!path_.empty() && lstat(path_.c_str(), &file_) != 0)) {
         throw Error(Fault::invalid,
                     formatted("no socket listens at {}: {}", in_quotes(path_), errno_text(errno)),
                     "--private is for hwtally's own use; start the daemon without it");
     }
-}
-
-Listener::Listener(Descriptor socket) : socket_(std::move(socket)), spare_(open("/", O_PATH | O_CLOEXEC)) {
-    fcntl(socket_.get(), F_SETFL, O_NONBLOCK);
 }
 
 Listener::~Listener() {
@@ -62,37 +65,62 @@ Listener::~Listener() {
     }
 }
 
-void Listener::accept_in(EventLoop &loop, std::function<bool(Descriptor)> take) {
-    set_crowded(false);  // an earlier daemon may have ended in a crowd
-    loop.watch(socket_.get(), EPOLLIN, [this, &loop, take = std::move(take)](std::uint32_t) {
-        if (is_stopped_ || !accept_waiting(take))
-            return pause(loop, std::chrono::milliseconds(50));  // or it would spin
-        if (in_vain_ > 0 && !is_watching_crowd_) look_at_crowd(loop);
-        if (is_crowded_) pause(loop, std::chrono::microseconds(150));
+void Listener::accept_in(EventLoop &loop, const Throttles &throttles, Throttle::Socket kind,
+                         std::function<void(Descriptor)> take) {
+    loop_ = &loop;
+    throttles_ = &throttles;
+    kind_ = kind;
+    take_ = std::move(take);
+    set_flooded(false);  // an earlier daemon may have ended in a flood
+    loop.watch(socket_.get(), EPOLLIN, [this](std::uint32_t) {
+        if (is_stopped_ || !accept_waiting())
+            return pause(std::chrono::milliseconds(50));  // or it would spin
+        if (dropped_ > 0 && !checks_for_flood_) check_for_flood();
+        if (is_flooded_) pause(std::chrono::microseconds(150));
     });
 }
 
-void Listener::pause(EventLoop &loop, std::chrono::microseconds time) {
-    loop.change(socket_.get(), 0);
-    loop.at(EventLoop::Clock::now() + time, [this, &loop] { loop.change(socket_.get(), EPOLLIN); });
+bool Listener::admit(Descriptor client) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    if (getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+    Throttle *throttle = throttles_->of(peer.uid);
+    if (throttle != nullptr && (has_left(client) || waiting_[throttle] >= throttle->most_calls()))
+        return false;
+    const auto due = throttle != nullptr ? throttle->charge_connection(kind_) : Throttle::Clock::time_point();
+    if (due <= Throttle::Clock::now()) {
+        take_(std::move(client));
+        return true;
+    }
+
+    ++waiting_[throttle];
+    loop_->at(due, [this, throttle, kept = std::make_shared<Descriptor>(std::move(client))] {
+        --waiting_[throttle];
+        if (!has_left(*kept)) take_(std::move(*kept));
+    });
+    return true;
 }
 
-// A user who only knocks would fill the queue that all share, and others would wait behind thousands. With a
-// short queue it is the knocker who waits, in connect().
-void Listener::set_crowded(bool is_crowded) {
-    is_crowded_ = is_crowded;
-    listen(socket_.get(), is_crowded ? most_at_once - 1 : SOMAXCONN);
+void Listener::pause(std::chrono::microseconds time) {
+    loop_->change(socket_.get(), 0);
+    loop_->at(EventLoop::Clock::now() + time, [this] { loop_->change(socket_.get(), EPOLLIN); });
 }
 
-void Listener::look_at_crowd(EventLoop &loop) {
-    set_crowded(in_vain_ > most_in_vain);
-    is_watching_crowd_ = std::exchange(in_vain_, 0) > 0;
-    if (is_watching_crowd_)
-        loop.at(EventLoop::Clock::now() + std::chrono::milliseconds(100),
-                [this, &loop] { look_at_crowd(loop); });
+// A user who connects and leaves at once would fill the queue that all share, and others would wait behind
+// thousands. With a short queue it is that user who waits, in connect().
+void Listener::set_flooded(bool is_flooded) {
+    is_flooded_ = is_flooded;
+    listen(socket_.get(), is_flooded ? most_at_once - 1 : SOMAXCONN);
 }
 
-bool Listener::accept_waiting(const std::function<bool(Descriptor)> &take) {
+void Listener::check_for_flood() {
+    set_flooded(dropped_ > most_dropped);
+    checks_for_flood_ = std::exchange(dropped_, 0) > 0;
+    if (checks_for_flood_)
+        loop_->at(EventLoop::Clock::now() + std::chrono::milliseconds(100), [this] { check_for_flood(); });
+}
+
+bool Listener::accept_waiting() {
     const auto accept_one = [this] {
         return Descriptor(accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     };
@@ -100,7 +128,7 @@ bool Listener::accept_waiting(const std::function<bool(Descriptor)> &take) {
     for (int taken = 1;; ++taken) {
         Descriptor client = accept_one();
         if (!client) break;
-        if (!take(std::move(client)) && ++in_vain_ == most_in_vain + 1) set_crowded(true);
+        if (!admit(std::move(client)) && ++dropped_ == most_dropped + 1) set_flooded(true);
         if (taken == most_at_once) return true;
     }
     if (errno != EMFILE && errno != ENFILE) return errno != ENOMEM && errno != ENOBUFS;

@@ -39,16 +39,6 @@ bool send_some(int socket, std::string_view bytes, std::string &unsent) {
 
 }  // namespace
 
-Relay::Relay(EventLoop &loop, Connections &connections, Quotas &quotas, const Throttles &throttles,
-             std::function<void(int)> give_to_grpc, std::function<void()> on_close)
-    : loop_(loop),
-      connections_(connections),
-      quotas_(quotas),
-      throttles_(throttles),
-      give_to_grpc_(std::move(give_to_grpc)),
-      on_close_(std::move(on_close)),
-      buffer_(1 << 16, '\0') {}
-
 Relay::~Relay() {
     while (!links_.empty()) drop(std::string(links_.begin()->first));
 }
@@ -78,14 +68,14 @@ void Relay::link(Descriptor client) {
 
     ++serial_;
     const std::string peer = "unix-abstract:" + name;
-    const auto connection = std::make_shared<Connection>(std::move(*caller), quotas_);
+    const auto connection = std::make_shared<Connection>(std::move(*caller), backend_.quotas);
     Link &added = links_[peer];
     added.client.socket = std::move(client);
     added.grpc.socket = std::move(near_end);
     added.uid = connection->caller().uid;
-    added.throttle = throttles_.of(added.uid);
+    added.throttle = backend_.throttles.of(added.uid);
     if (added.throttle != nullptr) added.frames.emplace(calls_[added.throttle]);
-    connections_.add(peer, connection);
+    backend_.connections.add(peer, connection);
     try {
         for (const bool is_client : {true, false}) {
             loop_.watch((is_client ? added.client : added.grpc).socket.get(), EPOLLIN,
@@ -172,7 +162,7 @@ void Relay::update_watches(const Link &link) {
 }
 
 void Relay::drop(const std::string &peer) {
-    connections_.remove(peer);
+    backend_.connections.remove(peer);
     const Link &link = links_.at(peer);
     if (link.frames) link.throttle->charge_frames(calls_per_cancellation * link.frames->calls(), 0);
     loop_.forget(link.client.socket.get());

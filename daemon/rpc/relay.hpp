@@ -9,8 +9,7 @@
 #include <map>
 #include <string>
 
-#include "daemon/policy/throttle.hpp"
-#include "daemon/rpc/connections.hpp"
+#include "daemon/rpc/backend.hpp"
 #include "daemon/rpc/event_loop.hpp"
 #include "daemon/rpc/frames.hpp"
 
@@ -24,8 +23,12 @@ class Relay {
     static constexpr std::uint64_t most_request_bytes = 64 << 20;
 
     // give_to_grpc takes over a descriptor. on_close is called after each connection.
-    Relay(EventLoop &loop, Connections &connections, Quotas &quotas, const Throttles &throttles,
-          std::function<void(int)> give_to_grpc, std::function<void()> on_close);
+    Relay(EventLoop &loop, Backend &backend, std::function<void(int)> give_to_grpc,
+          std::function<void()> on_close)
+        : loop_(loop),
+          backend_(backend),
+          give_to_grpc_(std::move(give_to_grpc)),
+          on_close_(std::move(on_close)) {}
     Relay(const Relay &) = delete;
     ~Relay();
 
@@ -56,9 +59,7 @@ class Relay {
     void drop(const std::string &peer);
 
     EventLoop &loop_;
-    Connections &connections_;
-    Quotas &quotas_;
-    const Throttles &throttles_;
+    Backend &backend_;
     std::function<void(int)> give_to_grpc_;
     std::function<void()> on_close_;
     std::map<const Throttle *, CallsInProgress> calls_;
@@ -66,7 +67,7 @@ class Relay {
     std::deque<std::string> refused_;
     Throttle::Clock::time_point next_complaint_;
     std::uint64_t serial_ = 0;
-    std::string buffer_;
+    std::string buffer_ = std::string(1 << 16, '\0');
 };
 
 }  // namespace hwtally::daemon

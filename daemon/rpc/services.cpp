@@ -1,5 +1,6 @@
 #include "daemon/rpc/services.hpp"
 
+#include "common/os/input_file.hpp"
 #include "common/text/text.hpp"
 #include "daemon/messages/encode.hpp"
 #include "daemon/policy/throttle.hpp"
@@ -38,24 +39,25 @@ grpc::Status failed(grpc::ServerContext &context, const Error &error) {
 
 }  // namespace
 
-grpc::Status Backend::answer(grpc::ServerContext *context, const Handler &handler,
-                             const Unthrottled &unthrottled) const {
+grpc::Status Handlers::answer(grpc::ServerContext *context, const Handler &handler,
+                              const Unthrottled &unthrottled) const {
     try {
-        const auto connection = connections.find(context->peer());
+        const auto connection = backend_.connections.find(context->peer());
         if (!connection) {
             throw Error(Fault::denied,
                         "the daemon can't tell who the peer " + in_quotes(context->peer()) + " is",
                         "if this happens on every call, this release of gRPC does not suit hwtally");
         }
         if (const auto &refusal = connection->refusal()) throw Error(*refusal);
-        if (unthrottled.before) unthrottled.before(*connection);
-        quotas.admit_request(connection->caller().uid);
-        std::optional<Throttle::Call> call;
-        if (Throttle *throttle = throttles.of(connection->caller().uid)) call.emplace(*throttle);
-        if (call && context->IsCancelled()) return grpc::Status::CANCELLED;
-        if (handler) handler(*connection);
-        call.reset();
-        if (unthrottled.after) unthrottled.after(*connection);
+        const Call call{*context, *connection};
+        if (unthrottled.before) unthrottled.before(call);
+        backend_.quotas.admit_request(call.caller.uid);
+        std::optional<Throttle::Call> throttled;
+        if (Throttle *throttle = backend_.throttles.of(call.caller.uid)) throttled.emplace(*throttle);
+        if (throttled && context->IsCancelled()) return grpc::Status::CANCELLED;
+        if (handler) handler(call);
+        throttled.reset();
+        if (unthrottled.after) unthrottled.after(call);
         return grpc::Status::OK;
     } catch (const Error &error) {
         return failed(*context, error);
@@ -63,6 +65,12 @@ grpc::Status Backend::answer(grpc::ServerContext *context, const Handler &handle
         return failed(*context, Error(Fault::system, std::string("the daemon failed: ") + error.what(),
                                       "check its limits on memory and threads"));
     }
+}
+
+void check_listing_size(std::size_t bytes, const char *remedy) {
+    constexpr std::size_t largest = 128 << 20;
+    if (bytes > largest)
+        throw Error(Fault::exhausted, "the listing is larger than " + exact_size(largest), remedy);
 }
 
 }  // namespace hwtally::daemon

@@ -56,7 +56,7 @@ void SideService::add(Descriptor connected) {
     try {
         auto caller = caller_of(client->get());
         if (!caller) throw Error(Fault::denied, "the daemon can't tell who has connected", "connect anew");
-        auto grant = quotas_.take(caller->uid, Resource::connections, 1);
+        auto grant = engine_.quotas().take(caller->uid, Resource::connections, 1);
         std::thread([this, client, who = std::move(*caller), kept = std::move(grant),
                      serving = serving_]() mutable {
             serve(client->get(), who);
@@ -72,14 +72,12 @@ void SideService::add(Descriptor connected) {
 
 std::shared_ptr<const MarkerPlans> SideService::find_markers(const Caller &caller,
                                                              std::uint64_t token) const {
-    for (const auto &connection : connections_.all()) {
-        for (const auto &[id, session] : connection->sessions()) {
-            const auto &markers = session->facts().markers;
-            if (!markers || markers->token != token) continue;
-            if (connection->caller().uid == caller.uid) return markers;
-            throw Error(Fault::not_found, "the daemon has no session of this user for these markers",
-                        "run the program as the user of 'hwtally stat -m'");
-        }
+    for (const auto &[id, open] : connections_.sessions()) {
+        const auto &markers = open.session->facts().markers;
+        if (!markers || markers->token != token) continue;
+        if (open.uid == caller.uid) return markers;
+        throw Error(Fault::not_found, "the daemon has no session of this user for these markers",
+                    "run the program as the user of 'hwtally stat -m'");
     }
     throw Error(Fault::not_found,
                 "the markers' session is gone, as the daemon was restarted or the measurement has ended",
@@ -90,7 +88,7 @@ void SideService::serve(int client, const Caller &caller) const {
     constexpr int session_check_ms = 500, pause_after_refusal_ms = 100;
     Throttle *const throttle = throttles_.of(caller.uid);
     std::chrono::nanoseconds charged_cpu_time{};
-    MarkedProcess process(engine_, configuration_, quotas_, caller);
+    MarkedProcess process(engine_, caller);
     std::optional<std::weak_ptr<const MarkerPlans>> session;  // the first that it has named
     for (bool is_open = true; is_open && (!session || !session->expired());) {
         pollfd readable{client, POLLIN, 0};

@@ -12,13 +12,8 @@ namespace hwtally::daemon {
 
 class SideService {
   public:
-    SideService(const Engine &engine, const Configuration &configuration, Quotas &quotas,
-                const Throttles &throttles, Connections &connections)
-        : engine_(engine),
-          configuration_(configuration),
-          quotas_(quotas),
-          throttles_(throttles),
-          connections_(connections) {}
+    SideService(const Engine &engine, const Throttles &throttles, const Connections &connections)
+        : engine_(engine), throttles_(throttles), connections_(connections) {}
     SideService(const SideService &) = delete;
     // Hangs up on every client.
     ~SideService();
@@ -31,10 +26,8 @@ class SideService {
     std::shared_ptr<const MarkerPlans> find_markers(const Caller &caller, std::uint64_t token) const;
 
     const Engine &engine_;
-    const Configuration &configuration_;
-    Quotas &quotas_;
     const Throttles &throttles_;
-    Connections &connections_;
+    const Connections &connections_;
     std::vector<std::weak_ptr<Descriptor>> clients_;
     // Each thread has a copy. The promise is broken when the last has gone.
     std::shared_ptr<std::promise<void>> serving_ = std::make_shared<std::promise<void>>();

@@ -1,6 +1,5 @@
-#include "daemon/rpc/unread_answers.hpp"
+#include "daemon/rpc/services.hpp"
 
-#include <grpcpp/server_context.h>
 #include <grpcpp/support/byte_buffer.h>
 
 namespace hwtally::daemon {
@@ -9,9 +8,8 @@ namespace {
 // Follows one call, which has at most one message on its way.
 class AnswerMeter final : public grpc::experimental::Interceptor {
   public:
-    AnswerMeter(const Connections &connections, const Throttles &throttles,
-                grpc::experimental::ServerRpcInfo &call)
-        : connections_(connections), throttles_(throttles), call_(call) {}
+    AnswerMeter(const Backend &backend, grpc::experimental::ServerRpcInfo &call)
+        : backend_(backend), call_(call) {}
     AnswerMeter(const AnswerMeter &) = delete;
     ~AnswerMeter() override { forget_message(); }
 
@@ -31,8 +29,8 @@ class AnswerMeter final : public grpc::experimental::Interceptor {
     void count(std::size_t bytes) {
         forget_message();
         if (bytes < least_counted) return;
-        const auto connection = connections_.find(call_.server_context()->peer());
-        throttle_ = connection ? throttles_.of(connection->caller().uid) : nullptr;
+        const auto connection = backend_.connections.find(call_.server_context()->peer());
+        throttle_ = connection ? backend_.throttles.of(connection->caller().uid) : nullptr;
         if (throttle_ == nullptr) return;
         bytes_ = static_cast<std::ptrdiff_t>(bytes);
         const bool is_stream = call_.type() != grpc::experimental::ServerRpcInfo::Type::UNARY;
@@ -44,8 +42,7 @@ class AnswerMeter final : public grpc::experimental::Interceptor {
         if (bytes_ != 0) throttle_->add_unread(-std::exchange(bytes_, 0));
     }
 
-    const Connections &connections_;
-    const Throttles &throttles_;
+    const Backend &backend_;
     grpc::experimental::ServerRpcInfo &call_;
     Throttle *throttle_ = nullptr;
     std::ptrdiff_t bytes_ = 0;
@@ -53,24 +50,22 @@ class AnswerMeter final : public grpc::experimental::Interceptor {
 
 class AnswerMeters final : public grpc::experimental::ServerInterceptorFactoryInterface {
   public:
-    AnswerMeters(const Connections &connections, const Throttles &throttles)
-        : connections_(connections), throttles_(throttles) {}
+    explicit AnswerMeters(const Backend &backend) : backend_(backend) {}
 
     grpc::experimental::Interceptor *CreateServerInterceptor(
         grpc::experimental::ServerRpcInfo *call) override {
-        return new AnswerMeter(connections_, throttles_, *call);
+        return new AnswerMeter(backend_, *call);
     }
 
   private:
-    const Connections &connections_;
-    const Throttles &throttles_;
+    const Backend &backend_;
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface> meter_of_unread_answers(
-    const Connections &connections, const Throttles &throttles) {
-    return std::make_unique<AnswerMeters>(connections, throttles);
+    const Backend &backend) {
+    return std::make_unique<AnswerMeters>(backend);
 }
 
 }  // namespace hwtally::daemon

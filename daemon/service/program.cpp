@@ -1,19 +1,23 @@
 #include "daemon/service/program.hpp"
 
 #include <getopt.h>
+#include <malloc.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <systemd/sd-daemon.h>
 
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 
 #include "common/os/input_file.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
-#include "daemon/service/library_log.hpp"
-#include "daemon/service/manager.hpp"
 #include "daemon/service/server.hpp"
+#include "daemon/service/system_service.hpp"
 #include "daemon/systemd/journal.hpp"
+#include "daemon/systemd/libsystemd.hpp"
 #include "proto/side_socket.h"
 #include "proto/sockets.h"
 
@@ -79,8 +83,10 @@ Options parse_options(int argc, char **argv) {
 }
 
 Configuration load_configuration(const Options &options, const Node &node) {
+    const std::size_t cpus = node.online_cpus().size();
     Configuration configuration{options.is_private ? Policy::of_private() : Policy::of_system(),
-                                QuotaLimits::defaults(node.online_cpus().size())};
+                                QuotaLimits::defaults(cpus), options.is_private};
+    configuration.jobs.descriptors = std::max<std::uint64_t>(configuration.jobs.descriptors, 128 * cpus);
     if (options.is_private) {
         // It has one user, and the kernel's limits are enough.
         configuration.quotas.most.fill(1'000'000'000);
@@ -109,10 +115,32 @@ void prepare_state_folder(const std::string &path) {
     }
 }
 
+Descriptor catch_signals(const std::vector<int> &numbers) {
+    sigset_t caught;
+    sigemptyset(&caught);
+    for (const int number : numbers) sigaddset(&caught, number);
+    sigprocmask(SIG_SETMASK, &caught, nullptr);
+    for (const int number : numbers) signal(number, SIG_DFL);  // an ignored signal would never arrive
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);  // a file that may not grow fails only the call that writes it
+    return Descriptor(signalfd(-1, &caught, SFD_CLOEXEC));
+}
+
+// Those that the service manager has passed, if any.
 Listeners system_listeners(const std::string &path) {
-    if (auto passed = activated_sockets())
-        return {Listener(std::move(passed->api)), Listener(std::move(passed->side))};
-    return {{path, SOCK_STREAM}, {path + SIDE_SOCKET_SUFFIX, SOCK_SEQPACKET}};
+    const int count = std::getenv("LISTEN_FDS") == nullptr ? 0 : SD(listen_fds)(0);
+    if (count == 0) return {{path, SOCK_STREAM}, {path + SIDE_SOCKET_SUFFIX, SOCK_SEQPACKET}};
+    Descriptor api, side;
+    for (int socket = SD_LISTEN_FDS_START; socket < SD_LISTEN_FDS_START + count; ++socket) {
+        const auto is_of_type = [&](int type) { return SD(is_socket)(socket, AF_UNIX, type, 1) > 0; };
+        if (is_of_type(SOCK_STREAM)) api.reset(socket);
+        if (is_of_type(SOCK_SEQPACKET)) side.reset(socket);
+    }
+    if (count != 2 || !api || !side) {
+        throw Error(Fault::invalid, "the service manager has not passed the daemon's two UNIX sockets",
+                    "give the socket unit one ListenStream=PATH and one ListenSequentialPacket=PATH.side");
+    }
+    return {Listener(std::move(api)), Listener(std::move(side))};
 }
 
 void run(const Options &options, PerfEvent &perf, DeviceFiles &devices, const FileRoots &roots) {
@@ -120,12 +148,17 @@ void run(const Options &options, PerfEvent &perf, DeviceFiles &devices, const Fi
     Configuration configuration = load_configuration(options, node);
     if (options.only_checks) return;
     configuration.joins_bus = options.joins_bus || !configuration.jobs.units.empty();
+    // Both before any thread is started. glibc's default is eight arenas for each CPU.
+    mallopt(M_ARENA_MAX, 4);
+    const Descriptor signals = catch_signals(options.is_private ? std::vector{SIGTERM, SIGINT}
+                                                                : std::vector{SIGTERM, SIGINT, SIGHUP});
     if (options.is_private) {
         {
             Listeners listeners{{options.socket, Descriptor(HWTALLY_PRIVATE_LISTENER)},
                                 {options.socket + SIDE_SOCKET_SUFFIX, SOCK_SEQPACKET}};
             Store store = Store::of_user();
-            serve(listeners, perf, devices, node, std::move(configuration), store, nullptr);
+            Backend backend{perf, devices, node, store, std::move(configuration)};
+            serve(listeners, signals, backend, nullptr);
         }
         rmdir(std::filesystem::path(options.socket).parent_path().c_str());
         return;
@@ -135,8 +168,8 @@ void run(const Options &options, PerfEvent &perf, DeviceFiles &devices, const Fi
     if (options.state) prepare_state_folder(*options.state);
     Listeners listeners = system_listeners(options.socket);
     Store store = Store::in_folder(options.state.value_or(default_state));
-    serve(listeners, perf, devices, node, std::move(configuration), store,
-          [&] { return load_configuration(options, node); });
+    Backend backend{perf, devices, node, store, std::move(configuration)};
+    serve(listeners, signals, backend, [&] { return load_configuration(options, node); });
 }
 
 }  // namespace

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "daemon/registers/device_files.hpp"
+#include "daemon/rpc/backend.hpp"
 #include "daemon/rpc/listener.hpp"
-#include "daemon/sessions/engine.hpp"
-#include "daemon/store/store.hpp"
 
 namespace hwtally::daemon {
 
@@ -12,12 +10,9 @@ struct Listeners {
     Listener side;
 };
 
-// Reads the configuration anew, on SIGHUP. A private daemon has none.
-using ConfigurationReader = std::function<Configuration()>;
-
-// Serves the API until SIGTERM or SIGINT; a private daemon, until its client hangs up. Call it before any
-// thread is started.
-void serve(Listeners &listeners, PerfEvent &perf, DeviceFiles &devices, const Node &node,
-           Configuration configuration, Store &store, const ConfigurationReader &read_configuration);
+// Serves the API until the signalfd gives SIGTERM or SIGINT; a private daemon, until its client hangs up. On
+// SIGHUP it reads the configuration anew.
+void serve(Listeners &listeners, const Descriptor &signals, Backend &backend,
+           const std::function<Configuration()> &read_configuration);
 
 }  // namespace hwtally::daemon

@@ -1,7 +1,5 @@
-#include "daemon/service/status_object.hpp"
-
 #include "common/text/text.hpp"
-#include "daemon/systemd/bus.hpp"
+#include "daemon/service/system_service.hpp"
 
 // A table of methods refers to this, only so that the linker asks for a libsystemd that knows its layout.
 extern "C" const unsigned sd_bus_object_vtable_format = 242;
@@ -49,9 +47,9 @@ void append_to(sd_bus_message *reply, const char *types, Values... values) {
     bus_result(SD(bus_message_append)(reply, types, values...));
 }
 
-void append_jobs(sd_bus_message *reply, const StatusSources &sources, const MayRead &may_read) {
+void append_jobs(sd_bus_message *reply, const Backend &backend, const MayRead &may_read) {
     bus_result(SD(bus_message_open_container)(reply, 'a', "(sutsss)"));
-    for (const JobInfo &job : sources.jobs.running()) {
+    for (const JobInfo &job : backend.engine.jobs().running()) {
         if (!may_read(job.uid)) continue;
         append_to(reply, "(sutsss)", printable(job.id).c_str(), job.uid, job.started_unix_ns / 1000,
                   printable(job.cgroup).c_str(), range_list(job.cpus).c_str(),
@@ -59,9 +57,10 @@ void append_jobs(sd_bus_message *reply, const StatusSources &sources, const MayR
     }
 }
 
-void append_sessions(sd_bus_message *reply, const StatusSources &sources, const MayRead &may_read) {
+void append_sessions(sd_bus_message *reply, const Backend &backend, const MayRead &may_read) {
     bus_result(SD(bus_message_open_container)(reply, 'a', "(tuubs)"));
-    for (const auto &[id, uid, session] : sources.sessions()) {
+    for (const auto &[id, open] : backend.connections.sessions()) {
+        const auto &[uid, client_pid, session] = open;
         if (!may_read(uid)) continue;
         append_to(reply, "(tuubs)", id, uid, session->facts().target_pid,
                   static_cast<int>(session->state() == Session::State::running),
@@ -71,15 +70,16 @@ void append_sessions(sd_bus_message *reply, const StatusSources &sources, const 
 
 template <auto append_list>
 int answer_with_list(sd_bus_message *call, void *data, sd_bus_error *failure) {
-    const auto &[bus, sources] = *static_cast<const StatusObject *>(data);
+    const Bus &bus = static_cast<StatusObject *>(data)->bus;
+    Backend &backend = static_cast<StatusObject *>(data)->backend;
     try {
         const Caller caller = sender_of(bus, call);
-        sources.quotas.admit_request(caller.uid);
-        const bool sees_all = sources.policy.allows(caller, Right::monitor);
+        backend.quotas.admit_request(caller.uid);
+        const bool sees_all = backend.policy.allows(caller, Right::monitor);
         sd_bus_message *made = nullptr;
         bus_result(SD(bus_message_new_method_return)(call, &made));
         const BusMessage reply = owned_message(made);
-        append_list(made, sources, [&](uid_t owner) { return sees_all || owner == caller.uid; });
+        append_list(made, backend, [&](uid_t owner) { return sees_all || owner == caller.uid; });
         bus_result(SD(bus_message_close_container)(made));
         return SD(bus_send)(nullptr, made, nullptr);
     } catch (const std::exception &error) {
@@ -94,7 +94,7 @@ int append_version(sd_bus *, const char *, const char *, const char *, sd_bus_me
 
 }  // namespace
 
-StatusObject::StatusObject(const Bus &on, const StatusSources &from) : bus(on), sources(from) {
+void StatusObject::add_to_bus() {
     static const sd_bus_vtable members[] = {
         SD_BUS_VTABLE_START(0),
         SD_BUS_PROPERTY("Version", "s", append_version, 0, SD_BUS_VTABLE_PROPERTY_CONST),

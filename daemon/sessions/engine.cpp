@@ -1,12 +1,10 @@
 #include "daemon/sessions/engine.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "common/text/format.hpp"
-#include "common/text/text.hpp"
 #include "daemon/planning/free_counters.hpp"
-#include "daemon/planning/reading_size.hpp"
+#include "daemon/planning/planner.hpp"
 #include "daemon/policy/ownership.hpp"
 #include "daemon/sources/refusals.hpp"
 
@@ -54,16 +52,6 @@ bool was_starved(const GroupPlan &plan, const Row &total) {
     return std::ranges::any_of(filled, [](const auto &kind) { return kind.second < least_filled; });
 }
 
-GroupPlan examine_request(const GroupRequest &request, const Caller &caller, const Catalog &catalog) {
-    constexpr std::size_t longest_path = 4096;
-    if (request.text && request.name.size() > longest_path) {
-        throw Error(Fault::invalid, formatted("a group file's path is longer than {} bytes", longest_path),
-                    "give a shorter one; it serves only as a name");
-    }
-    return request.text ? catalog.examine(request.name, *request.text, caller)
-                        : catalog.find(request.name, caller);
-}
-
 // Gives a note if the periods had to be lengthened.
 std::optional<std::string> fit_to_quota(Periods &periods, const CounterSet &counters, uid_t uid,
                                         Quotas &quotas) {
@@ -102,10 +90,6 @@ Catalog Engine::catalog_of(const std::string &arch) const {
             configuration_.site_groups};
 }
 
-GroupPlan Engine::examine(const GroupRequest &request, const Caller &caller, const std::string &arch) const {
-    return examine_request(request, caller, catalog_of(arch));
-}
-
 Periods Engine::checked_periods(Periods periods) const {
     const auto by_default = std::max<std::chrono::nanoseconds>(100ms, configuration_.shortest_period);
     if (periods.rotation == 0ns) periods.rotation = periods.sample != 0ns ? periods.sample : by_default;
@@ -129,7 +113,7 @@ std::vector<GroupPlan> Engine::plan_groups(const std::vector<GroupRequest> &grou
     const std::vector<int> &cpus = purpose.cpus;
     std::vector<GroupPlan> plans;
     plans.reserve(groups.size());
-    for (const GroupRequest &group : groups) plans.push_back(examine_request(group, caller, catalog));
+    for (const GroupRequest &group : groups) plans.push_back(catalog.examine(group, caller));
     if (plans.empty()) plans.push_back(catalog.overview(caller));
     const auto job = pid == 0 ? std::nullopt : jobs_.job_of(pid);
     for (GroupPlan &plan : plans) planner_.confine(plan, caller, cpus, job ? job->cpus : std::vector<int>());

@@ -10,12 +10,6 @@
 
 namespace hwtally::daemon {
 
-// A group's name or a list of events; or, with a text, a group file and its label.
-struct GroupRequest {
-    std::string name;
-    std::optional<std::string> text;
-};
-
 struct SessionRequest {
     Scope scope;
     pid_t pid = 0;
@@ -32,16 +26,17 @@ class Engine {
 
     Engine(PerfEvent &perf, const Node &node, const Configuration &configuration, Quotas &quotas);
 
+    const Node &node() const { return node_; }
+    const Configuration &configuration() const { return configuration_; }
+    Quotas &quotas() const { return quotas_; }
     SourceContext sources() const { return {perf_, shared_, jobs_}; }
     JobTable &jobs() const { return jobs_; }
     // Owns the running jobs and the claims.
     TaskThread &jobs_thread() const { return jobs_thread_; }
     Claims &claims() const { return claims_; }
-    const Catalog &catalog() const { return catalog_; }
     // Of a type of CPU that need not be this node's; of this node if the name is empty.
     Catalog catalog_of(const std::string &arch) const;
     const Processor &processor() const { return cpus_.here(); }
-    GroupPlan examine(const GroupRequest &request, const Caller &caller, const std::string &arch = "") const;
     // Ready to be opened, for a process of our PID namespace. With no groups, the overview.
     std::vector<GroupPlan> plan_groups(const std::vector<GroupRequest> &groups, const Caller &caller,
                                        const Purpose &purpose = {}, pid_t pid = 0) const;

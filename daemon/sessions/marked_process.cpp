@@ -75,14 +75,14 @@ SideAnswer MarkedProcess::hand_over(const side_request &request, const GroupPlan
     const ThreadLayout layout(plan, engine_.processor(), access);
     const bool is_held = access == ThreadLayout::Access::revocable || (request.flags & SIDE_HELD) != 0;
     held_.erase({request.tid, request.group});
-    Held held{quotas_.take(caller_.uid, Resource::descriptors, layout.counters.size())};
+    Held held{engine_.quotas().take(caller_.uid, Resource::descriptors, layout.counters.size())};
     try {
         held.kernel_groups = open_on_thread(layout, static_cast<pid_t>(request.tid));
     } catch (const OpenFailure &failure) {
         // Arm reads no 64-bit counter in user space that it has to make from two.
         if (access == ThreadLayout::Access::user_reads)
             return hand_over(request, plan, ThreadLayout::Access::system_calls);
-        throw explain_refusal(failure.errno_value, Reach::user_mode, engine_.processor().node);
+        throw explain_refusal(failure.errno_value, Reach::user_mode, engine_.node());
     }
 
     SideAnswer answer;
@@ -116,10 +116,10 @@ void MarkedProcess::open_on_all_threads(const side_request &request, const Marke
     CounterSet counters(engine_.sources(), std::move(plans),
                         {.kind = TargetKind::process, .leaves_out_children = true});
     try {
-        const Attachment attachment = attach(counters.target(), own_process(), caller_, quotas_);
+        const Attachment attachment = attach(counters.target(), own_process(), caller_, engine_.quotas());
         all_threads_.emplace(AllThreads{attachment.descriptors, std::move(counters)});
     } catch (const OpenFailure &failure) {
-        throw explain_refusal(failure.errno_value, Reach::user_mode, engine_.processor().node);
+        throw explain_refusal(failure.errno_value, Reach::user_mode, engine_.node());
     }
     all_threads_->counters.sources().start();
 }
@@ -199,15 +199,15 @@ SideAnswer MarkedProcess::answer(const side_request &request, const MarkerPlans 
 
 SideAnswer MarkedProcess::answer_with_counters(const side_request &request, const MarkerPlans &markers) {
     // These counters follow their thread to any CPU, and may outlast a job, so held CPUs are not enough.
-    const auto refusal = configuration_.policy.refusal(caller_, Right::count_whole_cpus,
-                                                       "in regions, an event that sees other CPUs");
+    const auto refusal = engine_.configuration().policy.refusal(caller_, Right::count_whole_cpus,
+                                                                "in regions, an event that sees other CPUs");
     if (refusal && sees_sibling_threads(markers.plans[request.group], engine_.processor()))
         throw Error(*refusal);
     if (request.action == SIDE_READ_PROCESS) return read_process(request, markers);
     using enum ThreadLayout::Access;
-    const auto access = configuration_.markers_are_revocable ? revocable
-                        : (request.flags & SIDE_HELD) != 0   ? system_calls
-                                                             : user_reads;
+    const auto access = engine_.configuration().markers_are_revocable ? revocable
+                        : (request.flags & SIDE_HELD) != 0            ? system_calls
+                                                                      : user_reads;
     return hand_over(request, as_asked(markers.plans[request.group], request), access);
 }
 

@@ -20,9 +20,7 @@ struct SideAnswer {
 // Not thread-safe.
 class MarkedProcess {
   public:
-    MarkedProcess(const Engine &engine, const Configuration &configuration, Quotas &quotas,
-                  const Caller &caller)
-        : engine_(engine), configuration_(configuration), quotas_(quotas), caller_(caller) {}
+    MarkedProcess(const Engine &engine, const Caller &caller) : engine_(engine), caller_(caller) {}
 
     // Throws Error.
     SideAnswer answer(const side_request &request, const MarkerPlans &markers);
@@ -49,8 +47,6 @@ class MarkedProcess {
     SideAnswer answer_with_counters(const side_request &request, const MarkerPlans &markers);
 
     const Engine &engine_;
-    const Configuration &configuration_;
-    Quotas &quotas_;
     const Caller &caller_;
     std::map<std::pair<std::uint32_t, std::uint32_t>, Held> held_;  // by thread and group
     std::optional<AllThreads> all_threads_;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "daemon/events/sharing.hpp"
 #include "groups/regions.hpp"
 
 namespace hwtally::daemon {
@@ -15,7 +14,7 @@ SocketLocks::SocketLocks(const SourceContext &context, std::span<const GroupPlan
     : sources_(nullptr, context, plans, cpus, Turns::ignored) {
     for (const SharedPart &shared : shared_parts(plans, cpus)) {
         const int home = shared.part->home_cpu;
-        if (sockets_with(home) == 0) socket_cpus_.push_back(cpus_of_socket(home, node.roots()));
+        if (sockets_with(home) == 0) socket_cpus_.push_back(node.cpus_of_socket(home));
     }
     descriptors_ = take_descriptors(sources_.descriptors());
     sources_.open();

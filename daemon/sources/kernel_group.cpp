@@ -48,9 +48,8 @@ KernelGroup::KernelGroup(PerfEvent &perf, std::span<const Encoding> events, Plac
             event = perf.open(attr, place.tid, place.cpu, leader);
         }
         if (event < 0) {
-            const OpenFailure failure{-event, events_.size()};
             close_all();
-            throw OpenFailure(failure);
+            throw OpenFailure{-event};
         }
         events_.push_back(event);
     }

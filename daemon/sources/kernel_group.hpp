@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,7 +12,6 @@ namespace hwtally::daemon {
 // perf_event_open refused one of a group's events.
 struct OpenFailure {
     int errno_value;
-    std::size_t position;
 };
 
 // Called between the attempts at a read that has to wait. Without one, the thread sleeps.

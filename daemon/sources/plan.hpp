@@ -22,6 +22,12 @@ struct PackedGroup {
     bool runs_on(int cpu) const { return cpus.empty() || std::ranges::binary_search(cpus, cpu); }
 };
 
+// A group's name or a list of events; or, with a text, a group file and its label.
+struct GroupRequest {
+    std::string name;
+    std::optional<std::string> text;
+};
+
 struct GroupPlan {
     CountedGroup counted;
     std::vector<Event> events;

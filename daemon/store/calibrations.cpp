@@ -16,19 +16,21 @@ std::int64_t both_checksums(const CalibrationRow &row) {
 }
 
 // SQLite notices damage to its own structures only, not to a value.
-CalibrationRow read_calibration(const Store &store, const Statement &columns, bool has_curves) {
-    CalibrationRow row{static_cast<std::uint64_t>(columns.integer(0)),
-                       static_cast<uid_t>(columns.integer(1)),
-                       columns.integer(2) != 0,
-                       columns.integer(3) != 0,
-                       columns.text(5),
-                       has_curves ? columns.text(6) : ""};
-    const std::int64_t wrong_bits = columns.integer(4) ^ both_checksums(row);
-    if ((has_curves ? wrong_bits : wrong_bits & 0xffffffff) == 0) return row;
-    throw Error(
-        Fault::system, formatted("calibration {} in {} is damaged", row.id, printable(store.path())),
-        formatted("stop the daemon and restore the file from a backup, or run 'hwtally calibrate delete {}'",
-                  row.id));
+std::vector<CalibrationRow> read_calibrations(const Store &store, Statement columns, bool has_curves) {
+    std::vector<CalibrationRow> rows;
+    std::int64_t checksums = 0;
+    for (CalibrationRow row;
+         columns.next(row.id, row.uid, row.is_reference, row.is_trusted, checksums, row.record, row.curves);
+         rows.push_back(row)) {
+        const std::int64_t wrong_bits = checksums ^ both_checksums(row);
+        if ((has_curves ? wrong_bits : wrong_bits & 0xffffffff) == 0) continue;
+        throw Error(
+            Fault::system, formatted("calibration {} in {} is damaged", row.id, printable(store.path())),
+            formatted(
+                "stop the daemon and restore the file from a backup, or run 'hwtally calibrate delete {}'",
+                row.id));
+    }
+    return rows;
 }
 
 }  // namespace
@@ -70,12 +72,10 @@ std::uint64_t add_calibration(Store &store, const CalibrationRow &row, const Cal
 std::vector<CalibrationRow> list_calibrations(Store &store, std::optional<uid_t> uid) {
     Transaction transaction = store.begin_reading();
     Statement columns = transaction.query(
-        "SELECT id, uid, is_reference, is_trusted, checksum, record FROM calibrations "
+        "SELECT id, uid, is_reference, is_trusted, checksum, record, NULL FROM calibrations "
         "WHERE ?1 IS NULL OR uid = ?1 OR is_reference ORDER BY id DESC",
         uid);
-    std::vector<CalibrationRow> rows;
-    while (columns.next()) rows.push_back(read_calibration(store, columns, false));
-    return rows;
+    return read_calibrations(store, std::move(columns), false);
 }
 
 std::optional<CalibrationRow> find_calibration(Store &store, std::uint64_t id) {
@@ -83,7 +83,8 @@ std::optional<CalibrationRow> find_calibration(Store &store, std::uint64_t id) {
     Statement columns = transaction.query(
         "SELECT id, uid, is_reference, is_trusted, checksum, record, curves FROM calibrations WHERE id = ?",
         id);
-    return columns.next() ? std::optional(read_calibration(store, columns, true)) : std::nullopt;
+    auto rows = read_calibrations(store, std::move(columns), true);
+    return rows.empty() ? std::nullopt : std::optional(std::move(rows.front()));
 }
 
 bool delete_calibration(Store &store, std::uint64_t id, std::optional<uid_t> uid) {

@@ -5,22 +5,19 @@
 namespace hwtally::daemon {
 namespace {
 
-#define JOB_COLUMNS "SELECT started_ns, ended_ns, id, uid, record_checksum, record"
-#define JOB_COLUMNS_WITH_SERIES JOB_COLUMNS ", series_checksum, series"
+#define JOB_FACTS "SELECT started_ns, ended_ns, id, uid, record_checksum, record, "
+#define JOB_COLUMNS JOB_FACTS "NULL, NULL"
+#define JOB_COLUMNS_WITH_SERIES JOB_FACTS "CASE WHEN series IS NOT NULL THEN series_checksum END, series"
 
 // SQLite notices damage to its own structures only, not to a value.
-std::vector<JobRow> read_job_rows(Statement columns, bool has_series = false) {
+std::vector<JobRow> read_job_rows(Statement columns) {
     std::vector<JobRow> rows;
-    while (columns.next()) {
-        JobRow &row = rows.emplace_back(JobRow{.started_ns = static_cast<std::uint64_t>(columns.integer(0)),
-                                               .id = columns.text(2),
-                                               .uid = static_cast<uid_t>(columns.integer(3)),
-                                               .record = columns.text(5)});
-        if (!columns.is_null(1)) row.ended_ns = columns.integer(1);
-        row.is_damaged = columns.integer(4) != checksum_of(row.record);
-        if (!has_series || columns.is_null(7)) continue;
-        row.series = columns.text(7);
-        row.is_damaged |= columns.integer(6) != checksum_of(row.series);
+    std::optional<std::uint64_t> record_sum, series_sum;
+    for (JobRow row; columns.next(row.started_ns, row.ended_ns, row.id, row.uid, record_sum, row.record,
+                                  series_sum, row.series);) {
+        row.is_damaged =
+            record_sum != checksum_of(row.record) || (series_sum && series_sum != checksum_of(row.series));
+        rows.push_back(row);
     }
     return rows;
 }
@@ -52,14 +49,15 @@ std::int64_t expire_jobs(Transaction &transaction, const JobRetention &retention
 void make_room_among_jobs(Transaction &transaction, const JobRetention &retention) {
 #define SPARING_THE_LAST "ended_ns < (SELECT max(ended_ns) FROM jobs)"
     for (std::int64_t after = -1;;) {
-        Statement over = transaction.query("SELECT min(uid) FROM job_bytes WHERE bytes > ? AND uid > ?",
-                                           retention.user_bytes, after);
-        if (!over.next() || over.is_null(0)) break;
-        const std::int64_t uid = over.integer(0);
+        std::optional<std::uint64_t> uid;
+        transaction
+            .query("SELECT min(uid) FROM job_bytes WHERE bytes > ? AND uid > ?", retention.user_bytes, after)
+            .next(uid);
+        if (!uid) break;
         if (transaction.run("DELETE FROM jobs WHERE started_ns = (SELECT started_ns FROM jobs INDEXED BY "
                             "jobs_by_uid WHERE uid = ? AND " SPARING_THE_LAST " ORDER BY started_ns LIMIT 1)",
                             uid) == 0)
-            after = uid;
+            after = static_cast<std::int64_t>(*uid);
     }
     while (transaction.integer("SELECT sum(bytes) > ? FROM job_bytes", retention.total_bytes) != 0 &&
            transaction.run(
@@ -99,23 +97,22 @@ std::int64_t write_jobs(Store &store, const JobWrites &writes, const JobRetentio
 RunningRows find_running_jobs(Store &store) {
     Transaction transaction = store.begin_reading();
     RunningRows found{
-        read_job_rows(transaction.query(JOB_COLUMNS_WITH_SERIES " FROM jobs WHERE ended_ns IS NULL"), true)};
+        read_job_rows(transaction.query(JOB_COLUMNS_WITH_SERIES " FROM jobs WHERE ended_ns IS NULL"))};
     Statement ticks = transaction.query("SELECT checksum, turns FROM job_ticks ORDER BY number");
-    while (ticks.next() && ticks.integer(0) == checksum_of(ticks.text(1)))
-        found.ticks.push_back(ticks.text(1));
+    std::uint64_t checksum = 0;
+    for (std::string tick; ticks.next(checksum, tick) && checksum == checksum_of(tick);)
+        found.ticks.push_back(tick);
     return found;
 }
 
 std::optional<JobRow> find_ended_job(Store &store, const std::string &id, std::optional<uid_t> uid,
                                      bool with_series) {
+#define LAST_WITH_ID                                                                    \
+    " FROM jobs WHERE started_ns = (SELECT started_ns FROM jobs INDEXED BY jobs_by_id " \
+    "WHERE id = ?1 AND ended_ns IS NOT NULL AND (?2 IS NULL OR uid = ?2) ORDER BY ended_ns DESC LIMIT 1)"
     Transaction transaction = store.begin_reading();
-    auto rows = read_job_rows(
-        transaction.query(JOB_COLUMNS_WITH_SERIES
-                          " FROM jobs WHERE started_ns = (SELECT started_ns FROM jobs INDEXED BY jobs_by_id "
-                          "WHERE id = ?1 AND ended_ns IS NOT NULL AND (?2 IS NULL OR uid = ?2) "
-                          "ORDER BY ended_ns DESC LIMIT 1)",
-                          id, uid),
-        with_series);
+    auto rows = read_job_rows(transaction.query(
+        with_series ? JOB_COLUMNS_WITH_SERIES LAST_WITH_ID : JOB_COLUMNS LAST_WITH_ID, id, uid));
     return rows.empty() ? std::nullopt : std::optional(std::move(rows.front()));
 }
 

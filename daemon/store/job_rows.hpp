@@ -3,9 +3,9 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <vector>
 
-#include "daemon/store/job_retention.hpp"
 #include "daemon/store/store.hpp"
 
 namespace hwtally::daemon {
@@ -23,6 +23,14 @@ struct JobRow {
 
 // From its start to its end. A job that goes on with a further step keeps the one, and gets another.
 using JobLifetime = std::pair<std::uint64_t, std::uint64_t>;
+
+// For how long, and in how much space, ended jobs are kept.
+struct JobRetention {
+    std::uint64_t days = 365;
+    std::uint64_t series_days = 30;
+    std::uint64_t user_bytes = std::uint64_t{256} << 20;
+    std::uint64_t total_bytes = std::uint64_t{1} << 30;
+};
 
 // What is written in one transaction.
 struct JobWrites {

@@ -18,12 +18,12 @@ std::vector<Setting> settings_of(Database &database, std::uint64_t id) {
     Statement row = database.query(
         "SELECT file, cpu, address, mask, role, cpus, wanted, original FROM lease_settings WHERE lease = ?",
         id);
-    while (row.next()) {
-        const Knob knob{row.text(0), static_cast<int>(row.integer(1)),
-                        static_cast<std::uint32_t>(row.integer(2)),
-                        static_cast<std::uint64_t>(row.integer(3)), static_cast<Knob::Role>(row.integer(4))};
-        settings.push_back(
-            {knob, parse_range_list(row.text(5)).value_or(std::vector<int>()), row.text(6), row.text(7)});
+    Setting setting;
+    auto &[file, cpu, address, mask, role] = setting.knob;
+    for (std::string cpus;
+         row.next(file, cpu, address, mask, role, cpus, setting.wanted, setting.original);) {
+        setting.cpus = parse_range_list(cpus).value_or(std::vector<int>());
+        settings.push_back(setting);
     }
     return settings;
 }
@@ -80,13 +80,10 @@ std::vector<LeaseRow> leases_of_boot(Store &store, const std::string &boot_id) {
     forget_other_boots(store, boot_id);
     std::vector<LeaseRow> leases;
     Transaction transaction = store.begin_reading();
-    for (Statement row =
-             transaction.query("SELECT id, uid, began, is_lasting, changes FROM leases ORDER BY id");
-         row.next();) {
-        LeaseRow &lease = leases.emplace_back(LeaseRow{static_cast<std::uint64_t>(row.integer(0)),
-                                                       static_cast<uid_t>(row.integer(1)), row.integer(2),
-                                                       row.integer(3) != 0});
-        const std::string changes = row.text(4);
+    Statement rows = transaction.query("SELECT id, uid, began, is_lasting, changes FROM leases ORDER BY id");
+    std::string changes;
+    for (LeaseRow row; rows.next(row.id, row.uid, row.began, row.is_lasting, changes);) {
+        LeaseRow &lease = leases.emplace_back(row);
         for (const auto change : words(changes)) {
             const auto parts = split(change, '=');
             lease.changes.push_back({std::string(parts.front()), std::string(parts.back())});
@@ -109,10 +106,8 @@ void delete_counter_claim(Store &store, const CounterClaim &claim) {
 std::vector<CounterClaim> counter_claims_of_boot(Store &store, const std::string &boot_id) {
     std::vector<CounterClaim> claims;
     Transaction transaction = store.begin_reading();
-    for (Statement row =
-             transaction.query("SELECT counter, control FROM counter_claims WHERE boot = ?", boot_id);
-         row.next();)
-        claims.emplace_back(row.integer(0), row.integer(1));
+    Statement rows = transaction.query("SELECT counter, control FROM counter_claims WHERE boot = ?", boot_id);
+    for (CounterClaim claim; rows.next(claim.first, claim.second);) claims.push_back(claim);
     return claims;
 }
 

@@ -1,4 +1,4 @@
-#include "daemon/store/migrations.hpp"
+#include "daemon/store/store.hpp"
 
 namespace hwtally::daemon {
 

@@ -1,15 +1,21 @@
-#include "daemon/store/salvage.hpp"
+// What becomes of a damaged database.
 
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
+#include <utility>
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "daemon/store/store.hpp"
+#include "daemon/systemd/journal.hpp"
 
 namespace hwtally::daemon {
 
+namespace {
+
+// Gives it and its journal a name that nothing has, and returns that.
 std::string set_database_aside(const std::string &path) {
     std::string kept;
     for (int number = 1; kept.empty() || access(kept.c_str(), F_OK) == 0; ++number)
@@ -25,6 +31,7 @@ std::string set_database_aside(const std::string &path) {
     return kept;
 }
 
+// Copies the tables that can still be read into an empty database, outside a transaction. Throws if none can.
 void salvage_rows(Database &fresh, const std::string &damaged) {
 #define JOB_FIELDS \
     "started_ns, ended_ns, id, uid, awaits_spool, record_checksum, series_checksum, record, series"
@@ -46,6 +53,27 @@ void salvage_rows(Database &fresh, const std::string &damaged) {
         } catch (const Error &) {  // NOLINT(bugprone-empty-catch): that is the damaged part
         }
     }
+}
+
+}  // namespace
+
+void Store::renew() {
+    const std::string kept = set_database_aside(path_), finding = std::exchange(damage_, "");
+    was_renewed_ = true;
+    try {
+        Transaction fresh = start_writing();
+        fresh.commit();
+        salvage_rows(fresh, kept);
+    } catch (const Error &) {  // NOLINT(bugprone-empty-catch): it starts empty then
+    }
+    damage_.clear();  // that was the old file's
+    const Error report(Fault::system,
+                       formatted("the database {} was damaged ({}), and is kept as {}", printable(path_),
+                                 printable(finding), printable(kept)),
+                       "a new one has all that could be read of it; for the rest, restore a backup or try "
+                       "sqlite3's .recover");
+    if (!has_log_) throw Error(report);
+    journal(Priority::error, "store-damaged", report);
 }
 
 }  // namespace hwtally::daemon

@@ -64,24 +64,21 @@ Statement::Statement(sqlite3 *connection, std::string *damage, const char *sql)
     statement_.reset(prepared);
 }
 
-bool Statement::next() {
+bool Statement::step() {
     const int code = sqlite3_step(statement_.get());
     if (code != SQLITE_ROW && code != SQLITE_DONE) check(code);
     return code == SQLITE_ROW;
 }
 
-bool Statement::is_null(int column) const {
-    return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL;
-}
-
-std::int64_t Statement::integer(int column) const {
+std::optional<std::int64_t> Statement::integer(int column) const {
+    if (sqlite3_column_type(statement_.get(), column) == SQLITE_NULL) return std::nullopt;
     return sqlite3_column_int64(statement_.get(), column);
 }
 
-std::string Statement::text(int column) const {
+void Statement::read(int column, std::string &value) const {
     const auto *bytes = static_cast<const char *>(sqlite3_column_blob(statement_.get(), column));
     const auto size = static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column));
-    return bytes != nullptr ? std::string(bytes, size) : std::string();
+    value = bytes != nullptr ? std::string(bytes, size) : std::string();
 }
 
 void Statement::bind_integer(int place, std::int64_t value) {

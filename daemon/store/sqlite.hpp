@@ -23,18 +23,29 @@ struct Blob {
 // Must not outlive its database.
 class Statement {
   public:
-    // Moves to the next row; false if there is none.
-    bool next();
-
-    // Columns count from 0.
-    bool is_null(int column) const;
-    std::int64_t integer(int column) const;
-    std::string text(int column) const;  // also the bytes of a BLOB
+    // Moves to the next row, and reads its first columns into the variables; false if there is none. A string
+    // takes the bytes of a BLOB too.
+    template <typename... Values>
+    bool next(Values &...values) {
+        if (!step()) return false;
+        [[maybe_unused]] int column = 0;
+        (read(column++, values), ...);
+        return true;
+    }
 
   private:
     friend class Database;
     Statement(sqlite3 *connection, std::string *damage, const char *sql);
     void check(int code) const;
+    bool step();
+
+    template <typename Number>
+    void read(int column, Number &value) const {
+        value = static_cast<Number>(integer(column).value_or(0));
+    }
+    void read(int column, std::optional<std::uint64_t> &value) const { value = integer(column); }
+    void read(int column, std::string &value) const;
+    std::optional<std::int64_t> integer(int column) const;
 
     template <std::integral Number>
     void bind(int place, Number value) {
@@ -70,8 +81,9 @@ class Database {
     // The first column of the first row; 0 if there is none, or it is NULL.
     template <typename... Values>
     std::int64_t integer(const char *sql, const Values &...values) {
-        Statement statement = query(sql, values...);
-        return statement.next() ? statement.integer(0) : 0;
+        std::int64_t first = 0;
+        query(sql, values...).next(first);
+        return first;
     }
     // For INSERT, UPDATE and DELETE: how many rows it changed.
     template <typename... Values>

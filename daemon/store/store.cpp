@@ -6,14 +6,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <utility>
 
 #include "common/os/folders.hpp"
 #include "common/os/job_names.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
-#include "daemon/store/salvage.hpp"
-#include "daemon/systemd/journal.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -52,19 +49,11 @@ Store Store::of_user() {
     return {folder.empty() ? "" : formatted("{}/{}.db", folder, host), store_migrations(), false};
 }
 
-Transaction Store::begin_reading() {
-    return begin(&Store::start_reading);
-}
-
-Transaction Store::begin_writing() {
-    return begin(&Store::start_writing);
-}
-
 Transaction Store::begin(Transaction (Store::*start)()) {
     std::unique_lock lock(mutex_);
     const auto started = [&] {
         Transaction transaction = (this->*start)();
-        transaction.lock_ = std::move(lock);
+        transaction.swap(lock);
         return transaction;
     };
     try {
@@ -74,25 +63,6 @@ Transaction Store::begin(Transaction (Store::*start)()) {
     }
     renew();
     return started();
-}
-
-void Store::renew() {
-    const std::string kept = set_database_aside(path_), finding = std::exchange(damage_, "");
-    was_renewed_ = true;
-    try {
-        Transaction fresh = start_writing();
-        fresh.commit();
-        salvage_rows(fresh, kept);
-    } catch (const Error &) {  // NOLINT(bugprone-empty-catch): it starts empty then
-    }
-    damage_.clear();  // that was the old file's
-    const Error report(Fault::system,
-                       formatted("the database {} was damaged ({}), and is kept as {}", printable(path_),
-                                 printable(finding), printable(kept)),
-                       "a new one has all that could be read of it; for the rest, restore a backup or try "
-                       "sqlite3's .recover");
-    if (!has_log_) throw Error(report);
-    journal(Priority::error, "store-damaged", report);
 }
 
 Transaction Store::start_reading() {
@@ -155,9 +125,7 @@ void Store::prepare_for_writing(Database &database) {
     const std::size_t version = schema_version(database);
     if (!is_checked_) {
         // Writing to a damaged file could overwrite what can still be recovered.
-        Statement check = database.query("PRAGMA quick_check(1)");
-        if (check.next() && check.text(0) != "ok") {
-            const std::string finding = check.text(0);
+        if (std::string finding; database.query("PRAGMA quick_check(1)").next(finding) && finding != "ok") {
             damage_ = split(finding, '\n').back();
             throw damaged_database(path_, damage_);
         }

@@ -5,16 +5,22 @@
 
 #include <atomic>
 #include <mutex>
-#include <optional>
+#include <span>
 #include <string>
 
-#include "daemon/store/migrations.hpp"
 #include "daemon/store/sqlite.hpp"
 
 namespace hwtally::daemon {
 
-// Rolls back unless it was committed.
-class Transaction : public Database {
+// SQL scripts. The first creates the schema of the first release, and each later one raises the version by 1.
+using Migrations = std::span<const char *const>;
+
+inline constexpr std::size_t first_schema_version = 3;
+
+Migrations store_migrations();
+
+// Rolls back unless it was committed, and then releases the store's lock.
+class Transaction : private std::unique_lock<std::mutex>, public Database {
   public:
     // When this returns, the change is on the disk.
     void commit() { run_script("COMMIT"); }
@@ -22,8 +28,6 @@ class Transaction : public Database {
   private:
     friend class Store;
     Transaction(const std::string &path, std::string *damage) : Database(path, damage) {}
-
-    std::unique_lock<std::mutex> lock_;
 };
 
 // Thread-safe. There is one transaction at a time, so a thread must end one before it begins the next.
@@ -36,8 +40,8 @@ class Store {
     static Store of_user();
 
     // Creates nothing: where there is no file yet, all tables are empty.
-    Transaction begin_reading();
-    Transaction begin_writing();
+    Transaction begin_reading() { return begin(&Store::start_reading); }
+    Transaction begin_writing() { return begin(&Store::start_writing); }
 
     // Empty if the user has no home.
     const std::string &path() const { return path_; }

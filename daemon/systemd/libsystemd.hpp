@@ -1,10 +1,18 @@
 // libsystemd, loaded on first use: with the libraries that it needs, it would slow a private daemon's start.
 #pragma once
 
+#include <dlfcn.h>
+
+#include "common/os/lazy_library.hpp"
+
 namespace hwtally::daemon {
 
 // Throws if the library or the name is missing.
-void *libsystemd_symbol(const char *name);
+inline void *libsystemd_symbol(const char *name) {
+    static const LazyLibrary library("libsystemd.so.0", RTLD_NOW,
+                                     "install that library (Debian: libsystemd0)");
+    return library.symbol(name);
+}
 
 }  // namespace hwtally::daemon
 

@@ -98,8 +98,7 @@ void fuzz_side_socket(std::string_view input) {
         require(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()) == 0, "there is a socket");
         const Descriptor client(ends[0]);
         const daemon::Throttles throttles(4, mock.quotas);
-        daemon::SideService service(*mock.engine, mock.configuration, mock.quotas, throttles,
-                                    session.connections);
+        daemon::SideService service(*mock.engine, throttles, session.connections);
         service.add(Descriptor(ends[1]));
         for (bool has_shown_token = false; !input.empty();) {
             const auto length = take<unsigned char>(input);

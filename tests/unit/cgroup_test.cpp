@@ -13,7 +13,12 @@ namespace {
 std::optional<Cgroup> root_with_v1_cpuset(const std::string &folder) {
     for (const char *mount : {"/sys/fs/cgroup/unified", "/sys/fs/cgroup"}) {
         struct stat facts {};
-        if (stat(mount, &facts) == 0) return Cgroup::again({"/", facts.st_ino, folder, ""});
+        if (stat(mount, &facts) != 0) continue;
+        stored::Place place;
+        place.set_path("/");
+        place.set_inode(facts.st_ino);
+        place.set_v1_cpuset(folder);
+        return Cgroup::again(place);
     }
     return std::nullopt;
 }

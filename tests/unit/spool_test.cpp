@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <semaphore>
 
 #include "common/os/files.hpp"
 
@@ -16,21 +15,17 @@ TEST(Spool, AnEarlierStepsRecordDoesNotAcknowledgeALaterOne) {
     std::string folder = testing::TempDir() + "hwtally-spool-XXXXXX";
     ASSERT_NE(mkdtemp(folder.data()), nullptr);
     Store store = Store::in_folder(folder);
-    std::binary_semaphore has_outcome(0);
-    Spool spool(folder);
+    SpoolOutcome outcome;
 
     const auto end_step = [&](std::uint64_t ended_ns, const std::string &record) {
         write_jobs(store, {.rows = {{1, ended_ns, "7", geteuid(), true, record}}}, {}, ended_ns);
     };
     const auto send = [&] {
         const JobRow row = list_jobs_for_spool(store, 1).at(0);
-        spool.write({{{row.started_ns, row.ended_ns.value()}, row.id, "n", row.uid, row.record}},
-                    [&] { has_outcome.release(); });
-        has_outcome.acquire();
+        outcome = write_to_spool(
+            folder, {{{row.started_ns, row.ended_ns.value()}, row.id, "n", row.uid, row.record}});
     };
-    const auto acknowledge = [&] {
-        write_jobs(store, {.spooled = spool.take_outcome().value().written}, {}, 0);
-    };
+    const auto acknowledge = [&] { write_jobs(store, {.spooled = outcome.written}, {}, 0); };
 
     end_step(10, "first step");
     send();

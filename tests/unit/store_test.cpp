@@ -67,11 +67,13 @@ TEST_F(StoreTest, MigrationsKeepWhatWasStored) {
     Store newer = store(2);
     Transaction transaction = newer.begin_reading();
     Statement row = transaction.query("SELECT words, bytes, weight, stars FROM notes");
-    ASSERT_TRUE(row.next());
-    EXPECT_EQ(row.text(0), "it's");
-    EXPECT_EQ(row.text(1), std::string("a\0b", 3));
-    EXPECT_TRUE(row.is_null(2));
-    EXPECT_EQ(row.integer(3), 3);
+    std::string words, bytes;
+    std::optional<std::uint64_t> weight = 1, stars;
+    ASSERT_TRUE(row.next(words, bytes, weight, stars));
+    EXPECT_EQ(words, "it's");
+    EXPECT_EQ(bytes, std::string("a\0b", 3));
+    EXPECT_EQ(weight, std::nullopt);
+    EXPECT_EQ(stars, 3);
     EXPECT_FALSE(row.next());
 }
 

@@ -72,14 +72,14 @@ typedef struct hwtally_cache {
     size_t group_count;
 } hwtally_cache;
 
-/* Nodes come by ascending number. The one at index i is domain Mi. */
+/* NUMA nodes come by ascending number. The one at index i is domain Mi. */
 typedef struct hwtally_numa_node {
     int number;
     bool allowed;              /* whether the cpuset lets memory be taken from it */
     const char *memory_type;   /* such as "GPUMemory"; NULL for ordinary memory */
     uint64_t memory_bytes;     /* 0 if there is none, or the size is unknown */
-    hwtally_cpu_list cpus;     /* empty for a node of memory alone */
-    const uint64_t *distances; /* to each node by index, 10 being local; NULL if unknown */
+    hwtally_cpu_list cpus;     /* empty if it has memory alone */
+    const uint64_t *distances; /* to each by index, 10 being local; NULL if unknown */
 } hwtally_numa_node;
 
 /* What a CPU expression can name. Both lists are in compact order: core by core, siblings adjacent. */
