@@ -21,6 +21,7 @@ static void fill_node(arena *memory, const void *message, void *record) {
         .daemon_pid = from->daemon_pid,
         .daemon_is_private = from->daemon_is_private,
         .caller_uid = from->caller_uid,
+        .caller_is_outside_jobs = from->caller_is_outside_jobs,
         .caller_rights = names_of(from->n_caller_rights, from->caller_rights),
     };
 }

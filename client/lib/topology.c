@@ -51,7 +51,7 @@ const hwtally_cache *hwtally_topology_cache(const hwtally_topology *topology, si
 }
 
 const hwtally_numa_node *hwtally_topology_numa_node(const hwtally_topology *topology, size_t index) {
-    return topology != NULL && index < topology->machine.numa_nodes ? &topology->nodes[index] : NULL;
+    return topology != NULL && index < topology->machine.numa_nodes ? &topology->numa_nodes[index] : NULL;
 }
 
 const hwtally_domain *hwtally_topology_domain(const hwtally_topology *topology, size_t index) {

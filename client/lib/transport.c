@@ -16,13 +16,30 @@
 /* What may pile up for a stream that is not being read. */
 enum { stream_window = 256 << 10 };
 
-static ssize_t send_bytes(nghttp2_session *http, const uint8_t *bytes, size_t size, int flags,
-                          void *context) {
+/* False if the connection has failed. What the socket can't take stays. */
+static bool flush(transport *link) {
+    if (link->unsent_size == 0) return true;
+    const ssize_t sent = send(link->socket, link->unsent, link->unsent_size, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent < 0) return errno == EAGAIN || errno == EINTR;
+    link->unsent_size -= (size_t)sent;
+    memmove(link->unsent, link->unsent + sent, link->unsent_size);
+    return true;
+}
+
+/* A call's frames leave together, as each send wakes the daemon's threads. */
+static ssize_t collect_bytes(nghttp2_session *http, const uint8_t *bytes, size_t size, int flags,
+                             void *context) {
     (void)http, (void)flags;
-    const transport *link = context;
-    const ssize_t sent = send(link->socket, bytes, size, MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (sent >= 0) return sent;
-    return errno == EAGAIN || errno == EINTR ? NGHTTP2_ERR_WOULDBLOCK : NGHTTP2_ERR_CALLBACK_FAILURE;
+    transport *link = context;
+    if (link->unsent_size == sizeof link->unsent && !flush(link)) return NGHTTP2_ERR_CALLBACK_FAILURE;
+    const size_t room = sizeof link->unsent - link->unsent_size, taken = size < room ? size : room;
+    memcpy(link->unsent + link->unsent_size, bytes, taken);
+    link->unsent_size += taken;
+    return taken > 0 ? (ssize_t)taken : NGHTTP2_ERR_WOULDBLOCK;
+}
+
+static bool send_frames(transport *link) {
+    return nghttp2_session_send(link->http) == 0 && flush(link);
 }
 
 static ssize_t give_request(nghttp2_session *http, int32_t stream, uint8_t *buffer, size_t room,
@@ -74,7 +91,7 @@ static int start_http(transport *link) {
     nghttp2_option *options = NULL;
     bool started = nghttp2_session_callbacks_new(&callbacks) == 0 && nghttp2_option_new(&options) == 0;
     if (started) {
-        nghttp2_session_callbacks_set_send_callback(callbacks, send_bytes);
+        nghttp2_session_callbacks_set_send_callback(callbacks, collect_bytes);
         nghttp2_session_callbacks_set_on_header_callback(callbacks, take_header);
         nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, take_data);
         nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, take_end);
@@ -139,7 +156,7 @@ int transport_open(transport *link, const char *path, int timeout_ms) {
     if (status == 0) status = start_http(link);
     /* gRPC hangs up on a client that has not greeted it within two minutes. A failure shows in the first
      * call. */
-    if (status == 0) nghttp2_session_send(link->http);
+    if (status == 0) send_frames(link);
     if (status != 0) transport_close(link);
     return status;
 }
@@ -242,13 +259,14 @@ int transport_wait(transport *link, grpc_call *call, bool message_is_enough, int
             call->unacknowledged = 0;
         }
         /* After a failed send, what the daemon sent before it went is still to be read. */
-        const bool can_send = nghttp2_session_send(link->http) == 0;
+        const bool can_send = send_frames(link);
         if (call->has_ended) break; /* refused, after a GOAWAY */
         if (!nghttp2_session_want_read(link->http) && !nghttp2_session_want_write(link->http)) {
             link->broken = ECONNRESET;
             continue;
         }
-        const bool wants_write = can_send && nghttp2_session_want_write(link->http);
+        const bool wants_write =
+            can_send && (link->unsent_size > 0 || nghttp2_session_want_write(link->http));
         struct pollfd watched[] = {{link->socket, (short)(wants_write ? POLLIN | POLLOUT : POLLIN), 0},
                                    {link->cancel_signal, POLLIN, 0}};
         const int64_t until = link->hang.next_look_ms < deadline ? link->hang.next_look_ms : deadline;
@@ -278,7 +296,7 @@ void transport_finish(transport *link, grpc_call *call) {
         nghttp2_session_set_stream_user_data(link->http, call->stream_id, NULL);
         if (!call->has_ended || call->local_failure != 0) {
             nghttp2_submit_rst_stream(link->http, NGHTTP2_FLAG_NONE, call->stream_id, NGHTTP2_CANCEL);
-            if (link->broken == 0) nghttp2_session_send(link->http);
+            if (link->broken == 0) send_frames(link);
         }
     }
     grpc_call_free(call);

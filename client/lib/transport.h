@@ -14,6 +14,8 @@ typedef struct transport {
     pid_t owner;
     int broken; /* the errno value that ended the connection */
     hang_watch hang;
+    size_t unsent_size;
+    uint8_t unsent[4096];
 } transport;
 
 /* On failure nothing is left to close. */

@@ -73,8 +73,8 @@ void Calibrations::for_each(const Caller &caller, const std::function<void(v1::C
 
 std::optional<Rates> reference_ceilings(Store &store, const Node &node, const std::vector<int> &cpus) {
     const Fingerprint now = node_fingerprint(node.roots());
-    auto rows = list_calibrations(store, static_cast<uid_t>(-1));  // only the references
-    std::ranges::stable_partition(rows, &CalibrationRow::is_trusted);
+    auto rows = list_calibrations(store, static_cast<uid_t>(-1));   // only the references
+    std::erase_if(rows, std::not_fn(&CalibrationRow::is_trusted));  // its ceilings would be too low
     for (const CalibrationRow &row : rows) {
         const v1::Calibration calibration = stored_calibration(row, now);
         if (calibration.stale() || calibration.ceilings().empty()) continue;

@@ -169,6 +169,11 @@ std::optional<Rates> ceilings_of(const v1::Calibration &calibration, const std::
 }
 
 double message_seconds(const v1::Calibration &calibration, const v1::EstimateMessageRequest &request) {
+    if (!calibration.trusted()) {
+        throw Error(Fault::not_found,
+                    formatted("calibration {} was made on a busy node or under a lease", calibration.id()),
+                    "run 'hwtally calibrate' again while the node is idle");
+    }
     const std::string name = request.transport().empty() ? "shared_memory" : request.transport();
     const auto transport =
         std::ranges::find(calibration.communication(), name, &v1::Calibration::Transport::name);

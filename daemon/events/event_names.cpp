@@ -192,7 +192,7 @@ class Resolver {
         } else if (!event.modes_are_chosen) {
             event.encoding.kernel = !event.is_hardware();
         }
-        if (event.obstacle) return event;
+        if (event.obstacle || (event.encoding.is_software() && modifiers_.terms.empty())) return event;
 
         const auto instances = processor_.pmus.instances(event.pmu);
         if (!instances.empty()) {

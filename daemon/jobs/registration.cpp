@@ -7,6 +7,7 @@
 #include "common/text/text.hpp"
 #include "daemon/jobs/stored_group.hpp"
 #include "daemon/messages/encode.hpp"
+#include "groups/roles.hpp"
 
 namespace hwtally::daemon {
 namespace {

@@ -30,8 +30,11 @@ std::optional<Error> Planner::obstacle_in_kernel(Event &event) const {
                          formatted("'hwtally events {}/' lists the common events that it has", core->name));
         }
         const auto leader = leader_needed_by(part, processor_);
-        refused = leader ? probe_.try_open(std::array{*leader, part.encoding})
-                         : probe_.try_open(part.encoding, part.home_cpu);
+        // Every kernel has all software events, and rewrites its own code for each one that opens and closes.
+        Encoding tried = part.encoding;
+        if (tried.is_software()) tried.config = dummy_event.config;
+        refused =
+            leader ? probe_.try_open(std::array{*leader, tried}) : probe_.try_open(tried, part.home_cpu);
         if (refused != 0 || event.is_shared()) break;
     }
     if (refused == 0) return std::nullopt;

@@ -121,7 +121,7 @@ bool same_namespace(const Descriptor &left, const Descriptor &right) {
 
 std::optional<Process> find_as_seen_by(const Process &viewer, pid_t pid) {
     const std::size_t depth = numbers_of(viewer).size();
-    if (depth <= 1) return viewer.status().empty() ? std::nullopt : Process::find(pid);
+    if (depth <= 1) return depth == 0 && viewer.status().empty() ? std::nullopt : Process::find(pid);
 
     const Descriptor viewers_namespace = viewer.open_namespace("pid");
     for (const pid_t ours : numbered_entries("/proc", AT_FDCWD)) {

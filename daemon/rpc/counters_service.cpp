@@ -52,7 +52,7 @@ class CountersService final : public v1::Counters::Service, Handlers {
             encode(plan, *response.add_groups());
         }
         if (markers) response.set_marker_token(markers->token);
-        for (const auto &note : session->facts().notes) add_note(*response, note);
+        for (const auto &note : session->facts().notes) add_note(response, note);
         // A client that has given up would never learn the id, nor close the session.
         if (!call.context.IsCancelled()) response.set_session_id(call.connection.add_session(session));
         // The right may have gone while the session was being opened.

@@ -3,6 +3,7 @@
 #include "daemon/jobs/job_message.hpp"
 #include "daemon/jobs/record.hpp"
 #include "daemon/jobs/units.hpp"
+#include "daemon/messages/encode.hpp"
 #include "daemon/policy/ownership.hpp"
 #include "daemon/rpc/services.hpp"
 #include "hwtally/v1/jobs.grpc.pb.h"

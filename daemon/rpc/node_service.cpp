@@ -53,6 +53,7 @@ class NodeService final : public v1::Node::Service, Handlers {
         response.set_daemon_pid(getpid());
         response.set_daemon_is_private(backend_.configuration.is_private);
         response.set_caller_uid(call.caller.uid);
+        response.set_caller_is_outside_jobs(!backend_.engine.jobs().job_of(call.caller.pid));
         for (std::size_t i = 0; i < right_names.size(); ++i) {
             if (!backend_.policy.allows(call.caller, static_cast<Right>(i))) continue;
             response.add_caller_rights(std::string(right_names.at(i)));

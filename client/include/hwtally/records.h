@@ -34,6 +34,7 @@ typedef struct hwtally_node {
     uint32_t caller_uid;
     hwtally_names caller_rights;
     const char *arch;
+    int caller_is_outside_jobs;
 } hwtally_node;
 
 typedef struct hwtally_ability {

@@ -34,10 +34,24 @@ Request request_of(const CountRequest &wanted) {
 }  // namespace
 
 DaemonSession::DaemonSession(DaemonLink &link, Client client, const CountRequest &request)
-    : link_(link), client_(std::move(client)), has_samples_(request.sample_period > 0ns) {
+    : link_(link),
+      client_(std::move(client)),
+      has_samples_(request.sample_period > 0ns),
+      holds_little_(request.target == HWTALLY_TARGET_COMMAND && request.cpus.empty()) {
     link_.check(hwtally_session_open(client_.get(), request_of(request).get(), &session_));
     for (const auto *group : items(*hwtally_session_groups(session_)))
         groups_.push_back(counted_group_of(*group));
+    for (const CountedGroup &group : groups_) {
+        for (const EventMeaning &event : group.meanings) holds_little_ &= event.shared_by.empty();
+    }
+}
+
+DaemonSession::~DaemonSession() {
+    if (is_stopped_ && holds_little_) {
+        link_.close_later(client_, session_);
+    } else {
+        hwtally_session_close(session_);
+    }
 }
 
 MarkerAccess DaemonSession::marker_access() const {

@@ -13,7 +13,7 @@ class DaemonSession {
     // Opens it.
     DaemonSession(DaemonLink &link, Client client, const CountRequest &request);
     DaemonSession(const DaemonSession &) = delete;
-    ~DaemonSession() { hwtally_session_close(session_); }
+    ~DaemonSession();
 
     const std::vector<CountedGroup> &groups() const { return groups_; }
     MarkerAccess marker_access() const;
@@ -41,6 +41,7 @@ class DaemonSession {
     DaemonLink &link_;
     const Client client_;
     const bool has_samples_;
+    bool holds_little_;  // which no other measurement could be waiting for, once it has stopped
     hwtally_session *session_ = nullptr;
     std::vector<CountedGroup> groups_;
     Clock::time_point started_at_;

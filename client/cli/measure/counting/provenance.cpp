@@ -40,7 +40,7 @@ Provenance provenance_here(DaemonLink &link) {
     link.detect_hang();
     const auto node = link.ask<hwtally_node>(hwtally_get_node);
     link.detect_hang(static_cast<pid_t>(node->daemon_pid));
-    if (!origin.job) origin.job = link.current_job();
+    if (!origin.job && node->caller_is_outside_jobs == 0) origin.job = link.current_job();
     origin.cpu_name = node->cpu_name;
     origin.cpu_id = node->cpu_id;
     origin.kernel = node->kernel;

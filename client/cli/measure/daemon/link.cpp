@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <utility>
 
 #include "client/cli/render/terminal/messages.hpp"
 #include "hwtally/jobs.h"
@@ -45,8 +46,14 @@ Client DaemonLink::connect_again() const {
 
 Client DaemonLink::client_for_session() {
     constexpr long most_streams = 60;  // of the 64 calls that a connection may have in progress
+    close_later(nullptr, nullptr);
     if (client_.use_count() > most_streams) client_ = connect_again();
     return client_;
+}
+
+void DaemonLink::close_later(Client client, hwtally_session *session) {
+    hwtally_session_close(std::exchange(unclosed_, session));
+    client_of_unclosed_ = std::move(client);
 }
 
 std::optional<std::string> DaemonLink::current_job() {

@@ -34,6 +34,8 @@ class DaemonLink {
     void detect_hang(pid_t daemon_pid = 0);
     // The connection for one more session, which that keeps for as long as it is open.
     Client client_for_session();
+    // Closes a session once the next is due, or else with the connection. That spares a run its last call.
+    void close_later(Client client, hwtally_session *session);
     // A further connection, to whichever daemon has the socket now.
     Client connect_again() const;
     void replace_client(Client client) { client_ = std::move(client); }
@@ -53,6 +55,8 @@ class DaemonLink {
     std::string socket_path_;
     std::optional<PrivateDaemon> private_;  // outlives the connection
     Client client_;
+    Client client_of_unclosed_;
+    hwtally_session *unclosed_ = nullptr;
 };
 
 }  // namespace hwtally::cli
