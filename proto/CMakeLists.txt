@@ -47,4 +47,4 @@ if(HWTALLY_DAEMON)
 endif()
 
 install(DIRECTORY hwtally DESTINATION share/hwtally/proto)
-install(FILES marker_memory.h side_socket.h DESTINATION share/hwtally/proto)
+install(FILES marker_memory.h samples.h side_socket.h DESTINATION share/hwtally/proto)

@@ -1,4 +1,5 @@
-/* The side socket, on which the marker library asks the daemon for counters; gRPC can't carry descriptors.
+/* The side socket, on which markers ask the daemon for counters, and profiles for rings; gRPC can't carry
+ * descriptors.
  *
  * It is a SOCK_SEQPACKET socket beside the daemon's own. Each request gets one reply, which ends after its
  * last item. What the daemon holds for a connection is closed when that or the session ends.
@@ -30,7 +31,10 @@ enum side_action {
     SIDE_READ_SHARED,
     /* Makes the thread the one that reads these sockets for the region, until it is released. Gives the
      * sockets, or none if another thread has one of them. */
-    SIDE_LOCK_SOCKETS
+    SIDE_LOCK_SOCKETS,
+    /* Gives the descriptor of a profile's ring, and the samplers that write to it; samples.h has their
+     * format. The request's group is the place of the ring's CPU in the profile's list. */
+    SIDE_TAKE_RING
 };
 
 enum side_flags {
@@ -86,6 +90,16 @@ struct side_value {
     uint64_t missed_ns;
 };
 
+/* The sources of samples that are no event of the group. */
+enum { SIDE_CLOCK = SIDE_MOST_EVENTS, SIDE_STACKS };
+
+struct side_sampler {
+    uint64_t id;     /* that its samples carry */
+    uint64_t period; /* 0 if each sample tells its own */
+    uint32_t source; /* an event's place in the group, or one of the above */
+    uint32_t unused;
+};
+
 struct side_reply {
     uint32_t has_failed;
     uint32_t flags;
@@ -97,5 +111,6 @@ struct side_reply {
     union {
         struct side_counter counters[SIDE_MOST_COUNTERS];
         struct side_value values[SIDE_MOST_EVENTS];
+        struct side_sampler samplers[SIDE_STACKS + 1];
     } items;
 };

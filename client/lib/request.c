@@ -18,7 +18,8 @@ int hwtally_request_new(hwtally_target target, int pid, hwtally_request **reques
     if (memory == NULL) return fail_out_of_memory();
     hwtally_request *made = arena_root(memory);
     *made = (hwtally_request){HWTALLY__V1__OPEN_SESSION_REQUEST__INIT, HWTALLY__V1__COMMAND_TARGET__INIT,
-                              HWTALLY__V1__PROCESS_TARGET__INIT, HWTALLY__V1__CPUS_TARGET__INIT};
+                              HWTALLY__V1__PROCESS_TARGET__INIT, HWTALLY__V1__CPUS_TARGET__INIT,
+                              HWTALLY__V1__PROFILE_REQUEST__INIT};
     made->command.pid = made->process.pid = (uint32_t)pid;
     if (target == HWTALLY_TARGET_COMMAND) {
         made->message.target_case = HWTALLY__V1__OPEN_SESSION_REQUEST__TARGET_COMMAND;
@@ -96,6 +97,20 @@ int hwtally_request_set_rotation(hwtally_request *request, uint64_t period_ns) {
 int hwtally_request_serve_markers(hwtally_request *request) {
     if (request == NULL) return fail_null_argument(__func__);
     request->message.markers = 1;
+    return 0;
+}
+
+int hwtally_request_serve_profile(hwtally_request *request, uint64_t period_ns, uint64_t stack_period_ns,
+                                  const int *cpus, size_t cpu_count) {
+    if (request == NULL || (cpus == NULL && cpu_count > 0)) return fail_null_argument(__func__);
+    uint32_t *copy = arena_allocate(arena_of_root(request), (cpu_count + 1) * sizeof *copy);
+    if (copy == NULL) return fail_out_of_memory();
+    for (size_t i = 0; i < cpu_count; ++i) copy[i] = (uint32_t)cpus[i];
+    request->profile.period_ns = period_ns;
+    request->profile.stack_period_ns = stack_period_ns;
+    request->profile.cpus = copy;
+    request->profile.n_cpus = cpu_count;
+    request->message.profile = &request->profile;
     return 0;
 }
 

@@ -8,4 +8,5 @@ struct hwtally_request {
     Hwtally__V1__CommandTarget command;
     Hwtally__V1__ProcessTarget process;
     Hwtally__V1__CpusTarget whole_cpus;
+    Hwtally__V1__ProfileRequest profile;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/os/files.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "daemon/policy/accounts.hpp"
@@ -15,6 +16,10 @@ std::optional<gid_t> gid_named(const std::string &name) {
     if (const auto number = parse_unsigned(name); number && *number < 0xffffffff) return *number;
     const group *found = getgrnam(name.c_str());
     return found != nullptr ? std::optional(found->gr_gid) : std::nullopt;
+}
+
+bool users_have_perf_event() {
+    return parse_real(read_setting("/proc/sys/kernel/perf_event_paranoid")).value_or(3) <= 2;
 }
 
 }  // namespace
@@ -43,7 +48,8 @@ void Holders::add(const std::string &entry) {
 }
 
 bool Holders::include(const Caller &caller) const {
-    return everyone || users.contains(caller.uid) || groups.contains(caller.gid) ||
+    return everyone || (everyone_with_perf_event && users_have_perf_event()) || users.contains(caller.uid) ||
+           groups.contains(caller.gid) ||
            std::any_of(caller.groups.begin(), caller.groups.end(),
                        [&](gid_t g) { return groups.contains(g); });
 }
@@ -55,12 +61,16 @@ Policy Policy::of_system() {
     policy.set(Right::count_whole_cpus, Holders::default_group("hwtally"));
     policy.set(Right::administer, Holders::default_group("hwtally-admin"));
     policy.set(Right::monitor, Holders::default_group("hwtally-monitor"));
+    Holders samplers = Holders::default_group("hwtally");
+    samplers.everyone_with_perf_event = true;
+    policy.set(Right::sample_own, samplers);
     return policy;
 }
 
 Policy Policy::of_private() {
     Policy policy;
-    for (const Right right : {Right::count_own, Right::count_kernel_mode, Right::count_whole_cpus}) {
+    for (const Right right :
+         {Right::count_own, Right::sample_own, Right::count_kernel_mode, Right::count_whole_cpus}) {
         policy.set(right, {.users = {geteuid()}});
     }
     return policy;

@@ -13,11 +13,12 @@
 
 namespace hwtally::daemon {
 
-enum class Right { count_own, count_kernel_mode, count_whole_cpus, tune, administer, monitor };
+enum class Right { count_own, count_kernel_mode, count_whole_cpus, tune, administer, monitor, sample_own };
 
 // As in the configuration, in the order of Right.
-inline constexpr std::array<std::string_view, 6> right_names{
-    "count_own_processes", "count_kernel_mode", "count_whole_cpus", "tune", "administer", "monitor"};
+inline constexpr std::array<std::string_view, 7> right_names{
+    "count_own_processes", "count_kernel_mode", "count_whole_cpus",    "tune",
+    "administer",          "monitor",           "sample_own_processes"};
 
 // Something that a caller may want to do, for doctor.
 struct Ability {
@@ -28,6 +29,7 @@ struct Ability {
 // Those who have a right.
 struct Holders {
     bool everyone = false;
+    bool everyone_with_perf_event = false;  // while the kernel itself gives that to users
     std::set<uid_t> users;
     std::set<gid_t> groups;
     std::vector<std::string> names;  // for messages

@@ -28,6 +28,8 @@ class PolledCounters final : public PerfEvent {
     int set_enabled(int event, bool enabled) override;
     ssize_t read(int event, std::span<std::uint64_t> buffer) override;
     bool gives_descriptors() const override { return kernel_.gives_descriptors(); }
+    int get_id(int event, std::uint64_t &id) override { return kernel_.get_id(event, id); }
+    int set_output(int event, int ring) override { return kernel_.set_output(event, ring); }
 
   private:
     struct Polled {

@@ -24,6 +24,11 @@ SessionRequest decode_session(const v1::OpenSessionRequest &message) {
                     "leave markers unset");
     }
     request.serves_markers = message.markers();
+    if (message.has_profile()) {
+        const v1::ProfileRequest &profile = message.profile();
+        request.profile = {decode_duration(profile.period_ns()), decode_duration(profile.stack_period_ns())};
+        for (const auto cpu : profile.cpus()) request.profile->cpus.push_back(decode_number(cpu));
+    }
     request.delivery = {message.unscaled(), message.checkpoints()};
     request.periods = {decode_duration(message.rotation_period_ns()),
                        decode_duration(message.sample_period_ns())};
@@ -51,7 +56,7 @@ class CountersService final : public v1::Counters::Service, Handlers {
                 response.add_groups_of_markers(response.groups_size());
             encode(plan, *response.add_groups());
         }
-        if (markers) response.set_marker_token(markers->token);
+        response.set_marker_token(session->facts().token);
         for (const auto &note : session->facts().notes) add_note(response, note);
         // A client that has given up would never learn the id, nor close the session.
         if (!call.context.IsCancelled()) response.set_session_id(call.connection.add_session(session));

@@ -62,6 +62,10 @@ class NodeService final : public v1::Node::Service, Handlers {
 
     HWTALLY_RPC(Diagnose) {
         auto abilities = backend_.engine.catalog_of("").abilities(call.caller);
+        // The first is that to count software events.
+        abilities.push_back({"profiles", abilities[0].obstacle
+                                             ? abilities[0].obstacle
+                                             : backend_.engine.refusal_to_sample(call.caller)});
         std::ranges::move(backend_.tuner.abilities(call.caller), std::back_inserter(abilities));
         const bool sees_others = backend_.policy.allows(call.caller, Right::monitor);
         std::ranges::move(backend_.direct.abilities(sees_others), std::back_inserter(abilities));

@@ -38,6 +38,17 @@ void refuse(int client, const Error &error) {
     send_answer(client, answer);
 }
 
+SideAnswer ring_answer(const side_request &request, const Sampler &sampler) {
+    if (request.action != SIDE_TAKE_RING || request.group >= sampler.rings().size())
+        throw Error(Fault::invalid, "the request names no ring of the profile", "use 'hwtally profile'");
+    const Sampler::Ring &ring = sampler.rings()[request.group];
+    SideAnswer answer{.descriptors = {ring.descriptor}};
+    answer.reply.count = ring.samplers.size();
+    answer.size += ring.samplers.size() * sizeof(side_sampler);
+    std::ranges::copy(ring.samplers, answer.reply.items.samplers);
+    return answer;
+}
+
 }  // namespace
 
 SideService::~SideService() {
@@ -70,12 +81,11 @@ void SideService::add(Descriptor connected) {
     }
 }
 
-std::shared_ptr<const MarkerPlans> SideService::find_markers(const Caller &caller,
-                                                             std::uint64_t token) const {
+SideService::Served SideService::find_session(const Caller &caller, std::uint64_t token) const {
     for (const auto &[id, open] : connections_.sessions()) {
-        const auto &markers = open.session->facts().markers;
-        if (!markers || markers->token != token) continue;
-        if (open.uid == caller.uid) return markers;
+        const Session::Facts &facts = open.session->facts();
+        if (token == 0 || facts.token != token) continue;
+        if (open.uid == caller.uid) return {facts.markers, facts.sampler};
         throw Error(Fault::not_found, "the daemon has no session of this user for these markers",
                     "run the program as the user of 'hwtally stat -m'");
     }
@@ -89,8 +99,8 @@ void SideService::serve(int client, const Caller &caller) const {
     Throttle *const throttle = throttles_.of(caller.uid);
     std::chrono::nanoseconds charged_cpu_time{};
     MarkedProcess process(engine_, caller);
-    std::optional<std::weak_ptr<const MarkerPlans>> session;  // the first that it has named
-    for (bool is_open = true; is_open && (!session || !session->expired());) {
+    std::optional<Served> session;  // the first that it has named
+    for (bool is_open = true; is_open && (!session || !session->has_ended());) {
         pollfd readable{client, POLLIN, 0};
         if (poll(&readable, 1, session ? session_check_ms : -1) <= 0) continue;
         side_request request{};
@@ -107,12 +117,13 @@ void SideService::serve(int client, const Caller &caller) const {
                             "update the daemon");
             }
             if (!session) {
-                session = find_markers(caller, request.token);
+                session = find_session(caller, request.token);
                 if (throttle != nullptr) throttle->refund_side_connection();
             }
-            const auto markers = session->lock();
-            if (!markers) return;
-            SideAnswer answer = process.answer(request, *markers);
+            const auto markers = session->markers.lock();
+            const auto sampler = session->sampler.lock();
+            if (!markers && !sampler) return;
+            SideAnswer answer = markers ? process.answer(request, *markers) : ring_answer(request, *sampler);
             is_open = send_answer(client, answer);
         } catch (const Error &error) {
             SideAnswer answer = SideAnswer::of_failure(error);

@@ -22,8 +22,16 @@ class SideService {
     void add(Descriptor connected);
 
   private:
+    // Of a session, which may end at any time.
+    struct Served {
+        std::weak_ptr<const MarkerPlans> markers;
+        std::weak_ptr<const Sampler> sampler;
+
+        bool has_ended() const { return markers.expired() && sampler.expired(); }
+    };
+
     void serve(int client, const Caller &caller) const;
-    std::shared_ptr<const MarkerPlans> find_markers(const Caller &caller, std::uint64_t token) const;
+    Served find_session(const Caller &caller, std::uint64_t token) const;
 
     const Engine &engine_;
     const Throttles &throttles_;

@@ -1,8 +1,10 @@
 #include "daemon/sessions/engine.hpp"
 
 #include <algorithm>
+#include <random>
 
 #include "common/text/format.hpp"
+#include "common/text/text.hpp"
 #include "daemon/planning/free_counters.hpp"
 #include "daemon/planning/planner.hpp"
 #include "daemon/policy/ownership.hpp"
@@ -68,6 +70,17 @@ std::optional<std::string> fit_to_quota(Periods &periods, const CounterSet &coun
         granted.count() / 1000, asked.count() / 1000);
 }
 
+// All of a group's hardware events together interrupt about twice as often as the clock.
+std::uint32_t sampling_hz(const GroupPlan &plan, const ProfileRequest &profile, const Node &node) {
+    const auto events = std::ranges::count_if(
+        plan.events, [](const Event &event) { return !event.obstacle && event.is_multiplexed(); });
+    if (events == 0) return 0;
+    const auto most =
+        parse_unsigned(read_setting(node.roots().proc + "/sys/kernel/perf_event_max_sample_rate"));
+    const std::uint64_t hz = 2 * (std::chrono::seconds(1) / profile.period) / std::max<long>(events, 2);
+    return std::clamp<std::uint64_t>(hz, 1, std::max<std::uint64_t>(most.value_or(hz), 1));
+}
+
 }  // namespace
 
 using namespace std::chrono_literals;
@@ -100,6 +113,22 @@ Periods Engine::checked_periods(Periods periods) const {
         }
     }
     return periods;
+}
+
+ProfileRequest Engine::checked_profile(const SessionRequest &request, const Caller &caller) const {
+    if (auto refusal = refusal_to_sample(caller)) throw Error(*refusal);
+    if (request.scope.kind != TargetKind::command || request.serves_markers || request.groups.size() > 1) {
+        throw Error(Fault::invalid, "a profile is of a command, with one group and without markers",
+                    "measure the rest in another run");
+    }
+    ProfileRequest profile = request.profile.value_or(ProfileRequest());
+    if (profile.period < 100us || profile.stack_period < 1ms ||
+        std::max(profile.period, profile.stack_period) > 10s) {
+        throw Error(Fault::invalid, "the profile's periods are out of the daemon's range",
+                    "sample every 100us to 10s, and stacks every 1ms to 10s");
+    }
+    profile.cpus = node_.checked_cpus(request.scope.cpus.empty() ? profile.cpus : request.scope.cpus);
+    return profile;
 }
 
 std::vector<GroupPlan> Engine::plan_groups(const std::vector<GroupRequest> &groups, const Caller &caller,
@@ -164,6 +193,7 @@ std::optional<Error> Engine::objection_to(const Session &session, const Caller &
     auto refusal = session.scope().kind == TargetKind::cpus
                        ? planner_.refusal_of_whole_cpus(caller, session.scope().cpus)
                        : policy.refusal(caller, Right::count_own, "counting a process");
+    if (!refusal && session.facts().sampler) refusal = refusal_to_sample(caller);
     const auto &markers = session.facts().markers;
     for (const GroupPlan &plan : markers ? markers->plans : session.plans()) {
         for (const Event &event : plan.events) {
@@ -183,6 +213,7 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
                              : configuration_.policy.refusal(caller, Right::count_own, "counting a process");
     if (refusal) throw Error(*refusal);
     Periods periods = checked_periods(request.periods);
+    const auto profile = request.profile ? std::optional(checked_profile(request, caller)) : std::nullopt;
     Session::Facts facts{.delivery = request.delivery,
                          .grants = {quotas_.take(caller.uid, Resource::sessions, 1)}};
 
@@ -206,6 +237,17 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
         facts.markers = plan_markers(std::move(plans), scope, caller);
         plans = facts.markers->plans_of_session();
     }
+    if (profile || request.serves_markers) {
+        std::random_device chance;
+        facts.token = std::uniform_int_distribution<std::uint64_t>(1)(chance);
+    }
+    if (profile) {
+        // An event that threads inherit can write to a ring only if it is on one CPU.
+        scope.sampling_hz = sampling_hz(plans[0], *profile, node_);
+        if (scope.sampling_hz > 0) scope.cpus = profile->cpus;
+        facts.grants.push_back(
+            quotas_.take(caller.uid, Resource::descriptors, Sampler::descriptors(*profile, plans[0])));
+    }
     CounterSet counters(sources(), std::move(plans), scope);
     facts.grants.push_back(quotas_.take(caller.uid, Resource::descriptors, counters.descriptors()));
     try {
@@ -220,6 +262,12 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
             facts.grants.push_back(attachment.descriptors);
             std::ranges::move(attachment.descriptors_of_descendants, std::back_inserter(facts.grants));
             add_notes(facts.notes, notes_with("missed_threads", attachment.notes));
+            if (profile) {
+                facts.sampler = std::make_shared<Sampler>(perf_, *profile, process->pid(),
+                                                          counters.plans()[0], counters.target());
+                // Again: its number may have been reused, or it may have run a setuid program.
+                if (!check_own(caller, *process)) throw OpenFailure{ESRCH};
+            }
             if (counters.target().descriptors() > 0)
                 watch.emplace(std::move(*process), std::move(attachment.descendants));
         } else {

@@ -17,6 +17,7 @@ struct SessionRequest {
     Periods periods;  // 0 for the default
     bool serves_markers = false;
     Delivery delivery;
+    std::optional<ProfileRequest> profile;
 };
 
 // All of counting on one node, for the RPC layer to call. Thread-safe.
@@ -36,6 +37,9 @@ class Engine {
     Claims &claims() const { return claims_; }
     // Of a type of CPU that need not be this node's; of this node if the name is empty.
     Catalog catalog_of(const std::string &arch) const;
+    std::optional<Error> refusal_to_sample(const Caller &caller) const {
+        return configuration_.policy.refusal(caller, Right::sample_own, "a profile");
+    }
     const Processor &processor() const { return cpus_.here(); }
     // Ready to be opened, for a process of our PID namespace. With no groups, the overview.
     std::vector<GroupPlan> plan_groups(const std::vector<GroupRequest> &groups, const Caller &caller,
@@ -52,6 +56,7 @@ class Engine {
     std::shared_ptr<const MarkerPlans> plan_markers(std::vector<GroupPlan> plans, const Scope &scope,
                                                     const Caller &caller) const;
     Periods checked_periods(Periods periods) const;
+    ProfileRequest checked_profile(const SessionRequest &request, const Caller &caller) const;
 
     PerfEvent &perf_;
     const Node &node_;

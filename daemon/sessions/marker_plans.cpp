@@ -1,13 +1,6 @@
 #include "daemon/sessions/marker_plans.hpp"
 
-#include <random>
-
 namespace hwtally::daemon {
-
-MarkerPlans::MarkerPlans(std::vector<GroupPlan> whole_plans) : plans(std::move(whole_plans)) {
-    std::random_device chance;
-    token = std::uniform_int_distribution<std::uint64_t>(1)(chance);
-}
 
 bool MarkerPlans::is_left_to_markers(const GroupPlan &plan) {
     return std::ranges::any_of(plan.kernel_groups, &PackedGroup::is_multiplexed);

@@ -1,7 +1,6 @@
 // How a session shares the work with its program's markers.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "daemon/planning/planner.hpp"
@@ -10,11 +9,10 @@
 namespace hwtally::daemon {
 
 struct MarkerPlans {
-    std::uint64_t token;  // names the session on the side socket
     std::vector<GroupPlan> plans;
     std::unique_ptr<SocketLocks> sockets;  // null without shared events
 
-    explicit MarkerPlans(std::vector<GroupPlan> whole_plans);
+    explicit MarkerPlans(std::vector<GroupPlan> whole_plans) : plans(std::move(whole_plans)) {}
 
     // A hardware event that was open for both would be multiplexed with itself. So the session counts nothing
     // of a group that has one, and the client takes the group's total from the markers.

@@ -61,6 +61,7 @@ void Session::start() {
             throw Error(Fault::wrong_state, "the command has called exec before the session was started",
                         "hold it until the session has started");
         }
+        if (facts_.sampler) facts_.sampler->start();
         counters_.sources().start();
         counters_.sources().begin_turn(0);
         turn_began_at_ = Clock::now();
@@ -277,6 +278,7 @@ void Session::finish(Lock &lock, std::chrono::nanoseconds command_time) {
     const auto stopped_at = Clock::now();
     end_turn(stopped_at);
     counters_.sources().stop();
+    if (facts_.sampler) facts_.sampler->stop();
     Mark mark = mark_now(lock);
     judge_target(look, mark);
     mark.elapsed = stopped_at - started_at_;

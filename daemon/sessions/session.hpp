@@ -13,6 +13,7 @@
 #include "daemon/sessions/marker_plans.hpp"
 #include "daemon/sessions/target_watch.hpp"
 #include "daemon/sources/counter_set.hpp"
+#include "daemon/sources/sampler.hpp"
 #include "daemon/threads/scheduler.hpp"
 #include "groups/note.hpp"
 
@@ -44,6 +45,8 @@ class Session {
         std::vector<Quotas::Grant> grants;
         std::shared_ptr<const std::vector<Competitor>> competitors;  // for when it has stopped; may be null
         std::shared_ptr<const MarkerPlans> markers;  // null unless its program's markers are served
+        std::shared_ptr<Sampler> sampler;            // null without a profile
+        std::uint64_t token = 0;                     // with either, its name on the side socket
         Clock::time_point opened_at = Clock::now();
     };
 

@@ -7,6 +7,7 @@
 
 #include "common/error.hpp"
 #include "daemon/events/pmu.hpp"
+#include "proto/samples.h"
 
 namespace hwtally::daemon {
 namespace {
@@ -27,7 +28,25 @@ perf_event_attr counting_attr(const Encoding &encoding, bool inherit) {
     return attr;
 }
 
+// The driver has the last word. Intel's slots would sample, but then their metrics would not open.
+int open_sampling(PerfEvent &perf, perf_event_attr attr, const KernelGroup::Place &place, int leader) {
+    if (place.sampling_hz == 0 || attr.type == PERF_TYPE_SOFTWARE || attr.exclude_kernel == 0 ||
+        (attr.type == PERF_TYPE_RAW && attr.config == Pmu::slots_config))
+        return -EOPNOTSUPP;
+    set_sample_format(attr);
+    attr.sample_type |= PERF_SAMPLE_PERIOD;
+    attr.freq = 1;
+    attr.sample_freq = place.sampling_hz;
+    return perf.open(attr, place.tid, place.cpu, leader);
+}
+
 }  // namespace
+
+void set_sample_format(perf_event_attr &attr) {
+    attr.sample_type = SAMPLE_TYPE;
+    attr.sample_regs_user = SAMPLE_REGISTERS;
+    attr.sample_id_all = 1;
+}
 
 KernelGroup::KernelGroup(PerfEvent &perf, std::span<const Encoding> events, Place place, Start start)
     : perf_(&perf), inherit_(place.inherit) {
@@ -41,6 +60,10 @@ KernelGroup::KernelGroup(PerfEvent &perf, std::span<const Encoding> events, Plac
         attr.enable_on_exec = events_.empty() && start == Start::on_exec;
         attr.inherit_thread = place.leaves_out_children;
         const int leader = events_.empty() ? -1 : events_.front();
+        if (const int sampling = open_sampling(perf, attr, place, leader); sampling >= 0) {
+            sampling_events_.emplace_back(places_.size() - 1, events_.emplace_back(sampling));
+            continue;
+        }
         int event = place.cgroup >= 0 ? perf.open_in_cgroup(attr, place.cgroup, place.cpu, leader)
                                       : perf.open(attr, place.tid, place.cpu, leader);
         if (event == -EINVAL && leader < 0 && std::exchange(place.leaves_out_children, false)) {

@@ -17,6 +17,9 @@ struct OpenFailure {
 // Called between the attempts at a read that has to wait. Without one, the thread sleeps.
 using RetryPause = std::function<void()>;
 
+// As proto/samples.h has it.
+void set_sample_format(perf_event_attr &attr);
+
 // Events that the kernel schedules, switches and reads as one.
 class KernelGroup {
   public:
@@ -27,6 +30,7 @@ class KernelGroup {
         bool inherit = false;
         bool leaves_out_children = false;  // from Linux 5.13 on, only new threads then inherit
         int cgroup = -1;                   // an open folder, whose processes are counted in place of a thread
+        std::uint32_t sampling_hz = 0;     // for each hardware event that can sample in user mode
     };
     struct Values {
         std::uint64_t enabled_ns;
@@ -49,6 +53,8 @@ class KernelGroup {
     Values read(const RetryPause &pause = {}) const;
     // The leader's first. Throws Error if the events are none.
     std::span<const int> descriptors() const;
+    // Those that sample, each with its position.
+    const std::vector<std::pair<std::size_t, int>> &sampling_events() const { return sampling_events_; }
 
   private:
     void close_all();
@@ -56,6 +62,7 @@ class KernelGroup {
     PerfEvent *perf_;
     std::vector<int> events_;          // the leader first
     std::vector<std::size_t> places_;  // among those, of each event that was asked for
+    std::vector<std::pair<std::size_t, int>> sampling_events_;
     bool inherit_;
 };
 

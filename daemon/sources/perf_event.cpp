@@ -35,6 +35,14 @@ int KernelPerfEvent::set_enabled(int event, bool enabled) {
     return ioctl(event, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0 ? -errno : 0;
 }
 
+int KernelPerfEvent::get_id(int event, std::uint64_t &id) {
+    return ioctl(event, PERF_EVENT_IOC_ID, &id) < 0 ? -errno : 0;
+}
+
+int KernelPerfEvent::set_output(int event, int ring) {
+    return ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring) < 0 ? -errno : 0;
+}
+
 ssize_t KernelPerfEvent::read(int event, std::span<std::uint64_t> buffer) {
     const ssize_t size = ::read(event, buffer.data(), buffer.size_bytes());
     return size < 0 ? -errno : size;

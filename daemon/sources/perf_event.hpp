@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <span>
 
@@ -24,6 +25,9 @@ class PerfEvent {
     virtual ssize_t read(int event, std::span<std::uint64_t> buffer) = 0;
     // Whether its events are file descriptors, which another process can be given.
     virtual bool gives_descriptors() const { return false; }
+    // These two are only for events that are. The id is the one in its samples.
+    virtual int get_id(int /*event*/, std::uint64_t & /*id*/) { return -ENOTSUP; }
+    virtual int set_output(int /*event*/, int /*ring*/) { return -ENOTSUP; }
 };
 
 class KernelPerfEvent final : public PerfEvent {
@@ -34,6 +38,8 @@ class KernelPerfEvent final : public PerfEvent {
     int set_enabled(int event, bool enabled) override;
     ssize_t read(int event, std::span<std::uint64_t> buffer) override;
     bool gives_descriptors() const override { return true; }
+    int get_id(int event, std::uint64_t &id) override;
+    int set_output(int event, int ring) override;
 };
 
 }  // namespace hwtally::daemon

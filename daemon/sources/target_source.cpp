@@ -104,7 +104,8 @@ void TargetSource::add_target(pid_t tid) {
             scope_.kind == TargetKind::command ? KernelGroup::Start::on_exec : KernelGroup::Start::later);
     }
     for (const int cpu : open_cpus()) {
-        target.per_cpu.push_back(open_on_cpu({tid, cpu, inherit, scope_.leaves_out_children}));
+        target.per_cpu.push_back(
+            open_on_cpu({tid, cpu, inherit, scope_.leaves_out_children, -1, scope_.sampling_hz}));
     }
     targets_.push_back(std::move(target));
 }
@@ -169,6 +170,19 @@ bool TargetSource::awaits_exec() const {
     return scope_.kind == TargetKind::command && std::ranges::all_of(targets_, [](const Target &target) {
                return target.clock && target.clock->read().running_ns == 0;
            });
+}
+
+std::vector<std::pair<std::size_t, int>> TargetSource::sampling_events(int cpu) const {
+    std::vector<std::pair<std::size_t, int>> events;
+    const std::vector<PerCpu> &per_cpu = targets_.front().per_cpu;
+    const auto on_cpu = std::ranges::find(per_cpu, cpu, &PerCpu::cpu);
+    for (std::size_t k = 0; on_cpu != per_cpu.end() && k < plans_[0].kernel_groups.size(); ++k) {
+        const auto &kernel_group = on_cpu->groups[0].kernel_groups[k];
+        if (!kernel_group) continue;
+        for (const auto &[position, event] : kernel_group->sampling_events())
+            events.emplace_back(plans_[0].kernel_groups[k].events[position], event);
+    }
+    return events;
 }
 
 void TargetSource::read_group(const PerCpu &on_cpu, std::uint32_t index, Readings &readings,

@@ -14,6 +14,7 @@ struct Scope {
     TargetKind kind = TargetKind::command;
     std::vector<int> cpus;  // empty: wherever the threads run
     bool leaves_out_children = false;
+    std::uint32_t sampling_hz = 0;  // of each hardware event, in a profile
 };
 
 class TargetSource final : public Source {
@@ -34,6 +35,8 @@ class TargetSource final : public Source {
     bool is_readable_from(std::size_t first) const;
     // Whether an armed command has yet to exec.
     bool awaits_exec() const;
+    // Of the first group on one CPU: each event's place in the group, and its descriptor.
+    std::vector<std::pair<std::size_t, int>> sampling_events(int cpu) const;
 
     void start() override;
     void stop() override { set_clocks_enabled(false); }

@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -34,6 +34,20 @@ def run_seconds(command: Command) -> float:
 def median_seconds(commands: Sequence[Command], rounds: int) -> list[float]:
     times = [[run_seconds(command) for command in commands] for _ in range(rounds + 1)]
     return [statistics.median(column) for column in zip(*times[1:], strict=True)]
+
+
+def paired_ratios(
+    seconds: Callable[[list[str]], float], base: list[str], others: Sequence[list[str]], rounds: int
+) -> list[list[float]]:
+    """For each of the others, its time in each round over the mean of the base's runs before and after it."""
+    ratios: list[list[float]] = [[] for _ in others]
+    before = seconds(base)
+    for _ in range(rounds):
+        for own, other in zip(ratios, others, strict=True):
+            between, after = seconds(other), seconds(base)
+            own.append(2 * between / (before + after))
+            before = after
+    return ratios
 
 
 def print_ratio(label: str, ours: float, peer: float, target: float, unit: str = "ms") -> None:

@@ -22,6 +22,7 @@ set(patterns
     client/cli/measure/topology/caches.cpp client/cli/measure/topology/topology.cpp
     daemon/sessions/*.cpp daemon/planning/*.cpp daemon/sources/*.cpp daemon/events/*.cpp daemon/policy/*.cpp
     daemon/threads/*.cpp daemon/rpc/connections.cpp daemon/rpc/side_service.cpp
+    client/cli/measure/profile/*.cpp client/cli/measure/symbols/*.cpp client/cli/result/profile.cpp client/cli/result/evaluate.cpp client/cli/result/rows.cpp
     tests/fuzz/*.cpp)
 list(TRANSFORM patterns PREPEND ${root}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

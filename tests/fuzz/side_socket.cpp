@@ -25,7 +25,7 @@ struct MarkedSession {
         const auto session = mock.engine->open_session(
             {.scope = {daemon::TargetKind::process}, .groups = groups, .serves_markers = true},
             connection->caller());
-        token = session->facts().markers->token;
+        token = session->facts().token;
         connection->add_session(session);
         connections.add("peer", connection);
     }

@@ -7,6 +7,7 @@ namespace hwtally::cli {
 std::span<const Command> all_commands() {
     static constexpr std::array commands{
         Command{"stat", "Count a program, a running process or whole CPUs", run_stat, true},
+        Command{"profile", "Show in which functions a program spends its time", run_profile, true},
         Command{"mpirun", "Start an MPI program; pin and count its ranks", run_mpirun, true},
         Command{"power", "Measure energy and power; show limits and temperatures", run_power, true},
         Command{"features", "Show the CPU's flags; switch its prefetchers for a while", run_features},

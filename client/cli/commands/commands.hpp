@@ -33,6 +33,7 @@ int run_groups(const Arguments &arguments);
 int run_job(const Arguments &arguments);
 int run_mpirun(const Arguments &arguments);
 int run_power(const Arguments &arguments);
+int run_profile(const Arguments &arguments);
 int run_report(const Arguments &arguments);
 int run_stat(const Arguments &arguments);
 int run_status(const Arguments &arguments);

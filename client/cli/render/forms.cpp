@@ -32,6 +32,12 @@ void write_report(Output &output, const Forms &forms) {
         case Format::html:
             output.write(as_page(forms.page ? forms.page : page_of_document));
             break;
+        case Format::folded:
+            if (!forms.stacks)
+                throw Error(Fault::usage, "only one profile has stacks to fold",
+                            "make one with 'hwtally profile'");
+            output.write(forms.stacks());
+            break;
         case Format::svg:
             output.write(forms.drawing());
             break;

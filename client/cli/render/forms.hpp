@@ -17,6 +17,7 @@ struct Forms {
     ArraySource array_source = {};
     std::function<void(const LineSink &)> lines = {};  // in place of a table that could outgrow memory
     View page = {};  // without one, the page is that of the document, as `hwtally report` would show it
+    std::function<std::string()> stacks = {};  // folded
 };
 
 void write_report(Output &output, const Forms &forms);

@@ -61,7 +61,7 @@ void LiveReport::flush() {
 }
 
 void LiveReport::write_rest(const Result &result) {
-    if (output_.format() == Format::csv) {
+    if (output_.format() == Format::csv && has_csv_header_) {
         emit_totals_csv(result, [this](const Cells &cells) { write_csv(cells); });
     } else if (output_.format() == Format::text) {
         show_result(text_, result);

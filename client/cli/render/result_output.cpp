@@ -4,6 +4,7 @@
 #include "client/cli/render/views/comparison_view.hpp"
 #include "client/cli/render/views/document_view.hpp"
 #include "client/cli/render/views/job_view.hpp"
+#include "client/cli/render/views/profile_view.hpp"
 #include "client/cli/render/views/result_csv.hpp"
 #include "client/cli/render/writers/text.hpp"
 #include "client/cli/result/result_json.hpp"
@@ -42,7 +43,11 @@ void write_result(Output &output, const Result &result, bool detail) {
                           .document = [&] { return result_document(result); },
                           .array_source = long_arrays(result),
                           .lines = [&](const LineSink &sink) { emit_result_csv(result, sink); },
-                          .page = [&](Report &report) { show_result(report, result); }});
+                          .page = [&](Report &report) { show_result(report, result); },
+                          .stacks = result.profile ? std::function([&] {
+                              return folded_stacks(result.profile.value_or(Profile()));
+                          })
+                                                   : nullptr});
 }
 
 void write_saved(Output &output, const SavedResult &saved, bool detail) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numbers>
 
 #include "client/cli/result/field_io.hpp"
 #include "client/cli/result/result_json.hpp"
@@ -56,7 +57,14 @@ std::optional<bool> ranges_overlap(const std::optional<Spread> &a, const std::op
     return a && b ? std::optional(a->min <= b->max && b->min <= a->max) : std::nullopt;
 }
 
-// Of two groups, or of a region in each. figures are those of the groups.
+// Two such ranges of equal errors part at two standard errors of the difference.
+std::optional<Spread> range_of_estimate(std::optional<double> number, std::optional<double> error) {
+    if (!number || !error) return std::nullopt;
+    return Spread{.min = *number - std::numbers::sqrt2 * *error,
+                  .max = *number + std::numbers::sqrt2 * *error};
+}
+
+// Of two groups, or of a region or a function in each. figures are those of the groups.
 void compare_totals(Both<ResultGroup> groups, const std::vector<Both<Figure>> &figures,
                     Both<ResultRow> totals, ComparedScope &scope) {
     for (const Both<Figure> &figure : figures) {
@@ -70,6 +78,8 @@ void compare_totals(Both<ResultGroup> groups, const std::vector<Both<Figure>> &f
             values.at(side) = totals.at(side)->values[place];
             if (values.at(side).number && !values.at(side).is_lower_bound)
                 spreads.at(side) = spread_over(totals.at(side)->rows(Scope::run), place);
+            if (const auto &errors = totals.at(side)->errors; place < errors.size())
+                spreads.at(side) = range_of_estimate(values.at(side).number, errors[place]);
         }
         if (shown == nullptr) continue;
         scope.figures.push_back({{shown->name, shown->unit, shown->is_event, shown->shared_by},
@@ -91,6 +101,37 @@ ComparedScope compare_regions(Both<ResultRegion> regions, const std::string &gro
     add("Exclusive time", "s", &ResultRow::exclusive_s);
     add("Calls", "", &ResultRow::calls);
     return scope;
+}
+
+// A function that had no sample has no time to compare: it may have been inlined, or renamed.
+ComparedScope compare_functions(Both<Function> functions, Both<Profile> profiles, const std::string &group) {
+    ComparedScope scope{
+        group, {}, {{{"Time", "s"}}, {{"Share", "%"}}}, functions[functions[0] != nullptr ? 0 : 1]};
+    for (ComparedFigure &compared : scope.figures) {
+        std::array<std::optional<Spread>, 2> ranges;
+        for (const std::size_t side : {0, 1}) {
+            Value &value = side == 0 ? compared.a : compared.b;
+            const Function *function = functions.at(side);
+            value = absent_from(side);
+            if (function == nullptr) continue;
+            const Profile &profile = *profiles.at(side);
+            const bool is_time = compared.figure.unit == "s", is_whole = profile.coverage() > 0.95;
+            const double factor = is_time ? 1 : 100 / profile.split.total();
+            value = {factor * function->time_s(), is_whole ? 1 : profile.coverage(), "",
+                     is_time && !is_whole};
+            ranges.at(side) = range_of_estimate(value.number, factor * function->time_error_s);
+        }
+        compared.overlaps = ranges_overlap(ranges[0], ranges[1]);
+    }
+    return scope;
+}
+
+// The two programs are often builds with different names.
+std::vector<Both<Function>> matched_functions(const Profile &a, const Profile &b) {
+    return matched<Function>(a.functions, b.functions, [](const Function &function) {
+        const bool is_library = contains(function.object, ".so") || function.object.starts_with('[');
+        return std::pair(function.symbol, is_library ? function.object : "");
+    });
 }
 
 void compare_group(Both<ResultGroup> groups, Comparison &comparison) {
@@ -119,6 +160,14 @@ void compare_group(Both<ResultGroup> groups, Comparison &comparison) {
                  [](const ResultRegion &region) { return std::pair(region.name, region.covers_process); })) {
         compare_totals(groups, figures, {total_of(regions[0]), total_of(regions[1])},
                        comparison.scopes.emplace_back(compare_regions(regions, name)));
+    }
+    const auto &first = comparison.sides[0]->result.profile, &second = comparison.sides[1]->result.profile;
+    if (!first || !second || a != comparison.sides[0]->result.groups.data()) return;
+    for (const auto &functions : matched_functions(*first, *second)) {
+        const bool is_alike = b == comparison.sides[1]->result.groups.data();
+        compare_totals(
+            groups, figures, {total_of(functions[0]), is_alike ? total_of(functions[1]) : nullptr},
+            comparison.scopes.emplace_back(compare_functions(functions, {&*first, &*second}, name)));
     }
 }
 
@@ -229,6 +278,10 @@ Document comparison_document(const Comparison &comparison) {
             Document &entry = figures.emplace_back(Document::object());
             append_member(entry, "group", or_null(scope.group));
             append_member(entry, "region", or_null(scope.region));
+            append_member(entry, "function",
+                          scope.function == nullptr ? Document() : Document(scope.function->name));
+            append_member(entry, "object",
+                          scope.function == nullptr ? Document() : Document(scope.function->object));
             append_member(entry, "kind", compared.figure.is_event ? "event" : "metric");
             append_member(entry, "name", compared.figure.name);
             append_member(entry, "a", value_document(compared.a, compared.figure.unit));

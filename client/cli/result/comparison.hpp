@@ -10,7 +10,8 @@ namespace hwtally::cli {
 struct ComparedFigure {
     Figure figure;
     Value a, b;
-    // Whether the ranges of repeated runs overlap; none unless both were repeated.
+    // Whether the ranges of repeated runs overlap; none unless both were repeated. For a function, whether
+    // the change is within two standard errors.
     std::optional<bool> overlaps = {};
 
     bool has_bound() const { return a.is_lower_bound || b.is_lower_bound; }
@@ -23,6 +24,7 @@ struct ComparedFigure {
 struct ComparedScope {
     std::optional<std::string> group, region;
     std::vector<ComparedFigure> figures;
+    const Function *function = nullptr;  // of either side; its figures begin with its time and its share
 };
 
 struct Comparison {

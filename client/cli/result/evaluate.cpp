@@ -75,6 +75,7 @@ void evaluate(RawCounts raw, Result &result) {
     if (raw.sum.on_cpu_ns > 0 && origin.daemon) result.elsewhere_s = mean_s(raw.sum.elsewhere_ns);
     origin.source = origin.daemon || origin.mode == Mode::job ? sources_of(raw.groups) : "wait4 and /proc";
     origin.version = HWTALLY_VERSION;
+    result.profile = std::move(raw.profile);
     for (std::size_t g = 0; g < raw.groups.size(); ++g) {
         const CountedGroup &counted = raw.groups[g];
         ResultGroup &group = result.groups.emplace_back(group_without_rows(counted));

@@ -11,6 +11,7 @@ struct RawCounts {
     Reading sum;                      // over all runs
     std::vector<Reading> runs;        // each without its CPUs
     std::vector<MarkedGroup> marked;  // with markers, one for each group
+    std::optional<Profile> profile;
 
     void add_run(Reading run);
 };

@@ -147,6 +147,10 @@ double time_share_of_region(const Result &result, const std::string &name) {
             if (region.name == name) longest_s = std::max(longest_s, region.total.time_s.value_or(0));
         }
     }
+    for (const Function &function :
+         result.profile ? std::span(result.profile->functions) : std::span<const Function>()) {
+        if (function.name == name) return function.share;
+    }
     return longest_s / result.elapsed_s;
 }
 
@@ -166,8 +170,9 @@ RuleOutcome memory_bound(const Result &result) {
             "Memory-bound{} at {:.0f}% of the measured bandwidth: {:.1f} of {:.1f} GB/s, {}. Faster "
             "arithmetic won't "
             "help; move less data, by blocking for the caches, fusing loops or smaller types.",
-            point.region ? " in region " + in_quotes(*point.region) : "", 100 * roof->share,
-            point.mbyte_per_s / 1000, roof->mbyte_per_s / 1000,
+            point.region ? (point.is_function ? " in function " : " in region ") + in_quotes(*point.region)
+                         : "",
+            100 * roof->share, point.mbyte_per_s / 1000, roof->mbyte_per_s / 1000,
             point.is_declared ? "as declared" : "counted for whole sockets");
         keep_heavier(found, {{roof->share * time_share, {"memory_bound", text}}});
     }
@@ -260,10 +265,27 @@ RuleOutcome imbalanced_region(const Result &result, const ResultRegion &region) 
         "was there for", wall_s / result.elapsed_s);
 }
 
-// Threads and ranks that spin while they wait have equal CPU times, and only regions show it.
+// Only where the time that some lack is spent waiting, or a pipeline's stages would count.
+RuleOutcome imbalanced_profile(const Result &result) {
+    if (!result.profile || result.profile->coverage() < 0.8) return {};
+    const Profile &profile = *result.profile;
+    const bool is_of_ranks = result.mpi && result.mpi->ranks.size() > 1 && profile.split[Category::mpi] > 0;
+    std::vector<double> worked;
+    for (const auto &[id, split] : is_of_ranks ? profile.ranks() : profile.threads) {
+        const bool is_of_team =
+            id.pid == profile.threads[0].id.pid && split.total() > 0.05 * profile.threads[0].split.total();
+        if (is_of_ranks || (is_of_team && profile.split[Category::openmp] > 0.05 * profile.split.total()))
+            worked.push_back(split.work());
+    }
+    return imbalance_among(worked, is_of_ranks ? "ranks" : "OpenMP threads", "worked, without waiting, for",
+                           0.9);
+}
+
+// Threads and ranks that spin while they wait have equal CPU times, and only regions or a profile show it.
 RuleOutcome imbalanced(const Result &result) {
     RuleOutcome found = imbalanced_threads(result);
     keep_heavier(found, imbalanced_ranks(result));
+    keep_heavier(found, imbalanced_profile(result));
     for (const ResultGroup &group : result.groups) {
         for (const ResultRegion &region : group.regions)
             keep_heavier(found, imbalanced_region(result, region));
@@ -271,13 +293,29 @@ RuleOutcome imbalanced(const Result &result) {
     return found;
 }
 
+RuleOutcome waiting_in_runtime(const Result &result) {
+    if (!result.profile || result.profile->split.total() < least_judged_cpu_s || imbalanced(result))
+        return {};
+    const TimeSplit &split = result.profile->split;
+    const bool is_mpi = split[Category::mpi] >= split[Category::openmp];
+    const double share = split[is_mpi ? Category::mpi : Category::openmp] / split.total();
+    if (share < 0.25) return {};
+    return {{share,
+             {is_mpi ? "waiting_in_mpi" : "waiting_in_openmp",
+              formatted("{}: {:.0f}% of its {:.2f} s of CPU time. {}",
+                        is_mpi ? "Much time in MPI" : "Much waiting in OpenMP", 100 * share, split.total(),
+                        is_mpi ? "Send fewer and larger messages, overlap them with work, or use fewer ranks."
+                               : "Look for serial parts and short parallel loops, or use fewer threads.")}}};
+}
+
 }  // namespace
 
 Notes findings_of(const Result &result) {
     if (result.elapsed_s < shortest_judged_run_s) return {};
     std::vector<WeighedFinding> found;
-    for (const auto rule : {mostly_waiting, mostly_in_kernel, one_busy_thread, more_threads_than_cpus,
-                            slowed_by_neighbours, memory_bound, hardly_vectorised, imbalanced}) {
+    for (const auto rule :
+         {mostly_waiting, mostly_in_kernel, one_busy_thread, more_threads_than_cpus, slowed_by_neighbours,
+          memory_bound, hardly_vectorised, imbalanced, waiting_in_runtime}) {
         if (auto finding = rule(result); finding && finding->weight >= 0.05)
             found.push_back(std::move(*finding));
     }

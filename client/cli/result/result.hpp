@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "client/cli/result/job.hpp"
+#include "client/cli/result/profile.hpp"
 #include "client/cli/result/provenance.hpp"
 #include "client/cli/result/roofline.hpp"
 #include "client/cli/result/rows.hpp"
@@ -43,6 +44,7 @@ struct Result {
     Roofline roofline;
     std::vector<ResultGroup> groups;
     std::shared_ptr<const Timeline> timeline;  // may be null
+    std::optional<Profile> profile;            // a rank has given its own to the MPI run
     std::optional<MpiRun> mpi;
     std::optional<Job> job;
 

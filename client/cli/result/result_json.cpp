@@ -1,5 +1,6 @@
 #include "client/cli/result/result_json.hpp"
 
+#include "client/cli/result/profile_fields.hpp"
 #include "client/cli/result/row_fields.hpp"
 #include "client/cli/result/timeline.hpp"
 
@@ -114,12 +115,16 @@ static void fields(FieldIo &io, Roofline &roofline) {
     io("calibration", roofline.calibration);
     note_fields(io, "notes", "note_codes", roofline.notes);
     std::optional<RooflinePoint> total;
-    std::vector<RooflinePoint> regions;
+    std::vector<RooflinePoint> regions, functions;
     for (const RooflinePoint &point : roofline.points)
-        (point.region ? regions.emplace_back() : total.emplace()) = point;
+        (point.is_function ? functions.emplace_back()
+         : point.region    ? regions.emplace_back()
+                           : total.emplace()) = point;
     io("total", total);
     io("regions", regions);
+    io("functions", functions);
     if (!io.is_reading()) return;
+    for (const RooflinePoint &point : functions) regions.emplace_back(point).is_function = true;
     for (RooflinePoint &point : regions) point.region = point.region.value_or("");
     roofline.points = std::move(regions);
     if (total) roofline.points.insert(roofline.points.begin(), *total)->region.reset();
@@ -252,6 +257,7 @@ Document document_with(Result &result, bool has_placeholders) {
     FieldIo io(document);
     fields(io, result);
     io.derived("groups", [&] { return groups_with(result.groups, has_placeholders); });
+    profile_fields(io, result);
     if (result.mpi) fields(io, *result.mpi);
     if (result.job) fields(io, *result.job);
     return document;
@@ -345,6 +351,7 @@ Result read_result(const JsonValue &document, const std::shared_ptr<Timeline> &t
             samples->add(read_sample(sample, result.groups.size() - 1, group.figures));
     }
     if (!samples->empty()) result.timeline = samples;
+    profile_fields(io, result);
     if (kind == "mpi_run") fields(io, result.mpi.emplace());
     if (kind == "job") fields(io, result.job.emplace());
     return result;

@@ -35,7 +35,8 @@ struct RooflinePoint {
     std::vector<int> cpus;  // if they are known
     std::size_t cores = 0;  // of the roof; estimated, if the CPUs are not known
     std::optional<Roof> roof;
-    std::string reason;  // why there is no roof
+    std::string reason;        // why there is no roof
+    bool is_function = false;  // then region is its name
 
     std::optional<double> intensity() const {
         return mbyte_per_s > 0 ? std::optional(mflop_per_s / mbyte_per_s) : std::nullopt;

@@ -35,6 +35,7 @@ void write_values(FieldIo &io, const Figures &figures, ResultRow &row) {
                 named.object(figures[i].name.c_str(), [&](FieldIo &entry) {
                     value_fields(entry, row.values[i], figures[i].unit);
                     entry.nullable("shared_by", for_writing(figures[i].shared_by));
+                    if (i < row.errors.size()) entry("error", row.errors[i]);
                     if (i < row.counts.size()) count_fields(entry, row.counts[i]);
                 });
             }
@@ -51,6 +52,7 @@ void read_values(const JsonValue &json, const Figures &figures, ResultRow &row) 
         FieldIo entry((figure.is_event ? events : metrics).member(figure.name, place));
         Value &value = row.values.emplace_back();
         value_fields(entry, value, figure.unit);
+        if (row.scope == Scope::function) entry("error", row.errors.emplace_back());
         if (!figure.is_event || !entry.input().has("raw")) continue;
         const std::string reason = entry.input()["raw"] ? "" : value.number ? "not counted" : value.reason;
         count_fields(entry,
@@ -87,11 +89,6 @@ void row_fields(FieldIo &io, const Figures &figures, ResultRow &row) {
     }
     io("time_s", row.time_s);
     io.is_reading() ? read_values(io.input(), figures, row) : write_values(io, figures, row);
-}
-
-void total_field(FieldIo &io, const Figures &figures, ResultRow &total) {
-    if (io.is_reading()) io.input().required("total");
-    io.object("total", [&](FieldIo &inner) { row_fields(inner, figures, total); });
 }
 
 // The list of a row's parts of one scope. more lists what each has besides a row's fields.
@@ -263,6 +260,11 @@ void value_fields(FieldIo &io, Value &value, const std::string &unit) {
     if (!io.is_reading()) return;
     value.coverage = value.number ? std::clamp(value.coverage, 0.0, 1.0) : 0;
     if (!value.number && value.reason.empty()) value.reason = "the result does not have it";
+}
+
+void total_field(FieldIo &io, const Figures &figures, ResultRow &total) {
+    if (io.is_reading()) io.input().required("total");
+    io.object("total", [&](FieldIo &inner) { row_fields(inner, figures, total); });
 }
 
 void region_fields(FieldIo &io, const ResultGroup &group, ResultRegion &region) {

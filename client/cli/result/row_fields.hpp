@@ -7,6 +7,7 @@
 namespace hwtally::cli {
 
 void value_fields(FieldIo &io, Value &value, const std::string &unit);
+void total_field(FieldIo &io, const std::vector<Figure> &figures, ResultRow &total);
 void region_fields(FieldIo &io, const ResultGroup &group, ResultRegion &region);
 void sample_fields(FieldIo &io, const std::vector<Figure> &figures, Sample &sample);
 

@@ -32,7 +32,7 @@ struct Figure {
 };
 
 // What a row is about.
-enum class Scope { total, cpu, thread, rank, run, pair_cost, process_pair_cost };
+enum class Scope { total, cpu, thread, rank, run, pair_cost, process_pair_cost, function };
 
 // Which one of its scope. -1 is none.
 struct RowId {
@@ -66,6 +66,8 @@ struct ResultRow {
     // - a region's total: threads, and ranks
     // - a sample's total: CPUs
     std::vector<ResultRow> parts;
+
+    std::vector<std::optional<double>> errors;  // of a function: each figure's standard error
 
     std::span<const ResultRow> rows(Scope wanted) const;
     ResultRow &add(ResultRow part);

@@ -40,6 +40,9 @@ HWTALLY_API int hwtally_request_send_checkpoints(hwtally_request *request);
 
 /* For a launcher of marked programs: lets a command's markers ask the daemon for the session's groups. */
 HWTALLY_API int hwtally_request_serve_markers(hwtally_request *request);
+/* For a profiler: has a command sampled on those CPUs, as ProfileRequest in counters.proto describes. */
+HWTALLY_API int hwtally_request_serve_profile(hwtally_request *request, uint64_t period_ns,
+                                              uint64_t stack_period_ns, const int *cpus, size_t cpu_count);
 
 HWTALLY_API int hwtally_session_open(hwtally_client *client, const hwtally_request *request,
                                      hwtally_session **session);
@@ -52,7 +55,8 @@ HWTALLY_API const hwtally_names *hwtally_session_notes(const hwtally_session *se
 /* For programs: the code of each of those notes. */
 HWTALLY_API const hwtally_names *hwtally_session_note_codes(const hwtally_session *session);
 
-/* With markers: the session's name on the side socket, and the groups whose totals only the markers have. */
+/* With markers or a profile: the session's name on the side socket, and the groups whose totals only the
+ * markers have. */
 HWTALLY_API uint64_t hwtally_session_marker_token(const hwtally_session *session);
 HWTALLY_API const hwtally_numbers *hwtally_session_groups_of_markers(const hwtally_session *session);
 

@@ -10,7 +10,7 @@ from guests.rig.host import GuestError, run
 
 PREFIX = Path("/opt/hwtally")
 _TREE = ("bin", "sbin", "lib", "libexec", "share", "tests")
-_LOADED_ON_DEMAND = ("libhwloc.so.15", "libmicrohttpd.so.12", "libpfm.so.4", "libgcc_s.so.1")
+_LOADED_ON_DEMAND = ("libdw.so.1", "libhwloc.so.15", "libmicrohttpd.so.12", "libpfm.so.4", "libgcc_s.so.1")
 _USERS = """root:x:0:0::/:/bin/sh
 alice:x:60001:60001::/tmp:/bin/sh
 bob:x:60002:60002::/tmp:/bin/sh

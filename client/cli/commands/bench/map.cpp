@@ -266,7 +266,7 @@ class Mapper {
 
 int run_bench_map(const Arguments &arguments) {
     const MapOptions options(arguments);
-    Output output(options.destination, STDOUT_FILENO, true);
+    Output output(options.destination, STDOUT_FILENO, Format::svg);
     const BandwidthMap map = Mapper(options).measure();
     write_report(output, map_report(map));
     for (const auto &warning : map.warnings) print_warning(warning);

@@ -180,7 +180,7 @@ int run_topology(const Arguments &arguments) {
     flags.parse(arguments);
 
     const Format format = report.format();
-    if (format == Format::html || format == Format::svg)
+    if (format == Format::html || format == Format::svg || format == Format::folded)
         return cli::run_topology({"-c", "-g", "-o", *report.file});
     refuse_if(draws && format != Format::text, "-g is a drawing, which only text can hold",
               "leave it out, or write to a .txt file without -O");

@@ -18,6 +18,7 @@
 #include "client/cli/measure/placement/cpus.hpp"
 #include "client/cli/measure/process/child.hpp"
 #include "client/cli/measure/process/launch.hpp"
+#include "client/cli/measure/profile/profile_meter.hpp"
 #include "client/cli/measure/roofline/roofline.hpp"
 #include "client/cli/result/result_json.hpp"
 #include "client/cli/result/timeline.hpp"
@@ -106,7 +107,13 @@ class Agent {
         request.program = plan_.program[0];
         request.is_pinned = !cpus.empty();
         request.cpus = without_repeats(cpus);
+        if (request.profile) request.profile->readers = std::max<std::size_t>(slots_.size(), 1);
         return request;
+    }
+
+    std::unique_ptr<Meter> open_meter(const CountRequest &request) {
+        if (request.profile) return open_profile_meter(*link_, request);
+        return denial_ ? open_usage_meter(request, *denial_) : open_daemon_meter(*link_, request);
     }
 
     // So that no rank starts on any host if this one can't count.
@@ -116,7 +123,7 @@ class Agent {
         request.pid = held.pid();
         if (request.sample_period > 0ns) Timeline().open_file();
         try {
-            open_daemon_meter(*link_, request);
+            open_meter(request);
         } catch (const Error &error) {
             if (error.fault() != Fault::perf_denied) throw;
             open_usage_meter(request, denial_.emplace(error));
@@ -187,7 +194,7 @@ class Agent {
         if (!link_) return Document::object();
         CountRequest &request = rank.request;
         request.pid = message.at("pid");
-        rank.meter = denial_ ? open_usage_meter(request, *denial_) : open_daemon_meter(*link_, request);
+        rank.meter = open_meter(request);
         if (rank.markers) rank.meter = with_markers(std::move(rank.meter), *rank.markers, request);
         rank.meter->start();
         rank.started = std::time(nullptr);
@@ -229,7 +236,7 @@ class Agent {
         if (denial_ && !rank.end.contains("usage")) forget_counts(reading);
         result.usage = read_usage(JsonValue(rank.end)["accounts"]);
         if (result.usage) allow_for_unaccounted(*result.usage, reading.on_cpu_ns);
-        RawCounts raw{.groups = account.groups, .marked = account.marked};
+        RawCounts raw{.groups = account.groups, .marked = account.marked, .profile = account.profile};
         raw.add_run(std::move(reading));
         if (was_interrupted)
             result.notes.push_back({"interrupted", "it was interrupted, so its result is partial"});

@@ -165,7 +165,9 @@ int run_mpirun(const Arguments &arguments) {
     for (const std::string &word : options.plan.program) note_possible_input(word);
     std::optional<Output> output;
     if (options.plan.request.sample_period.count() > 0) Timeline().open_file();
-    if (options.plan.counts) output.emplace(options.destination, STDERR_FILENO);
+    if (options.plan.counts)
+        output.emplace(options.destination, STDERR_FILENO,
+                       options.plan.request.profile ? Format::folded : Format::text);
     return launch_ranks(options, [&](const Result &run) {
         try {
             write_result(*output, run, options.detail);

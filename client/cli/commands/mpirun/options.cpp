@@ -9,6 +9,7 @@
 #include "client/cli/commands/options/amounts.hpp"
 #include "client/cli/commands/options/duration.hpp"
 #include "client/cli/commands/options/output_options.hpp"
+#include "client/cli/commands/options/profile_options.hpp"
 #include "client/cli/commands/options/topology_options.hpp"
 #include "client/cli/measure/placement/skip_mask.hpp"
 #include "common/text/format.hpp"
@@ -19,10 +20,12 @@ namespace {
 
 // The options that are still text.
 struct MpirunWords {
-    std::optional<std::string> ranks, per_domain, threads, distance, hosts, host_file, timeline, rotation;
+    std::optional<std::string> ranks, per_domain, threads, distance, hosts, host_file, timeline, rotation,
+        frequency;
     std::vector<std::string> groups, variables;
     bool no_pin = false;
     bool no_count = false;
+    bool profiles = false;
 };
 
 void parse_words(const Arguments &arguments, MpirunWords &typed, MpirunOptions &options) {
@@ -48,6 +51,8 @@ void parse_words(const Arguments &arguments, MpirunWords &typed, MpirunOptions &
         "-g,--group", "GROUP", typed.groups,
         "A group's name or file, or events with commas; several take turns (default: the best overview)");
     line.flag("-m,--markers", plan.request.has_markers, "Report the regions that the program has marked");
+    line.flag("--profile", typed.profiles, "Report the time of each function, and that in MPI for each rank");
+    add_frequency_option(line, "--frequency", typed.frequency);
     line.option("--timeline", "PERIOD", typed.timeline,
                 "Take a sample of each rank in each period, such as 1s");
     line.option("-T,--rotate", "PERIOD", typed.rotation,
@@ -92,6 +97,10 @@ void refuse_mixed_words(const MpirunWords &typed, const MpirunOptions &options) 
     refuse_if(typed.no_count && (!typed.groups.empty() || plan.request.has_markers || typed.timeline ||
                                  typed.rotation || to.file || to.format() != Format::text),
               "--no-count leaves nothing to report", "leave it out, or the options for groups and output");
+    refuse_if(typed.profiles && (plan.request.has_markers || typed.timeline || typed.no_count),
+              "--profile does not go with -m, --timeline or --no-count", "make a run for each");
+    refuse_if(typed.frequency && !typed.profiles, "--frequency is the rate of a profile's samples",
+              "add --profile");
     refuse_if(typed.hosts && typed.host_file, "-H and --hostfile both name the hosts", "give one of them");
     refuse_if(!options.machine.is_this_machine() && !options.only_prints,
               "--topology and --allowed describe a machine that can't run anything", "add -p");
@@ -167,6 +176,7 @@ MpirunOptions parse_mpirun_options(const Arguments &arguments, const MpirunFlagN
     if (typed.timeline) plan.request.sample_period = parse_duration(*typed.timeline, "--timeline");
     if (typed.rotation) plan.request.rotation = parse_duration(*typed.rotation, "-T");
     for (const auto &group : typed.groups) plan.request.groups.push_back(GroupChoice::of(group));
+    if (typed.profiles) ask_for_profile(plan.request, typed.frequency);
     if (typed.ranks) options.ranks = parse_positive(*typed.ranks, "-n", MpiRun::most_ranks);
     options.fills_hosts = options.fills_hosts || typed.per_domain || !plan.pattern.expressions.empty();
     options.hosts = typed.hosts       ? parse_host_list(*typed.hosts)

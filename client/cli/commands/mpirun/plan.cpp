@@ -51,6 +51,7 @@ void take_word(RunPlan &plan, std::string_view key, const std::string &value) {
     if (key == "markers") plan.request.has_markers = number != 0;
     if (key == "turns-alone") plan.request.counts_turns_alone = number != 0;
     if (key == "period") plan.request.sample_period = std::chrono::nanoseconds(number);
+    if (key == "profile") plan.request.profile = {std::chrono::nanoseconds(number)};
     if (key == "rotation") plan.request.rotation = std::chrono::nanoseconds(number);
     if (key == "group") plan.request.groups.push_back({value});
     if (key == "text" && !plan.request.groups.empty()) plan.request.groups.back().text = value;
@@ -85,6 +86,7 @@ Arguments RunPlan::words() const {
     add_number("turns-alone", request.counts_turns_alone);
     add_number("period", request.sample_period.count());
     add_number("rotation", request.rotation.count());
+    if (request.profile) add_number("profile", request.profile->period.count());
     for (const GroupChoice &group : request.groups) {
         add_word(result, "group", group.name);
         if (group.text) add_word(result, "text", *group.text);

@@ -14,11 +14,12 @@ namespace hwtally::cli {
 namespace {
 
 std::optional<Format> format_of_suffix(std::string_view name) {
-    constexpr std::array<std::pair<std::string_view, Format>, 5> suffixes{{{".json", Format::json},
+    constexpr std::array<std::pair<std::string_view, Format>, 6> suffixes{{{".json", Format::json},
                                                                            {".csv", Format::csv},
                                                                            {".xml", Format::xml},
                                                                            {".html", Format::html},
-                                                                           {".svg", Format::svg}}};
+                                                                           {".svg", Format::svg},
+                                                                           {".folded", Format::folded}}};
     for (const auto &[suffix, format] : suffixes) {
         if (lowercase(name).ends_with(suffix)) return format;
     }

@@ -66,7 +66,7 @@ std::vector<Result> take_ranks(std::vector<SavedResult> &saved) {
 
 int run_report(const Arguments &arguments) {
     const ReportOptions options(arguments);
-    Output output(options.destination, STDOUT_FILENO);
+    Output output(options.destination, STDOUT_FILENO, Format::folded);
     const std::size_t files = options.files.size();
     if (files == 1 && output.format() == Format::json) {
         write_json(output, load_document(options.files[0]));

@@ -7,6 +7,7 @@
 #include "client/cli/measure/markers/likwid_programs.hpp"
 #include "client/cli/measure/markers/marker_meter.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
+#include "client/cli/measure/profile/profile_meter.hpp"
 #include "client/cli/measure/roofline/roofline.hpp"
 #include "client/cli/render/live_report.hpp"
 #include "client/cli/render/terminal/messages.hpp"
@@ -41,6 +42,7 @@ class Stat {
 
   private:
     std::unique_ptr<Meter> open_meter(const CountRequest &request) {
+        if (request.profile) return open_profile_meter(link_, request);
         try {
             if (!denial_) return open_daemon_meter(link_, request);
         } catch (const Error &error) {
@@ -122,6 +124,7 @@ class Stat {
         if (result_.origin.mode != Mode::system) result_.origin.pid = pid;
         raw_.groups = account.groups;
         raw_.marked = account.marked;
+        raw_.profile = account.profile;
         raw_.add_run(run.reading);
         usages_.push_back(run.usage);
         add_notes(result_.notes, account.notes);

@@ -36,7 +36,7 @@ int run_topology(const Arguments &arguments) {
     destination.add_to(line);
     line.parse(arguments);
 
-    Output output(destination, STDOUT_FILENO, true);
+    Output output(destination, STDOUT_FILENO, Format::svg);
     output.never_divert();
     const bool is_text = output.format() == Format::text;
     if (draw && !is_text && output.format() != Format::svg && output.format() != Format::html) {

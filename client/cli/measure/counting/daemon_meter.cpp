@@ -24,7 +24,7 @@ class DaemonMeter final : public Meter {
         Account &account = account_to_fill();
         account.groups = session_->groups();
         account.notes = session_->notes();
-        if (request.has_markers) account.marker_access = session_->marker_access();
+        if (request.has_markers || request.profile) account.marker_access = session_->marker_access();
     }
 
     void start() override {
@@ -52,8 +52,9 @@ class DaemonMeter final : public Meter {
             collect_session(error);
             if (usage_check_) usage_check_->look();
             if (usage_check_) usage_check_->pass_last_samples(account(), std::nullopt, sink);
-            // A private daemon does not come back, and markers keep the hardware counters that they have.
-            if (!link_.is_private() && account().marker_access.groups_of_markers.empty())
+            // A private daemon does not come back, markers keep the hardware counters that they have, and
+            // sampling starts only at exec.
+            if (!link_.is_private() && account().marker_access.groups_of_markers.empty() && !request_.profile)
                 resumption_.emplace(link_, request_, account().groups);
         }
     }

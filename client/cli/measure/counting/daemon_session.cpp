@@ -28,6 +28,10 @@ Request request_of(const CountRequest &wanted) {
     check(hwtally_request_leave_unscaled(made));
     check(hwtally_request_send_checkpoints(made));
     if (wanted.has_markers) check(hwtally_request_serve_markers(made));
+    if (const auto &profile = wanted.profile) {
+        check(hwtally_request_serve_profile(made, profile->period.count(), profile->stack_period.count(),
+                                            profile->cpus.data(), profile->cpus.size()));
+    }
     return request;
 }
 

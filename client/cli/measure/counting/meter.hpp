@@ -9,6 +9,7 @@
 
 #include "client/cli/measure/counting/orphans.hpp"
 #include "client/cli/measure/daemon/group_choice.hpp"
+#include "client/cli/result/profile.hpp"
 #include "groups/evaluation.hpp"
 #include "groups/note.hpp"
 #include "groups/regions.hpp"
@@ -17,6 +18,14 @@ namespace hwtally::cli {
 
 using Clock = std::chrono::steady_clock;
 using SampleSink = std::function<void(const Reading &)>;
+
+struct ProfileRequest {
+    std::chrono::nanoseconds period{}, stack_period{};  // of CPU time
+    std::vector<int> cpus = {};
+    std::size_t readers = 1;  // such profiles that this process takes at once
+
+    std::size_t cpus_of_all_readers() const { return cpus.size() * readers; }
+};
 
 struct CountRequest {
     hwtally_target target = HWTALLY_TARGET_COMMAND;
@@ -28,6 +37,7 @@ struct CountRequest {
     bool has_markers = false;
     std::chrono::nanoseconds rotation{};
     std::chrono::nanoseconds sample_period{};
+    std::optional<ProfileRequest> profile;
     bool counts_turns_alone = false;  // as LIKWID does: totals are not scaled for other groups' turns
     Orphans *orphans = nullptr;       // of a command, if this process adopts them
 
@@ -45,7 +55,7 @@ struct CommandEnd {
     Usage usage;  // since its exec, with its orphans
 };
 
-// How a program's markers get their counters.
+// How a program's markers get their counters, and a profile its rings.
 struct MarkerAccess {
     std::string socket;  // empty if perf_event is denied
     std::uint64_t token = 0;
@@ -77,6 +87,7 @@ class Meter {
         bool has_gap = false;
         MarkerAccess marker_access;
         std::vector<MarkedGroup> marked;  // one for each group, or none
+        std::optional<Profile> profile;
         // By group and event: page faults of which the counters have missed many, as they fell in the kernel.
         std::map<std::pair<std::size_t, std::size_t>, Share> seen_in_user_mode;
     };

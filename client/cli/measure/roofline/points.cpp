@@ -67,6 +67,29 @@ std::size_t mean_busy_cpus(const RawCounts &raw, const Provenance &origin) {
         std::max(std::ceil(cpu_ns / static_cast<double>(raw.sum.elapsed_ns) - 0.1), 1.0));
 }
 
+// A function's rates are one thread's, and its point is that of all the threads that were inside.
+void add_function_points(const Profile &profile, const CountedGroup &counted,
+                         const RooflinePoint &like_the_run, std::vector<RooflinePoint> &points) {
+    constexpr std::size_t most_functions = 10;
+    for (const Function &function :
+         std::span(profile.functions).first(std::min(profile.functions.size(), most_functions))) {
+        const auto &values = function.total.values;
+        RowValues scaled{
+            .metrics = {values.begin() + static_cast<std::ptrdiff_t>(counted.meanings.size()), values.end()}};
+        for (Value &value : scaled.metrics) {
+            if (value.number) *value.number *= function.threads;
+        }
+        RateEvidence evidence;
+        evidence.add(counted, scaled);
+        RooflinePoint point = like_the_run;
+        point.region = function.symbol.empty() ? function.object : function.name;
+        point.is_function = true;
+        point.cores = std::max(std::lround(function.threads), 1L);
+        if (point.cores != point.cpus.size()) point.cpus.clear();
+        if (function.threads > 0 && evidence.fill(point)) points.push_back(point);
+    }
+}
+
 }  // namespace
 
 std::vector<RooflinePoint> roofline_points(const RawCounts &raw, const Provenance &origin) {
@@ -96,6 +119,7 @@ std::vector<RooflinePoint> roofline_points(const RawCounts &raw, const Provenanc
         }
         if (region.fill(point)) points.push_back(point);
     }
+    if (raw.profile) add_function_points(*raw.profile, raw.groups[0], like_the_run, points);
     return points;
 }
 

@@ -89,6 +89,18 @@ struct PairedBars {
     std::vector<Pair> pairs = {};
 };
 
-using Chart = std::variant<Plot, HeatMaps, Layout, HeatTable, PairedBars>;
+struct FlameGraph {
+    struct Box {
+        std::string name, tip;
+        std::size_t depth = 0;
+        double left = 0, width = 0;  // shares of the whole
+        std::size_t colour = 0;
+    };
+
+    std::vector<Box> boxes;
+    std::vector<std::string> legend;  // by colour; empty for one that is not used
+};
+
+using Chart = std::variant<Plot, HeatMaps, Layout, HeatTable, PairedBars, FlameGraph>;
 
 }  // namespace hwtally::cli

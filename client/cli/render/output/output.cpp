@@ -33,12 +33,15 @@ bool is_standard_stream(std::string_view name) {
     return name == "-" || name == "/dev/stdout" || name == "/dev/stderr";
 }
 
-Output::Output(const Destination &destination, int standard_stream, bool can_draw)
+Output::Output(const Destination &destination, int standard_stream, Format own_format)
     : format_(destination.format),
       stream_(standard_stream),
       name_(standard_stream == STDERR_FILENO ? "standard error" : "standard output") {
-    if (format_ == Format::svg && !can_draw) {
-        throw Error(Fault::usage, "this command has no drawing to write as SVG",
+    if ((format_ == Format::svg || format_ == Format::folded) && format_ != own_format) {
+        throw Error(Fault::usage,
+                    format_ == Format::svg
+                        ? "this command has no drawing to write as SVG"
+                        : "only 'hwtally profile' and 'mpirun --profile' have stacks to fold",
                     "name a .txt, .json, .csv, .xml or .html file");
     }
     if (destination.file) open_destination(*destination.file);

@@ -10,7 +10,7 @@
 
 namespace hwtally::cli {
 
-enum class Format { text, json, csv, xml, html, svg };
+enum class Format { text, json, csv, xml, html, svg, folded };
 
 struct Destination {
     Format format = Format::text;
@@ -22,8 +22,9 @@ bool is_standard_stream(std::string_view name);
 // A bad name is known at once, before the work. A report that its file can't take goes to standard error.
 class Output {
   public:
-    // standard_stream takes the report if no file was named. Only a command that draws can write SVG.
-    Output(const Destination &destination, int standard_stream, bool can_draw = false);
+    // standard_stream takes the report if no file was named. SVG and folded stacks are only for a command
+    // that names them as its own format.
+    Output(const Destination &destination, int standard_stream, Format own_format = Format::text);
     Output(const Output &) = delete;
 
     Format format() const { return format_; }

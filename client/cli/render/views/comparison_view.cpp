@@ -27,7 +27,10 @@ void show_changes(Report &report, const ComparedScope &scope) {
     for (const ComparedFigure &compared : scope.figures) {
         const bool is_noise = compared.overlaps.value_or(false) && compared.change() != 0;
         table.push_back({label_of(compared.figure), report.cell(compared.a), report.cell(compared.b),
-                         change_cell(compared), is_noise ? "within the spread of the runs" : ""});
+                         change_cell(compared),
+                         !is_noise                   ? ""
+                         : scope.function != nullptr ? "within the sampling error"
+                                                     : "within the spread of the runs"});
     }
     report.table(table, "lrrrl");
 }
@@ -58,12 +61,41 @@ void show_sides(Report &report, const SavedResult &a, const SavedResult &b) {
     report.table(table, "l");
 }
 
+void sort_by_change_of_time(std::vector<const ComparedScope *> &scopes) {
+    std::ranges::stable_sort(scopes, std::greater(), [](const ComparedScope *scope) {
+        return std::abs(scope->figures[0].b.number.value_or(0) - scope->figures[0].a.number.value_or(0));
+    });
+}
+
+void show_compared_functions(Report &report, std::vector<const ComparedScope *> functions) {
+    if (functions.empty()) return;
+    sort_by_change_of_time(functions);
+    const std::size_t all = functions.size();
+    functions.resize(std::min<std::size_t>(all, report.has_detail() ? 50 : 15));
+    PairedBars bars{"CPU time in A", "CPU time in B"};
+    Table table{{"", "A [s]", "B [s]", "Change", "A [%]", "B [%]", ""}};
+    for (const ComparedScope *scope : functions) {
+        const Function &function = *scope->function;
+        const std::string name =
+            function.symbol.empty() ? function.name + " in " + function.object : function.name;
+        const ComparedFigure &time = scope->figures[0], &share = scope->figures[1];
+        table.push_back({name, report.cell(time.a), report.cell(time.b), change_cell(time),
+                         report.cell(share.a), report.cell(share.b),
+                         time.overlaps.value_or(false) ? "within the sampling error" : ""});
+        bars.pairs.push_back({name, time.a.number, time.b.number, change_cell(time)});
+    }
+    report.heading(formatted("Functions, by how much their CPU times differ{}",
+                             all > functions.size() ? formatted(": {} of {}", functions.size(), all) : ""));
+    report.chart(std::move(bars));
+    report.table(table, "lrrrrrl");
+    for (std::size_t i = 0; i < functions.size(); ++i)
+        report.fold("Function " + table[i + 1][0], [&] { show_changes(report, *functions[i]); });
+}
+
 void show_compared_regions(Report &report, std::vector<const ComparedScope *> regions) {
     constexpr std::size_t most_drawn = 20, most_opened = 500;
     if (regions.empty()) return;
-    std::ranges::stable_sort(regions, std::greater(), [](const ComparedScope *region) {
-        return std::abs(region->figures[0].b.number.value_or(0) - region->figures[0].a.number.value_or(0));
-    });
+    sort_by_change_of_time(regions);
     PairedBars bars{"Time in A", "Time in B"};
     Table table{{"", "A [s]", "B [s]", "Change", "Calls in A", "Calls in B"}};
     for (const ComparedScope *region : regions) {
@@ -102,10 +134,10 @@ void show_comparison(Report &report, const Comparison &comparison) {
     show_sides(report, *a, *b);
     for (const Note &warning : comparison.warnings) report.warning(warning.text);
     for (const Note &note : comparison.notes) report.note(note.text);
-    std::vector<const ComparedScope *> regions;
+    std::vector<const ComparedScope *> regions, functions;
     for (const ComparedScope &scope : comparison.scopes) {
-        if (scope.region) {
-            regions.push_back(&scope);
+        if (scope.region || scope.function != nullptr) {
+            (scope.region ? regions : functions).push_back(&scope);
             continue;
         }
         show_compared_regions(report, std::exchange(regions, {}));
@@ -113,6 +145,7 @@ void show_comparison(Report &report, const Comparison &comparison) {
         show_changes(report, scope);
     }
     show_compared_regions(report, regions);
+    show_compared_functions(report, functions);
     show_roofline(report, runs);
     if (report.is_page()) show_timeline_plots(report, runs);
 }
@@ -120,6 +153,8 @@ void show_comparison(Report &report, const Comparison &comparison) {
 Table comparison_csv(const Comparison &comparison) {
     Table table{{"group", "region", "kind", "name", "unit", "a", "b", "change", "a_coverage", "b_coverage",
                  "within_spread", "a_reason", "b_reason"}};
+    const bool has_functions = comparison.sides[0]->result.profile && comparison.sides[1]->result.profile;
+    if (has_functions) table[0].insert(table[0].end(), {"function", "object"});
     const auto note_on = [](const Value &value) { return value.is_lower_bound ? "at least" : value.reason; };
     for (const ComparedScope &scope : comparison.scopes) {
         for (const ComparedFigure &compared : scope.figures) {
@@ -129,6 +164,9 @@ Table comparison_csv(const Comparison &comparison) {
                              exact(b.number), exact(compared.change()), a.number ? exact(a.coverage) : "",
                              b.number ? exact(b.coverage) : "", overlaps ? formatted("{}", *overlaps) : "",
                              note_on(a), note_on(b)});
+            if (scope.function != nullptr)
+                table.back().insert(table.back().end(), {scope.function->name, scope.function->object});
+            table.back().resize(table[0].size());
         }
     }
     return table;

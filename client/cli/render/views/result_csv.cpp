@@ -17,6 +17,8 @@ struct CsvPlace {
     const ResultGroup *group = nullptr;
     std::string scope = {}, run = {}, t_s = {}, region = {};
     RowId id = {};
+    bool has_profile = false;
+    const Function *function = nullptr;
 
     // Within a rank, every line names it.
     CsvPlace inner(const std::string &inner_scope, const RowId &inner_id = {}) const {
@@ -28,7 +30,7 @@ struct CsvPlace {
     }
 
     void line(const std::string &kind, const std::string &name, const std::string &unit, const Value &value,
-              const Figure &figure = {}) const {
+              const Figure &figure = {}, std::optional<double> error = {}) const {
         Cells cells{scope, group == nullptr ? "" : group->name, run, t_s, id_cell(id.cpu), region};
         cells.insert(cells.end(),
                      {id_cell(id.pid), id_cell(id.tid), kind, name, exact(value.number), unit,
@@ -39,6 +41,11 @@ struct CsvPlace {
             cells.insert(cells.end(), {id_cell(id.rank), rank == nullptr ? "" : rank->origin.host});
         }
         cells.push_back(figure.mode);
+        if (has_profile) {
+            cells.insert(cells.end(),
+                         {function == nullptr ? "" : function->name,
+                          function == nullptr ? "" : function->object, value.number ? exact(error) : ""});
+        }
         sink(cells);
     }
 
@@ -46,7 +53,8 @@ struct CsvPlace {
         line("time", "time", "s", row.time());
         for (std::size_t f = 0; f < group->figures.size(); ++f) {
             const Figure &figure = group->figures[f];
-            line(figure.is_event ? "event" : "metric", figure.name, figure.unit, row.values[f], figure);
+            line(figure.is_event ? "event" : "metric", figure.name, figure.unit, row.values[f], figure,
+                 f < row.errors.size() ? row.errors[f] : std::nullopt);
         }
     }
 
@@ -138,6 +146,25 @@ void emit_outcome(const CsvPlace &at, const Result &result) {
     for (const Note &note : result.notes) at.line("note", "", "", Value::missing(note.text));
 }
 
+void emit_profile(const CsvPlace &at, const ResultGroup &group, const Profile &profile) {
+    const auto emit_split = [&](const CsvPlace &place, const TimeSplit &split) {
+        for (const Category category : all_categories)
+            place.line("split", name_of(category), "s", {split[category], profile.coverage()});
+    };
+    emit_split(at.inner("profile"), profile.split);
+    for (const TimedPart &rank : profile.ranks()) emit_split(at.inner("profile_rank", rank.id), rank.split);
+    for (const TimedPart &thread : profile.threads)
+        emit_split(at.inner("profile_thread", thread.id), thread.split);
+    for (const Function &function : profile.functions) {
+        CsvPlace in = at.inner("function");
+        in.group = &group;
+        in.function = &function;
+        in.line("time", "share", "", {function.share, profile.coverage()}, {},
+                function.time_error_s / profile.split.total());
+        in.values(function.total);
+    }
+}
+
 void emit_job(const CsvPlace &at, const Job &job) {
     at.line("account", "cpu_time", "s", job.cpu_time);
     at.line("account", "peak_memory", "B", job.peak_memory);
@@ -151,11 +178,12 @@ void emit_job(const CsvPlace &at, const Job &job) {
 
 }  // namespace
 
-Cells csv_columns(bool has_ranks) {
+Cells csv_columns(bool has_ranks, bool has_profile) {
     Cells columns{"scope", "group", "run",   "t_s",  "cpu",      "region", "pid",      "tid",
                   "kind",  "name",  "value", "unit", "coverage", "reason", "shared_by"};
     if (has_ranks) columns.insert(columns.end(), {"rank", "host"});
     columns.emplace_back("mode");
+    if (has_profile) columns.insert(columns.end(), {"function", "object", "error"});
     return columns;
 }
 
@@ -172,8 +200,12 @@ void emit_sample_csv(const ResultGroup &group, const Sample &sample, const LineS
 }
 
 void emit_totals_csv(const Result &result, const LineSink &sink) {
-    const CsvPlace whole{.sink = sink, .mpi = result.mpi ? &*result.mpi : nullptr, .scope = "result"};
+    const CsvPlace whole{.sink = sink,
+                         .mpi = result.mpi ? &*result.mpi : nullptr,
+                         .scope = "result",
+                         .has_profile = result.profile.has_value()};
     for (const ResultGroup &group : result.groups) emit_group(whole, group);
+    if (result.profile) emit_profile(whole, result.groups.at(0), *result.profile);
     emit_outcome(whole, result);
     if (result.job) emit_job(whole, *result.job);
     if (!result.mpi) return;
@@ -182,7 +214,7 @@ void emit_totals_csv(const Result &result, const LineSink &sink) {
 }
 
 void emit_result_csv(const Result &result, const LineSink &sink) {
-    sink(csv_columns(result.mpi.has_value()));
+    sink(csv_columns(result.mpi.has_value(), result.profile.has_value()));
     result.for_each_sample([&](const Sample &sample) {
         emit_sample_csv(result.groups[sample.group], sample, sink, result.mpi ? &*result.mpi : nullptr);
     });

@@ -10,7 +10,7 @@ namespace hwtally::cli {
 void emit_result_csv(const Result &result, const LineSink &sink);
 
 // The same in three steps, for a timeline that is written as it comes.
-Cells csv_columns(bool has_ranks = false);
+Cells csv_columns(bool has_ranks = false, bool has_profile = false);
 void emit_sample_csv(const ResultGroup &group, const Sample &sample, const LineSink &sink,
                      const MpiRun *mpi = nullptr);
 void emit_totals_csv(const Result &result, const LineSink &sink);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/cli/render/views/job_view.hpp"
+#include "client/cli/render/views/profile_view.hpp"
 #include "client/cli/render/views/timeline_lines.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -180,7 +181,11 @@ void show_groups(Report &report, const Result &result) {
 
 void show_result(Report &report, const Result &result) {
     if (report.is_page()) {
-        report.title(result.mpi ? "MPI run" : result.job ? "Job" : "Run", subject_of(result.origin));
+        report.title(result.mpi       ? "MPI run"
+                     : result.job     ? "Job"
+                     : result.profile ? "Profile"
+                                      : "Run",
+                     subject_of(result.origin));
         if (result.is_partial) report.warning("the result is partial");
     } else if (!result.job) {
         show_timeline_lines(report, result);  // where they were while it ran
@@ -192,6 +197,7 @@ void show_result(Report &report, const Result &result) {
                               : run_facts(result));
     for (const Note &warning : result.warnings) report.warning(warning.text);
     for (const Note &note : result.notes) report.note(note.text);
+    if (result.profile) show_profile(report, result, *result.profile);
     if (result.usage) show_usage(report, *result.usage, result.origin.mode);
     if (result.mpi) show_ranks(report, *result.mpi);
     if (result.job) show_job_nodes(report, *result.job);

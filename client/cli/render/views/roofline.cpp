@@ -30,6 +30,9 @@ struct RooflinePoints {
             for (const ResultRegion &region : group.regions)
                 seconds[region.name] += region.total.time_s.value_or(0);
         }
+        for (const Function &function :
+             run.result.profile ? std::span(run.result.profile->functions) : std::span<const Function>())
+            seconds[function.name] += function.share * run.result.elapsed_s;
         const std::string prefix = run.name.empty() ? "" : run.name + ": ";
         const auto add_points = [&](const Roofline &roofline, const std::string &suffix) {
             for (const RooflinePoint &point : roofline.points) {

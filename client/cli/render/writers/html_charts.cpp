@@ -140,6 +140,25 @@ struct ChartMarkup {
         }
         return html + "</div>";
     }
+
+    std::string operator()(const FlameGraph &graph) const {
+        std::string legend, boxes;
+        for (std::size_t i = 0; i < graph.legend.size(); ++i) {
+            if (!graph.legend[i].empty())
+                legend += formatted("<span><i class=c{}></i>{}</span>", i, markup_escaped(graph.legend[i]));
+        }
+        std::size_t rows = 0;
+        for (const FlameGraph::Box &box : graph.boxes) {
+            rows = std::max(rows, box.depth + 1);
+            boxes += element("div", box.name,
+                             formatted(R"( class=c{} title="{}" style="--row:{};left:{:.2f}%;width:{:.2f}%")",
+                                       box.colour, markup_escaped(box.name + ": " + box.tip), box.depth,
+                                       100 * box.left, 100 * box.width)) +
+                     "\n";
+        }
+        return formatted(R"(<div class=flames style="--row:{}">{}</div><div class=legend>{}</div>)", rows,
+                         boxes, legend);
+    }
 };
 
 }  // namespace

@@ -117,6 +117,11 @@ summary.row:hover, [open] > summary.row { background: var(--stripe) }
           align-items: center; max-width: 56rem; margin: .5rem 0 }
 .versus .bar { height: .55rem; margin: 1px 0 }
 .versus > :nth-child(3n) { text-align: right }
+.flames { position: relative; height: calc(var(--row) * 18px); margin: .5rem 0; font-size: 12px; line-height: 16px }
+.flames div { position: absolute; bottom: calc(var(--row) * 18px); height: 18px; overflow: hidden; white-space: nowrap;
+              text-indent: 3px; text-overflow: ellipsis; -webkit-text-fill-color: var(--ink); border: solid var(--card);
+              border-width: 1px 1px 0 0; background: color-mix(in srgb, currentColor 35%, var(--card)) }
+.flames div:hover { background: color-mix(in srgb, currentColor 60%, var(--card)) }
 @media print { .tree { max-height: none } nav, .theme { display: none } * { print-color-adjust: exact } }
 )";
 }

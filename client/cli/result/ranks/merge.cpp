@@ -8,6 +8,7 @@
 #include "client/cli/result/evaluate.hpp"
 #include "client/cli/result/findings.hpp"
 #include "client/cli/result/ranks/group_merger.hpp"
+#include "client/cli/result/ranks/profile_merger.hpp"
 #include "client/cli/result/timeline.hpp"
 #include "common/error.hpp"
 #include "common/text/format.hpp"
@@ -185,6 +186,7 @@ Result merge_ranks(std::vector<Result> ranks) {
         if (whole.exit_status == 0) whole.exit_status = rank->exit_status.value_or(0);
     }
     const auto timeline = std::make_shared<Timeline>();
+    whole.profile = merge_profiles(run.ranks);
     whole.groups = merge_groups(run.ranks, rank_count, *timeline);
     if (!timeline->empty()) whole.timeline = timeline;
     add_remarks(run, whole);

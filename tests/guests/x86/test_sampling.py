@@ -1,0 +1,48 @@
+"""Every group's sampling events open on the x86 drivers."""
+
+import pytest
+from pytest import approx
+
+from guests.x86 import modes
+from guests.x86.test_every_group import working_groups
+from support.counting import total, value
+from support.profiles import profile
+
+MAIN_GROUPS = ("FLOPS_DP", "TMA")
+# Intel keeps these as shares of the slots in one register, which can't interrupt.
+NEVER_SAMPLED = ("slots", "topdown-")
+
+
+def check_samplers(node, group):
+    report = profile(modes.user(node, group), "-g", group, "spin", 30)
+    events, counted = report["functions"][0]["total"]["events"], total(report)["events"]
+    definitions = report["groups"][0]["definition"]["events"]
+    own = [event["name"] for event in definitions if event["mode"] == "user" and not event["shared_by"]]
+    expected = [name for name in own if not any(word in name.lower() for word in NEVER_SAMPLED)]
+    assert [name for name in expected if "can't be sampled" in (events[name]["reason"] or "")] == [], group
+    assert [name for name in own if counted[name]["value"] is None] == [], group
+    return len(expected)
+
+
+def test_the_main_groups_events_sample(node):
+    assert sum(check_samplers(node, group) for group in working_groups(node) if group in MAIN_GROUPS) >= 3
+
+
+@pytest.mark.long
+def test_every_groups_events_sample(node, record_property):
+    events = [check_samplers(node, group) for group in working_groups(node)]
+    record_property("groups", len(events))
+    record_property("events", sum(events))
+    assert sum(events) > len(events)
+
+
+@pytest.mark.parts("spr")
+def test_a_function_that_has_its_sockets_alone_is_on_the_roofline(node):
+    report = profile(node.bob, "-g", "MEM_DP", "spin", 600)
+    row, whole = report["functions"][0]["total"], total(report)
+    for metric in ("Memory bandwidth", "DP FLOP rate"):
+        assert value(row, metric) == approx(value(whole, metric), rel=0.1)
+    assert value(row, "Package power") is None
+    (point,) = report["roofline"]["functions"]
+    assert point["name"] == "spin"
+    assert point["flops_per_byte"] == approx(value(whole, "DP operational intensity"), rel=0.1)
