@@ -2,12 +2,13 @@
  *
  * Programs take their affinity for the CPUs that they may use, and would start no workers on a pinned thread.
  * So they are told the whole list, as under taskset. The truth is for those who ask where a thread runs: the
- * threads of a team, questions about one particular thread, and the plain system call.
+ * threads of a team, and questions about one particular thread.
  */
 #include <errno.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
 
+#include "client/pin/inheriting.h"
 #include "client/pin/known_code.h"
 #include "client/pin/next.h"
 #include "client/pin/plan.h"
@@ -38,7 +39,7 @@ static bool is_in_team(enum code_kind caller) {
 
 static bool wants_truth(pid_t thread, enum code_kind caller, enum call call) {
     if (caller == CODE_OPENMP || caller == CODE_POOL) return false;
-    if (call == BY_SYSCALL) return true;
+    if (call == BY_SYSCALL && thread != 0) return true;
     /* Libraries count CPUs with pthread_getaffinity_np() too, and on any thread. */
     const bool names_thread = thread != 0 && thread != getpid();
     if (names_thread && (call == BY_SCHED || caller == CODE_EXECUTABLE)) return true;
@@ -91,6 +92,13 @@ INTERPOSED int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_s
     return change(id_of_thread(thread), size, mask, CALLER, BY_PTHREAD) == 0 ? 0 : errno;
 }
 
+static bool starts_task(long number) {
+#ifdef SYS_fork
+    if (number == SYS_fork) return true;
+#endif
+    return number == SYS_clone || number == SYS_clone3;
+}
+
 /* LLVM's and Intel's runtimes make the system calls themselves, as does libnuma. */
 INTERPOSED long syscall(long number, ...) {
     long words[6];
@@ -102,7 +110,9 @@ INTERPOSED long syscall(long number, ...) {
     cpu_set_t *mask = (cpu_set_t *)words[2];
     if (number == SYS_sched_setaffinity && mask != NULL && pinning_is_on())
         return change(thread, (unsigned)words[1], mask, CALLER, BY_SYSCALL);
+    const bool has_left = starts_task(number) && leave_slot();
     const long result = NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    return_to_slot(has_left);
     if (number == SYS_sched_getaffinity && result > 0)
         answer(thread, (size_t)result, mask, CALLER, BY_SYSCALL);
     return result;

@@ -3,7 +3,6 @@
  * A new program gets the whole list, which the library or the tracer narrows again. But where
  * its starter has chosen CPUs for it, as taskset and mpirun do, that choice stands and the pinning ends.
  */
-#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
@@ -52,6 +51,7 @@ static bool is_from_launcher(const char *variable) {
 }
 
 static int call_unpinned(const struct call *call, char *const *variables) {
+    if (variables == NULL) return make_call(call, variables);
     size_t count = 0;
     while (variables[count] != NULL) ++count;
     char *kept[count + 1];
@@ -61,6 +61,11 @@ static int call_unpinned(const struct call *call, char *const *variables) {
     }
     kept[count] = NULL;
     return make_call(call, kept);
+}
+
+static bool keeps_library(char *const *variables) {
+    return strstr(value_in(variables, "LD_PRELOAD"), PIN_LIBRARY) != NULL &&
+           *value_in(variables, PIN_CPUS) != '\0';
 }
 
 static void warn(const char *program, const char *obstacle, const char *consequence) {
@@ -73,15 +78,13 @@ static void warn(const char *program, const char *obstacle, const char *conseque
 
 static void warn_if_out_of_reach(const struct call *call, const struct program_file *program,
                                  char *const *variables) {
-    if (!program->found || program->runs_alone || plan_has_flag(PIN_QUIET)) return;
+    if (!program->found || program->runs_alone || program->is_go || plan_has_flag(PIN_QUIET)) return;
     const bool has_places = *value_in(variables, "OMP_PLACES") != '\0';
-    const bool keeps_library = strstr(value_in(variables, "LD_PRELOAD"), PIN_LIBRARY) != NULL &&
-                               *value_in(variables, PIN_CPUS) != '\0';
     if (program->suits_tracer) {
         warn(call->name, untraced_consequence(program->has_openmp && has_places), "");
     } else if (program->obstacle != NULL) {
         if (!program->has_openmp || !has_places) warn(call->name, program->obstacle, obstacle_consequence);
-    } else if (!keeps_library) {
+    } else if (!keeps_library(variables)) {
         warn(
             call->name, "is started with an environment that lacks the pinning library",
             ", so its threads may share all listed CPUs; add to LD_PRELOAD instead of replacing it, and keep "
@@ -126,15 +129,15 @@ static int call_pinned(const struct call *call, char *const *variables) {
     if (wants_tracer && access(value_in(variables, PIN_TRACER), X_OK) == 0 && !is_being_debugged())
         return call_traced(call, &program, variables);
     warn_if_out_of_reach(call, &program, variables);
-    return make_call(call, variables);
+    /* Without the library, all OpenMP teams would start at the first place. */
+    const bool loses_library = program.obstacle == NULL && !keeps_library(variables);
+    return loses_library ? call_unpinned(call, variables) : make_call(call, variables);
 }
 
 /* A thread that execs takes over the id of the main one. */
 static void set_callers_away(const struct call *call, bool is_away) {
-    const int saved_errno = errno;
     set_away(gettid(), is_away);
     if (call->kind != SPAWN && gettid() != getpid()) set_away(getpid(), is_away);
-    errno = saved_errno;
 }
 
 static int start_program(const struct call *call, char *const *variables) {

@@ -64,7 +64,18 @@ static int walk_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), voi
     return result;
 }
 
-/* Go's linker leaves a note of type 4 with its build id. */
+static bool holds_address(const struct dl_phdr_info *object, const void *address) {
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; ++part) {
+        if (part->p_type == PT_LOAD && (uintptr_t)address - object->dlpi_addr - part->p_vaddr < part->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+extern void go_stack_top(void) __asm__("_cgo_topofstack") __attribute__((weak, visibility("default")));
+
+/* Go's linker leaves a note of type 4 with its build id, unless it is told not to, as for reproducible
+ * builds. An executable also exports a function of Go's runtime. */
 static bool is_go(const struct dl_phdr_info *object) {
     static const struct {
         ElfW(Word) type;
@@ -75,7 +86,7 @@ static bool is_go(const struct dl_phdr_info *object) {
             memmem((const void *)(object->dlpi_addr + part->p_vaddr), part->p_memsz, &note, sizeof note))
             return true;
     }
-    return false;
+    return go_stack_top != NULL && holds_address(object, (const void *)go_stack_top);
 }
 
 static enum code_kind kind_of_object(const struct dl_phdr_info *object) {
@@ -96,11 +107,7 @@ struct code {
 static int describe_if_inside(struct dl_phdr_info *object, size_t size, void *result) {
     (void)size;
     struct code *code = result;
-    bool is_inside = code->address == NULL;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; ++part) {
-        is_inside |= part->p_type == PT_LOAD &&
-                     (uintptr_t)code->address - object->dlpi_addr - part->p_vaddr < part->p_memsz;
-    }
+    const bool is_inside = code->address == NULL || holds_address(object, code->address);
     if (is_inside) *code = (struct code){code->address, kind_of_object(object), object->dlpi_name};
     return is_inside;
 }
@@ -134,9 +141,9 @@ enum program_kind kind_of_this_program(char *const *arguments) {
     if (arguments == NULL || arguments[0] == NULL || arguments[1] == NULL || arguments[2] == NULL)
         return PROGRAM_ORDINARY;
     if (strcmp(name, TRACER_NAME) == 0 && strcmp(arguments[2], TRACER_ALONE) != 0) return PROGRAM_LAUNCHER;
-    /* Python starts this idle process among its workers. */
+    /* Python and joblib start this idle process among their workers. */
     for (; *arguments != NULL; ++arguments) {
-        if (strstr(*arguments, "from multiprocessing.resource_tracker import") == *arguments)
+        if (strncmp(*arguments, "from ", 5) == 0 && strstr(*arguments, ".resource_tracker import") != NULL)
             return PROGRAM_BYSTANDER;
     }
     return PROGRAM_ORDINARY;

@@ -1,10 +1,13 @@
 /* The definitions that this library's own ones hide: the C library's, or those of a later preload. */
 #pragma once
 
+#include <aio.h>
+#include <mqueue.h>
 #include <pthread.h>
 #include <sched.h>
 #include <spawn.h>
 #include <threads.h>
+#include <time.h>
 #include <unistd.h>
 
 #define INTERPOSED __attribute__((visibility("default")))
@@ -13,7 +16,8 @@
 #define HIDDEN_CALLS(X) \
     X(pthread_create) X(sched_getaffinity) X(sched_setaffinity) X(pthread_getaffinity_np) \
     X(pthread_setaffinity_np) X(syscall) X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) \
-    X(_exit) X(thrd_create)
+    X(_exit) X(thrd_create) X(clone) X(_Fork) X(timer_create) X(mq_notify) X(aio_read) X(aio_read64) \
+    X(aio_write) X(aio_write64) X(lio_listio) X(lio_listio64)
 // clang-format on
 
 enum hidden_call {

@@ -46,9 +46,9 @@ enum openmp_runtime openmp_runtime_in(const void *data, size_t size) {
 
 /* The tracer can't tell these runtimes' threads from workers, nor hide from them that main is pinned. */
 static bool has_other_runtime(const void *data, size_t size) {
-    static const char *const traces[] = {"MPI_Init",        "libcuda.so",       "OPENBLAS_NUM_THREADS",
-                                         "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "TBB_VERSION",
-                                         "GOMAXPROCS",      "RAYON_NUM_THREADS"};
+    static const char *const traces[] = {"MPI_Init",         "libcuda.so",       "OPENBLAS_NUM_THREADS",
+                                         "MKL_NUM_THREADS",  "BLIS_NUM_THREADS", "TBB_VERSION",
+                                         "RAYON_NUM_THREADS"};
     for (size_t i = 0; i < sizeof traces / sizeof traces[0]; ++i) {
         if (holds(data, size, traces[i])) return true;
     }
@@ -58,8 +58,9 @@ static bool has_other_runtime(const void *data, size_t size) {
 /* glibc's assertions name its source files, and a static program has only those that it calls. */
 static void inspect_static(const void *data, size_t size, struct program_file *program) {
     program->suits_tracer = program->has_openmp;
-    if (program->has_openmp || !holds(data, size, "GLIBC_TUNABLES") || !holds(data, size, "malloc.c") ||
-        holds(data, size, "nptl/fork.")) {
+    program->is_go = !program->has_openmp && holds(data, size, "\xff Go buildinf:");
+    if (program->has_openmp || program->is_go || !holds(data, size, "GLIBC_TUNABLES") ||
+        !holds(data, size, "malloc.c") || holds(data, size, "nptl/fork.")) {
         return;
     }
     program->runs_alone = !holds(data, size, "allocatestack.c");

@@ -22,6 +22,8 @@ struct program_file {
     bool has_openmp;
     /* With an obstacle: whether it is certain to start no thread and no process, so that one CPU will do. */
     bool runs_alone;
+    /* With an obstacle: whether it is written in Go, whose threads take no slots anyway. */
+    bool is_go;
     /* With an obstacle: whether the tracer would place all its threads rightly. */
     bool suits_tracer;
     char path[PATH_MAX]; /* where it was found */

@@ -188,15 +188,17 @@ void evict_threads(void) {
 }
 
 void set_away(pid_t thread, bool is_away) {
+    const int saved_errno = errno;
     /* As after vfork(), there may be no holder. */
     struct holder *holder = lock_holder(thread);
     if (holder == NULL) {
         move_thread_to(thread, WHOLE_LIST);
-        return;
+    } else {
+        holder->is_away = is_away;
+        seat_holder(holder, holder->slot);
+        ledger_unlock(ledger);
     }
-    holder->is_away = is_away;
-    seat_holder(holder, holder->slot);
-    ledger_unlock(ledger);
+    errno = saved_errno;
 }
 
 int change_affinity(pid_t thread, size_t size, const cpu_set_t *mask, pid_t team) {

@@ -24,7 +24,7 @@ void release_thread(pid_t thread);
 void release_process(void);
 /* Takes the slots from all but the main thread and teams. */
 void evict_threads(void);
-/* While it is away, a thread has the whole list, for a new program to inherit. */
+/* While it is away, a thread has the whole list, for what it starts to inherit. Keeps errno. */
 void set_away(pid_t thread, bool is_away);
 
 /* sched_setaffinity() on behalf of the program, or with a team on behalf of its OpenMP runtime. Since they

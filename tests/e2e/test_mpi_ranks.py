@@ -61,6 +61,8 @@ def test_ranks_are_dealt_to_hosts(tree, options, expected):
         ("-hosts a,b -ppn 2 -genv OMP_NUM_THREADS 2", "-H a,b -d N:2 -t 2"),
         ("-npersocket 2 -x OMP_NUM_THREADS=3", "-d S:2 -t 3"),
         ("--map-by ppr:1:numa:PE=2", "-d M:1 -t 2"),
+        ("-np 2 --map-by slot:PE=2 --bind-to core", "-n 2 -t 2 --fill"),
+        ("-n 3 --map-by core --cpu-bind=cores", "-n 3 --fill"),
         ("-pernode -host a,b", "-d N:1 -H a,b"),
     ],
 )
@@ -110,7 +112,8 @@ def test_a_host_file_as_people_save_it(tree, scratch):
         ("-n 1 -H n[0-99999999999]", "more than 8192 hosts"),
         ("-N 2", "one thing to Open MPI and another to srun"),
         ("-n 1 -oversubscribe", "pass any other word on with -L"),
-        ("-n 1 --map-by core", "place ranks with -d"),
+        ("-n 1 --map-by socket", "place ranks with -d"),
+        ("-n 1 --bind-to none", "with --no-pin"),
         ("-n 1 -e NOT_SET_HERE", "no value here"),
     ],
 )

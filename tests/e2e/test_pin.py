@@ -67,14 +67,26 @@ def test_forking_while_threads_start(tree):
     assert pinned(tree, tree.program("pin-fork-storm"))["t0"] in (FIRST, BOTH)
 
 
-@pytest.mark.parametrize(("name", "worker_is_told"), [("pin-asker", BOTH), ("pin-asker-static", SECOND)])
-def test_a_program_is_told_the_list_and_may_set_it_again(tree, name, worker_is_told):
-    assert pinned(tree, tree.program(name)) == PAIR | {"told0": BOTH, "told1": worker_is_told}
+ASKED = PAIR | {"told0": BOTH, "told1": BOTH, "counted": 2, "last0": FIRST}
 
 
-def test_where_every_thread_is_of_the_team_each_is_told_the_truth(tree):
-    found = pinned(tree, "-t", "pthreads", tree.program("pin-asker"))
-    assert found == PAIR | {"told0": BOTH, "told1": SECOND}
+@pytest.mark.parametrize("name", ["pin-asker", "pin-asker-static"])
+def test_a_program_is_told_the_list_and_may_set_it_again(tree, name):
+    assert pinned(tree, tree.program(name)) == ASKED
+
+
+def test_a_static_main_thread_that_could_ask_unseen_has_the_list(tree):
+    assert pinned(tree, tree.program("pin-asker-static"), 2000) == ASKED | {"last0": BOTH}
+
+
+@pytest.mark.parametrize("name", ["pin-asker", "pin-asker-static"])
+def test_where_every_thread_is_of_the_team_each_is_told_the_truth(tree, name):
+    assert pinned(tree, "-t", "pthreads", tree.program(name))["told1"] == SECOND
+
+
+@pytest.mark.parametrize("way", ["clone", "syscall", "_Fork", "timer", "aio"])
+def test_what_starts_past_the_library_has_the_whole_list(tree, way):
+    assert pinned(tree, tree.program("pin-bypass"), way) == {"t0": FIRST, "t1": BOTH}
 
 
 @pytest.mark.parametrize("runtime", ["gomp", "omp", "gomp-embedded", "gomp-static"])
@@ -275,6 +287,11 @@ def test_losing_the_library_is_said(tree):
     done = tree.run("pin", "-c", LIST, "env", "LD_PRELOAD=", tree.program("pin-std-thread"))
     assert affinities(done.stdout) == {"t0": BOTH, "t1": BOTH}
     assert done.stderr.count("lacks the pinning library") == 1
+
+
+def test_teams_that_lose_the_library_have_the_whole_list(tree):
+    found = pinned(tree, "-q", "env", "LD_PRELOAD=", tree.program("pin-gomp-teams"))
+    assert [found[f"omp{number}"] for number in (10, 11, 20, 21)] == [BOTH] * 4
 
 
 def test_other_preloads_and_sanitized_programs_work(tree, scratch):

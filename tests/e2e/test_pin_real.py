@@ -48,7 +48,7 @@ def warnings(tree, scratch, command, *options):
     return strict_json((scratch / "check.json").read_text())["warnings"]
 
 
-@pytest.mark.parametrize("name", cases("multiprocessing", "xz", "gromacs-ranks", "rust", "go"))
+@pytest.mark.parametrize("name", cases("multiprocessing", "xz", "gromacs-ranks", "rust", "go", "go-static"))
 def test_the_check_finds_no_fault_where_there_is_none(tree, scratch, name):
     assert warnings(tree, scratch, REAL_PROGRAMS[name].prepare(scratch, 1)) == []
 

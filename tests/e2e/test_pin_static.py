@@ -4,6 +4,7 @@ import os
 import select
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,21 @@ def test_threads_take_slots(tree, starter, letters, options, expected):
     assert list(found.values()) == [FIRST, *expected]
 
 
+@pytest.mark.parametrize(("other", "expected"), [("b", {FIRST}), ("i", set(BOTH))])
+def test_past_its_traced_calls_the_main_thread_is_pinned_only_beside_workers(tree, other, expected):
+    with tree.spawn(
+        tree.hwtally, "pin", "-c", LIST, tree.program("pin-threads-static"), other, 60000
+    ) as process:
+        try:
+            # Its work is to read a clock, by system calls.
+            while int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) < 300_000_000:
+                assert process.poll() is None
+                time.sleep(0.05)
+            assert os.sched_getaffinity(process.pid) == expected
+        finally:
+            process.kill()
+
+
 def test_a_program_without_threads(tree, starter):
     assert pinned(tree, *starter, tree.program("pin-serial-static")) == {"t0": FIRST}
 
@@ -86,6 +102,11 @@ def test_a_program_with_threads_and_processes_gets_the_list_and_a_warning(tree, 
 def test_threads_that_start_at_once_all_get_the_list(lifecycle):
     with lifecycle() as process:
         assert process.communicate("t") == ("cpus 200\n", "")
+
+
+def test_before_its_first_team_a_program_is_told_the_list(lifecycle):
+    with lifecycle() as process:
+        assert affinities(process.communicate("a")[0]) == {"told0": BOTH}
 
 
 def test_signals_children_and_status_are_the_programs_own(lifecycle):

@@ -43,6 +43,11 @@ def _gromacs(options, **more):
     return RealProgram(f"gmx mdrun {options} -nsteps $((300 * SCALE)) -noconfout", _WATER, **more)
 
 
+def _go(flags):
+    build = f'GOCACHE=$TESTS/go-cache go build -ldflags="{flags}" "$INPUTS/parallel.go"'
+    return RealProgram("./parallel $SCALE", build, is_placed=False, has_fixed_threads=False)
+
+
 REAL_PROGRAMS = {
     "xz": RealProgram(
         "xz -T0 -1 --block-size=1MiB -kf numbers", "seq $((3000000 * SCALE)) >numbers", is_quick=True
@@ -66,12 +71,9 @@ REAL_PROGRAMS = {
     "scipy": RealProgram('"$PYTHON" "$INPUTS/lu.py" $SCALE', is_placed=False),
     "numba": RealProgram('"$PYTHON" "$INPUTS/prange.py" $SCALE', is_placed=False),
     "rust": RealProgram("./parallel $SCALE", 'rustc -O "$INPUTS/parallel.rs"'),
-    "go": RealProgram(
-        "./parallel $SCALE",
-        'GOCACHE=$TESTS/go-cache go build "$INPUTS/parallel.go"',
-        is_placed=False,
-        has_fixed_threads=False,
-    ),
+    "go": _go(""),
+    "go-without-id": _go("-buildid="),
+    "go-static": _go("-linkmode=external -extldflags=-static"),
     "java": RealProgram(
         "java Parallel $SCALE", 'javac -d . "$INPUTS/Parallel.java"', is_placed=False, has_fixed_threads=False
     ),

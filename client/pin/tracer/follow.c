@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -11,10 +12,12 @@
 #include "client/pin/plan.h"
 #include "client/pin/reports.h"
 #include "client/pin/slots.h"
+#include "client/pin/thread_file.h"
 #include "client/pin/variables.h"
 
-/* A traced system call costs some microseconds, so only that many are. */
-enum { MOST_TRACED_CALLS = 1000 };
+/* A traced system call costs tens of microseconds, so only that many are: before the first thread starts, and
+ * after that once for the main thread and once for all others together. */
+enum { MOST_EARLY_CALLS = 1000, MOST_LATE_CALLS = 200 };
 /* The pauses between two looks at the affinities that an OpenMP runtime has set. */
 enum { SHORTEST_PAUSE_MS = 10, LONGEST_PAUSE_MS = 640 };
 
@@ -24,14 +27,18 @@ struct thread {
     int first_stop; /* as from waitpid() */
     int ordinal;
     enum thread_role role;
+    bool is_idle;
+    struct __ptrace_syscall_info call; /* that it is in, if that is traced */
 };
 
 static struct {
     pid_t id;
     pid_t parent;
     bool has_begun;
+    bool has_openmp;
     bool follows_places; /* its OpenMP runtime places the team, the main thread included */
-    int calls_to_trace;  /* of the main thread, in case it asks for its affinity */
+    int main_calls_left, other_calls_left;
+    bool is_main_away;
     long pause_ms;
     unsigned threads_created;
     struct thread *threads;
@@ -67,14 +74,17 @@ static bool is_at_system_call(int status) {
     return WSTOPSIG(status) == (SIGTRAP | 0x80);
 }
 
+static int *calls_left(pid_t id) {
+    return id == program.id ? &program.main_calls_left : &program.other_calls_left;
+}
+
 /* Signals are passed on, and a program that was stopped stays so until SIGCONT. */
 static void resume(pid_t id, int status) {
     const bool is_job_stop = event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
     const bool is_signal = event_of(status) == 0 && !is_at_system_call(status);
-    const bool traces_calls = id == program.id && program.calls_to_trace > 0;
-    ptrace(is_job_stop    ? PTRACE_LISTEN
-           : traces_calls ? PTRACE_SYSCALL
-                          : PTRACE_CONT,
+    ptrace(is_job_stop           ? PTRACE_LISTEN
+           : *calls_left(id) > 0 ? PTRACE_SYSCALL
+                                 : PTRACE_CONT,
            id, NULL, is_signal ? (long)WSTOPSIG(status) : 0L);
 }
 
@@ -83,7 +93,7 @@ static void place_main_thread(void) {
     claim_for_process(program.id, program.parent, RANK_ORDINARY,
                       program.follows_places ? CLAIM_NONE : CLAIM_SLOT, false);
     report_start_of(program.id, program.id, ROLE_MAIN, -1);
-    program.calls_to_trace = program.follows_places ? 0 : MOST_TRACED_CALLS;
+    program.main_calls_left = MOST_EARLY_CALLS;
     program.has_begun = true;
 }
 
@@ -93,26 +103,58 @@ static bool has_chosen_affinity(pid_t id) {
            !is_mask_of(WHOLE_LIST, plan.mask_size, mask) && !is_pinned_to(id, plan.mask_size, mask);
 }
 
-/* A program sizes its pool before it starts a thread. So until then, the main thread has the whole list
- * whenever it asks, and all the time if its calls are not known. */
-static void main_thread_calls(void) {
-    static long number = -1;
+/* Programs take their affinity for the CPUs that they may use, so the kernel's answer is replaced. */
+static void tell_whole_list(pid_t asker, pid_t subject, uintptr_t address, size_t size) {
+    DECLARE_MASK(mask);
+    if (sched_getaffinity(subject, plan.mask_size, mask) != 0) return;
+    const bool is_at_first_place = program.follows_places && is_mask_of(0, plan.mask_size, mask);
+    if (!is_at_first_place && !is_pinned_to(subject, plan.mask_size, mask)) return;
+    fill_mask(WHOLE_LIST, plan.mask_size, mask);
+    for (size_t offset = 0; offset < size && offset < plan.mask_size; offset += sizeof(long))
+        ptrace(PTRACE_POKEDATA, asker, address + offset, *(const long *)((const char *)mask + offset));
+}
+
+static bool has_only_slept(pid_t id) {
+    char state[512], times[80];
+    read_thread_file(program.id, id, "stat", state, sizeof state);
+    read_thread_file(program.id, id, "schedstat", times, sizeof times);
+    return strstr(state, ") S ") != NULL && strtoull(times, NULL, 10) < 1000000;
+}
+
+/* Once its calls are no longer traced, the main thread could ask unseen. So it has the whole list, but for
+ * the time in which there is a worker for each CPU already. */
+static void guard_main_thread(void) {
+    if (program.follows_places) return;
+    int workers = 1;
+    for (const struct thread *thread = program.threads; thread != NULL; thread = thread->next)
+        workers += thread->role == ROLE_WORKER && !thread->is_idle;
+    const bool leads_team = program.has_openmp && program.threads_created > 0;
+    const bool is_away = program.main_calls_left == 0 && workers < plan.slot_count && !leads_team;
+    if (is_away != program.is_main_away) set_away(program.id, is_away);
+    program.is_main_away = is_away;
+}
+
+static void thread_calls(struct thread *thread) {
     struct __ptrace_syscall_info call;
-    if (ptrace(PTRACE_GET_SYSCALL_INFO, program.id, sizeof call, &call) <= 0) {
-        program.calls_to_trace = 0;
+    int *left = calls_left(thread->id);
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, thread->id, sizeof call, &call) <= 0) {
+        *left = 0;
     } else if (call.op == PTRACE_SYSCALL_INFO_ENTRY) {
-        number = (long)call.entry.nr;
-        if (number == SYS_sched_getaffinity) set_away(program.id, true);
-    } else {
-        if (number == SYS_sched_getaffinity) set_away(program.id, false);
-        DECLARE_MASK(mask);
-        /* It may have moved another thread or process instead. */
-        if (number == SYS_sched_setaffinity && sched_getaffinity(program.id, plan.mask_size, mask) == 0 &&
-            !is_pinned_to(program.id, plan.mask_size, mask))
-            change_affinity(program.id, 0, NULL, 0);
-        --program.calls_to_trace;
+        thread->call = call;
+    } else if (thread->call.op == PTRACE_SYSCALL_INFO_ENTRY) {
+        const uint64_t number = call.exit.is_error ? UINT64_MAX : thread->call.entry.nr;
+        const pid_t named = (pid_t)thread->call.entry.args[0], subject = named != 0 ? named : thread->id;
+        /* Who names another thread than the main one wants to know where that runs. */
+        if (number == SYS_sched_getaffinity && (named == 0 || named == program.id))
+            tell_whole_list(thread->id, subject, thread->call.entry.args[2], (size_t)call.exit.rval);
+        if (number == SYS_sched_setaffinity && !program.follows_places) change_affinity(subject, 0, NULL, 0);
+        thread->call.op = PTRACE_SYSCALL_INFO_NONE;
+        --*left;
     }
-    if (program.calls_to_trace == 0) set_away(program.id, true);
+    if (thread->id != program.id || *left > 0) return;
+    for (thread = program.threads; thread != NULL; thread = thread->next)
+        thread->is_idle = has_only_slept(thread->id);
+    guard_main_thread();
 }
 
 /* A runtime binds the first thread of every team to the first place, also if another team is there. */
@@ -156,8 +198,12 @@ static void place_thread_created_by(pid_t creator) {
     thread->role = plan_skips(thread->ordinal)                                  ? ROLE_SKIPPED
                    : program.follows_places || plan_has_flag(PIN_ASSUME_OPENMP) ? ROLE_BESIDE_TEAM
                                                                                 : ROLE_WORKER;
-    if (thread->ordinal == 0 && !program.follows_places) set_away(program.id, false);
-    program.calls_to_trace = 0;
+    if (thread->ordinal == 0) {
+        /* The threads of a team are told the truth. */
+        program.main_calls_left = program.has_openmp ? 0 : MOST_LATE_CALLS;
+        program.other_calls_left = plan_has_flag(PIN_EVERY_THREAD) ? 0 : program.main_calls_left;
+    }
+    guard_main_thread();
     program.pause_ms = SHORTEST_PAUSE_MS;
     claim_for_thread(id, RANK_ORDINARY, thread->role == ROLE_WORKER ? CLAIM_SLOT : CLAIM_NONE);
     report_start_of(program.id, id, thread->role, thread->ordinal);
@@ -169,6 +215,8 @@ static void thread_ends(struct thread *thread) {
     adopt_place(thread);
     report_end_of(program.id, thread->id);
     release_thread(thread->id);
+    thread->is_idle = true;
+    if (thread->id != program.id) guard_main_thread();
 }
 
 static void let_go(pid_t id) {
@@ -185,6 +233,7 @@ bool attach_to(pid_t process) {
 void follow(pid_t process, pid_t parent, bool has_openmp) {
     program.id = process;
     program.parent = parent;
+    program.has_openmp = has_openmp;
     program.follows_places = has_openmp && !plan_has_flag(PIN_WITHOUT_PLACES);
     program.pause_ms = SHORTEST_PAUSE_MS;
     /* If it were ignored, no stop would send it. */
@@ -205,7 +254,7 @@ void follow(pid_t process, pid_t parent, bool has_openmp) {
             release_process();
             let_go(id);
         } else {
-            if (is_at_system_call(status)) main_thread_calls();
+            if (is_at_system_call(status) && thread != NULL) thread_calls(thread);
             if (event_of(status) == PTRACE_EVENT_EXEC) place_main_thread();
             if (event_of(status) == PTRACE_EVENT_CLONE) place_thread_created_by(id);
             if (event_of(status) == PTRACE_EVENT_EXIT && thread != NULL) thread_ends(thread);

@@ -1,14 +1,11 @@
-/* Prints what it is told of its affinity, and what is true, in each place from which programs ask. */
+/* Prints what it is told of its affinity, and what is true, in each place from which programs ask.
+ * Its argument is the number of system calls that it makes before its last question.
+ */
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 
 #include "where.h"
-
-static void *ask(void *unused) {
-    print_told_affinity(1);
-    print_affinity("t", 1);
-    return unused;
-}
 
 /* As hwloc does when it looks at each CPU. */
 static void visit_cpus_and_return(void) {
@@ -23,10 +20,23 @@ static void visit_cpus_and_return(void) {
     sched_setaffinity(0, sizeof before, before);
 }
 
-int main(void) {
+static void *ask(void *unused) {
+    print_told_affinity(1);
+    visit_cpus_and_return();
+    print_affinity("t", 1);
+    return unused;
+}
+
+int main(int argc, char **argv) {
     print_told_affinity(0);
     visit_cpus_and_return();
     print_affinity("t", 0);
     pthread_t thread;
-    return pthread_create(&thread, NULL, ask, NULL) != 0 || pthread_join(thread, NULL) != 0;
+    if (pthread_create(&thread, NULL, ask, NULL) != 0 || pthread_join(thread, NULL) != 0) return 1;
+    for (long calls = argc > 1 ? strtol(argv[1], NULL, 10) : 0; calls > 0; --calls) getppid();
+    cpu_set_t mask[64] = {0};
+    syscall(SYS_sched_getaffinity, 0, sizeof mask, mask);
+    printf("counted %d\n", CPU_COUNT_S(sizeof mask, mask));
+    print_affinity("last", 0);
+    return 0;
 }

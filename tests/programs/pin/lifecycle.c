@@ -2,6 +2,7 @@
  *   s  sends itself a queued signal, and prints its value     w  prints whether it has a child or a signal
  *   f  forks; the child prints its affinity and its tracer    e  execs its arguments
  *   t  starts many threads from each thread of its team       c  closes its output
+ *   a  prints what it is told of its affinity
  */
 #include <errno.h>
 #include <pthread.h>
@@ -67,6 +68,7 @@ int main(int argc, char **argv) {
         if (letter == 'w') look_for_traces();
         if (letter == 'f') fork_child();
         if (letter == 't') start_threads();
+        if (letter == 'a') print_told_affinity(0);
         if (letter == 'c') close(STDOUT_FILENO);
         if (letter == 'e' && argc > 1) execv(argv[1], argv + 1);
     }

@@ -30,8 +30,7 @@ constexpr std::array spellings{
 
 // After one dash, some would pass for a short option of ours with its value, as -o versubscribe does.
 constexpr std::string_view launchers_own =
-    "allow-run-as-root bind-to cpu-bind cpu-set display-allocation display-map envall envnone genvall "
-    "genvnone "
+    "allow-run-as-root cpu-set display-allocation display-map envall envnone export genvall genvnone nodes "
     "gmca iface launcher-exec mca mpi nolocal oversubscribe output-filename outfile-pattern prepend-rank "
     "rank-by report-bindings tag-output timestamp-output use-hwthread-cpus wdir";
 
@@ -45,17 +44,24 @@ Error launchers_option(std::string_view option) {
             "place ranks with -d, -t and -C; pass any other word on with -L, as in -L --mca -L KEY -L VALUE"};
 }
 
-// Open MPI's "ppr:2:socket:PE=4".
+// Open MPI's "ppr:2:socket:PE=4" and "slot:PE=4".
 Arguments of_mapping(const std::string &mapping) {
     constexpr std::array<std::pair<std::string_view, char>, 5> domains{
         {{"node", 'N'}, {"socket", 'S'}, {"package", 'S'}, {"numa", 'M'}, {"l3cache", 'C'}}};
     const std::string lower = lowercase(mapping);
-    const auto parts = split(lower, ':');
-    const bool has_threads = parts.size() == 4 && parts[3].starts_with("pe=");
+    auto parts = split(lower, ':');
+    Arguments own;
+    if (parts.size() > 1 && parts.back().starts_with("pe=")) {
+        own = {"-t", std::string(parts.back().substr(3))};
+        parts.pop_back();
+    }
+    if (parts.size() == 1 && is_among(parts[0], "slot core")) {
+        own.emplace_back("--fill");
+        return own;
+    }
     for (const auto &[name, kind] : domains) {
-        if ((parts.size() != 3 && !has_threads) || parts[0] != "ppr" || parts[2] != name) continue;
-        Arguments own{"-d", formatted("{}:{}", kind, parts[1])};
-        if (has_threads) own.insert(own.end(), {"-t", std::string(parts[3].substr(3))});
+        if (parts.size() != 3 || parts[0] != "ppr" || parts[2] != name) continue;
+        own.insert(own.end(), {"-d", formatted("{}:{}", kind, parts[1])});
         return own;
     }
     throw launchers_option("--map-by " + mapping);
@@ -105,6 +111,11 @@ class Respeller {
         }
         if (name == "pernode") return {"-d", "N:1"};
         if (name == "map-by") return of_mapping(value());
+        if (is_among(name, "bind-to cpu-bind")) {
+            if (is_among(lowercase(value()), "core cores")) return {};
+            throw Error(Fault::usage, typed_ + " is taken only with 'core', as hwtally pins by itself",
+                        "place ranks with -d, -t and -C, or leave that to the launcher with --no-pin and -L");
+        }
         if (name == "env" && dashes == 2) return {"-e", value()};
         if (name == "env" || name == "genv") return {"-e", setting()};
         if (name == "envlist" || name == "genvlist") {

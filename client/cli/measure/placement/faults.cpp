@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "client/cli/measure/placement/cpus.hpp"
 #include "client/cli/measure/placement/observation.hpp"
@@ -121,18 +122,28 @@ class Judge {
         }
     }
 
-    // The mask that leaves the slots to the busy threads, if one process has them all and they fit.
+    // The mask that leaves the slots to the busiest threads, if one process has them all and they fit.
     std::optional<SkipMask> mask_for_busy_threads() const {
         constexpr int widest = 256;
         const pid_t process = busy_.front()->process;
         if (busy_.size() > cpus_.size() || seen_.omitted_threads > 0 ||
             std::ranges::any_of(busy_, [process](auto *thread) { return thread->process != process; }))
             return std::nullopt;
-        SkipMask mask("0");
+        Threads ranked;
         for (const auto &thread : seen_.threads) {
-            if (thread.process != process || thread.ordinal < 0 || thread.cpu_ns >= busy_ns_) continue;
-            if (thread.ordinal >= widest) return std::nullopt;
-            mask.set(static_cast<std::size_t>(thread.ordinal), true);
+            if (thread.process == process) ranked.push_back(&thread);
+        }
+        std::ranges::sort(ranked, std::greater(), &ObservedThread::cpu_ns);
+        // Beside a long serial phase, a real worker is not busy. It keeps a slot if one is left.
+        const auto has_worked = [](auto *thread) { return thread->cpu_ns >= least_busy_ns; };
+        const std::size_t kept =
+            std::min<std::size_t>(cpus_.size(), std::ranges::count_if(ranked, has_worked));
+        SkipMask mask("0");
+        for (const auto *thread : std::span(ranked).subspan(kept)) {
+            // Without a clear gap, the next run may rank them otherwise.
+            const bool is_close = has_worked(thread) && 3 * thread->cpu_ns > ranked[kept - 1]->cpu_ns;
+            if (is_close || thread->ordinal >= widest) return std::nullopt;
+            if (thread->ordinal >= 0) mask.set(static_cast<std::size_t>(thread->ordinal), true);
         }
         return mask;
     }
@@ -153,11 +164,7 @@ class Judge {
         }
         if (thread.role == ROLE_SKIPPED)
             return "the skip mask leaves it out: " + (mask->any() ? "use -s " + mask->text() : "drop -s");
-        const auto has_slot = [&](const auto &other) {
-            return other.process == thread.process && (other.role == ROLE_MAIN || other.role == ROLE_WORKER);
-        };
-        const auto holders = static_cast<std::size_t>(std::ranges::count_if(seen_.threads, has_slot));
-        if (is_new_mask && mask->any() && holders > cpus_.size())
+        if (is_new_mask && mask->any() && thread.lost_cpu)
             return "idle threads took slots: skip them with -s " + mask->text();
         return std::nullopt;
     }

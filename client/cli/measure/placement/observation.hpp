@@ -21,6 +21,7 @@ struct ObservedThread {
     std::vector<int> cpus;  // its latest affinity; empty if that was never seen
     std::uint64_t cpu_ns = 0;
     bool is_final = false;  // otherwise it may have run on after the last sample
+    bool lost_cpu = false;  // at some time, to another thread in its slot
     // The numbers of its reports, which order the lives of threads more finely than samples do.
     std::optional<std::uint64_t> began, ended;
 

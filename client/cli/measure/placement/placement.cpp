@@ -79,7 +79,7 @@ Placement::Placement(std::vector<int> cpus, const PlacementOptions &options, con
         } else {
             warnings_.push_back(warning);
         }
-    } else if (file.obstacle != nullptr && !file.has_openmp) {
+    } else if (file.obstacle != nullptr && !file.has_openmp && !file.is_go) {
         warnings_.push_back(in_quotes(program) + " " + file.obstacle + obstacle_consequence);
     } else if (file.obstacle != nullptr && counts_threads) {
         warnings_.push_back(formatted("{} {}, so -s and -t have no effect; its OpenMP team takes the slots",

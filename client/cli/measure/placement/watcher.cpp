@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "client/cli/measure/placement/cpus.hpp"
+#include "client/pin/program_file.h"
 #include "client/pin/variables.h"
 #include "common/os/cpu_time.hpp"
 #include "common/os/files.hpp"
@@ -75,6 +76,13 @@ void PlacementWatcher::look_at(pid_t process, pid_t thread, std::vector<pid_t> &
     const bool has_times = number_at(times, 0) > 0;
     tracked.advance(has_times ? number_at(times, 0) : ticks_ns, has_times ? number_at(times, 1) : ticks_ns);
 
+    // A static Go program reports nothing. Only with a second thread is it sure to have been exec'd.
+    if (tracked.thread.role == ROLE_UNKNOWN) {
+        if (thread != process && !is_go_.contains(process))
+            is_go_[process] = inspect_program((folder + "exe").c_str(), false).is_go;
+        if (is_go_.contains(process) && is_go_[process]) tracked.thread.role = ROLE_GO;
+    }
+
     const std::string forked = read_setting(folder + "children");
     for (const auto child : words(forked))
         children.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));
@@ -96,7 +104,7 @@ void PlacementWatcher::read_reports() {
             tracked.count_displacement(report.cpu_ns);
             tracked.displaced_from_ns =
                 report.event == THREAD_LOSES_CPU ? std::optional(report.cpu_ns) : std::nullopt;
-            tracked.was_displaced = true;
+            tracked.was_displaced = thread.lost_cpu = true;
             continue;
         }
         thread.is_final = report.event == THREAD_ENDS;

@@ -55,6 +55,7 @@ class PlacementWatcher {
     std::string cpu_option_;
     std::vector<int> listed_;  // ascending
     std::set<pid_t> processes_;
+    std::map<pid_t, bool> is_go_;  // by process, if it has threads that did not report
     std::map<pid_t, Tracked> running_;
     Observation ended_;
     std::uint64_t samples_ = 0;
