@@ -1,4 +1,4 @@
-"""What `hwtally profile` costs beside `perf record` and `perf report`: the program's time, one's own, and memory."""
+"""What `hwtally profile` costs beside `perf record` and `perf report`, in time and in memory."""
 
 import statistics
 import subprocess

@@ -38,7 +38,7 @@ def compiled(tree, folder, name, source, *options):
 
 
 def shares_beside_perf(tree, folder, command):
-    """Both watch the same run. Gives hwtally's and perf's shares of the time in user mode, by object and name."""
+    """Both watch the same run. Gives hwtally's and perf's shares of the user time, by object and name."""
     saved, data = folder / "profile.json", folder / "perf.data"
     record = ["perf", "record", "-q", "-N", "-B", "-e", "cpu-clock:u", "-F", 1500, "-o", data, "--"]
     tree.execute(*record, tree.hwtally, "profile", "-o", saved, *command)
