@@ -145,12 +145,12 @@ Profile Recorder::finish(const ProfileTotals &totals, Notes &warnings) {
     for (FunctionId id = 0; id < described.size(); ++id) {
         seconds.push_back(static_cast<double>(tallies_[id].samples) * profile_.period_s);
         all.add(tallies_[id]);
-        if (tallies_[id].samples == 0) continue;
         functions.try_emplace({described[id].path, described[id].symbol}, id, Tally())
             .first->second.second.add(tallies_[id]);
     }
     for (const auto &[key, entry] : functions) {
         const auto &[id, tally] = entry;
+        if (tally.samples == 0) continue;
         Function &function = profile_.functions.emplace_back(described[id]);
         SampledRow sampled = estimate(tally, all, totals);
         function.samples = tally.samples;
