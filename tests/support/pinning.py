@@ -14,7 +14,8 @@ BOTH = (SECOND, FIRST)
 
 
 def program(tree, name):
-    if not tree.program(name).exists():
+    """Only those for libomp and for MPI may be missing from a build."""
+    if name.startswith(("pin-omp", "pin-mpi")) and not tree.program(name).exists():
         pytest.skip(f"needs the runtime that {name} is built with")
     return tree.program(name)
 
