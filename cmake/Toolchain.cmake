@@ -29,12 +29,19 @@ elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
 endif()
 add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack)
 
-if(HWTALLY_WERROR)
-    add_compile_options(-Werror)
+# The presets release and tests share a folder. With this option in a file, going from one to the other changes
+# no command, and so compiles nothing again.
+if(HWTALLY_UNITY OR HWTALLY_WERROR)
+    file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/warnings.txt CONTENT "-W$<$<NOT:$<BOOL:${HWTALLY_WERROR}>>:no->error\n")
+    add_compile_options(@${PROJECT_BINARY_DIR}/warnings.txt)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # GCC raises false alarms inside std::string (release 12) and std::optional (12 and 14).
     add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict;-Wno-maybe-uninitialized>")
+    if(HWTALLY_UNITY)
+        # In a large unit it would collect its garbage again and again. The code is the same either way.
+        add_compile_options($<$<COMPILE_LANGUAGE:CXX>:--param=ggc-min-heapsize=524288>)
+    endif()
 endif()
 
 if(HWTALLY_SANITIZE)

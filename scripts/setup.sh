@@ -52,6 +52,11 @@ quietly() {
     }
 }
 
+# in_huge_pages COMMAND... saves a compiler some of its page faults and TLB misses.
+in_huge_pages() {
+    GLIBC_TUNABLES=glibc.malloc.hugetlb=1 "$@"
+}
+
 # build PRESET FOLDER brings a build up to date. Several runs at once take turns.
 build() {
     local preset=$1 folder=$root/$2
@@ -63,7 +68,7 @@ build() {
         fi
         # Ninja talks even when it has nothing to do, so only its steps that compile are passed on.
         set -o pipefail
-        cmake --build --preset "$preset" </dev/null 2>&1 |
+        in_huge_pages cmake --build --preset "$preset" </dev/null 2>&1 |
             sed -u -e '/Re-checking globbed directories/d' -e '/^ninja: no work to do/d' >&2
     ) 9>"$folder/.lock"
 }

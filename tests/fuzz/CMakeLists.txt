@@ -42,7 +42,5 @@ target_compile_options(hwtally-fuzz PRIVATE ${sanitizers} -fsanitize-ignorelist=
 target_link_options(hwtally-fuzz PRIVATE ${sanitizers} LINKER:--gc-sections,-z,start-stop-gc)
 target_link_libraries(hwtally-fuzz PRIVATE PkgConfig::LIBRARIES)
 
-set(headers algorithm chrono condition_variable functional map memory mutex optional set span thread fmt/core.h)
-list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
-target_precompile_headers(hwtally-fuzz PRIVATE ${headers})
+target_precompile_headers(hwtally-fuzz PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${root}/cmake/precompiled/standard.hpp>)
 hwtally_unite_folders(${PROJECT_SOURCE_DIR})

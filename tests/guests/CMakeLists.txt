@@ -2,27 +2,15 @@
 cmake_minimum_required(VERSION 3.25)
 project(hwtally-guest LANGUAGES C CXX)
 
-# Compiling takes far longer than running, even under emulation. So the C++ is not optimised, and its libraries'
-# headers are compiled once. All that goes into a measured program is C, and is built as for a release.
+# Compiling takes far longer than running, even under emulation. So the C++ is not optimised. All that goes into a
+# measured program is C, and is built as for a release.
 set(CMAKE_BUILD_TYPE Guest)
 set(CMAKE_C_FLAGS_GUEST "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_GUEST "-O0 -DNDEBUG")
 set(HWTALLY_WERROR ON)
 set(HWTALLY_UNITY ON)
-add_compile_definitions(_GLIBCXX_ASSERTIONS)  # some folders have it, and they share compiled headers with the rest
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_subdirectory(../.. hwtally EXCLUDE_FROM_ALL)
-
-set(standard <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <condition_variable> <filesystem>
-             <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span> <string> <thread>
-             <unordered_map> <variant> <vector> <fmt/core.h>)
-list(TRANSFORM standard REPLACE "<(.*)>" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
-target_precompile_headers(hwtally_common PRIVATE ${standard})
-foreach(library hwtally_groups hwtally_engine hwtally_kernels)
-    target_precompile_headers(${library} REUSE_FROM hwtally_common)
-endforeach()
-target_precompile_headers(hwtally_cli PRIVATE ${standard} <nlohmann/json.hpp>)
-target_precompile_headers(hwtally_proto PRIVATE ${standard} <grpcpp/grpcpp.h> <google/protobuf/message.h>)
-target_precompile_headers(hwtally_daemon REUSE_FROM hwtally_proto)
 
 add_custom_target(guest)
 add_dependencies(guest hwtally-accessd hwtally-gateway hwtally_program hwtally-pin hwtally-spank likwid hwtally-likwid)
