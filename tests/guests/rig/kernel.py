@@ -48,7 +48,7 @@ def build(release: str) -> None:
         _stamp(tree).write_text(of_tree)
     _update(model, tree / "arch/x86/events/model")
     _configure(tree)
-    run("make", "--silent", f"-j{len(os.sched_getaffinity(0))}", "bzImage", cwd=tree)
+    _compile(tree, precompiled=release == USUAL_RELEASE)
     shutil.copy(tree / "arch/x86/boot/bzImage", image(release))
     _stamp(image(release)).write_text(of_image)
 
@@ -99,3 +99,12 @@ def _configure(tree: Path) -> None:
     if lost := wanted - set((tree / ".config").read_text().splitlines()):
         raise GuestError(f"this kernel does not take {', '.join(sorted(lost))}; adapt {options}")
     _stamp(tree / ".config").write_text(_digest([options]))
+
+
+def _compile(tree: Path, precompiled: bool) -> None:
+    (tree / "precompiled/common.h.gch").unlink(missing_ok=True)  # it may be of another configuration
+    (tree / "precompiled").mkdir(exist_ok=True)
+    compiler = Path(__file__).with_name("kernel-cc") if precompiled else "gcc"
+    # The headers are compiled with the options of the first file, so that is one with none of its own.
+    for target in ("fs/open.o", "bzImage"):
+        run("make", "--silent", f"-j{len(os.sched_getaffinity(0))}", f"CC={compiler}", target, cwd=tree)
