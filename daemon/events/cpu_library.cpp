@@ -4,6 +4,7 @@
 #include <regex.h>
 
 #include <algorithm>
+#include <future>
 
 #include "common/error.hpp"
 #include "common/text/format.hpp"
@@ -75,13 +76,22 @@ CpuLibrary::CpuLibrary(const Node &node, std::string site_folder)
     if (here_->kinds.empty()) add_kind(*here_, identify(nullptr), nullptr);
 }
 
+// The shipped files take milliseconds of a private daemon's start, so a second thread parses half of them.
 void CpuLibrary::read_folder(const std::string &folder) {
-    for (const auto &file : names_in(folder)) {
-        if (!lowercase(file).ends_with(".toml")) continue;
-        for (auto &description : read_cpu_descriptions(formatted("{}/{}", folder, file))) {
-            descriptions_.push_back(std::move(description));
-        }
-    }
+    std::vector<std::string> files = names_in(folder);
+    std::erase_if(files, [](const std::string &file) { return !lowercase(file).ends_with(".toml"); });
+    if (files.empty()) return;
+    const auto read = [&](std::size_t first, std::size_t end) {
+        std::vector<CpuDescription> found;
+        for (std::size_t i = first; i < end; ++i)
+            std::ranges::move(read_cpu_descriptions(formatted("{}/{}", folder, files[i])),
+                              std::back_inserter(found));
+        return found;
+    };
+    const std::size_t middle = files.size() / 2 + 1;
+    auto second_half = std::async(read, middle, files.size());
+    std::ranges::move(read(0, middle), std::back_inserter(descriptions_));
+    std::ranges::move(second_half.get(), std::back_inserter(descriptions_));
 }
 
 void CpuLibrary::inherit(const std::string &name, CpuType &type, int depth) const {

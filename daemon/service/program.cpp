@@ -152,7 +152,6 @@ void run(const Options &options, PerfEvent &perf, DeviceFiles &devices, const Fi
     mallopt(M_ARENA_MAX, 4);
     const Descriptor signals = catch_signals(options.is_private ? std::vector{SIGTERM, SIGINT}
                                                                 : std::vector{SIGTERM, SIGINT, SIGHUP});
-    prepare_grpc();
     if (options.is_private) {
         {
             Listeners listeners{{options.socket, Descriptor(HWTALLY_PRIVATE_LISTENER)},

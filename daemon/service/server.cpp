@@ -48,18 +48,6 @@ void hand_over_last_counts(EventLoop &loop, const Connections &connections) {
 
 }  // namespace
 
-void prepare_grpc() {
-    // Debian builds Abseil with this debugging aid, which puts every lock of gRPC's behind one more.
-    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-    // The first thread that has to wait for one of those locks sleeps 3 ms, to measure the CPU's clock.
-    run_in_background([] {
-        absl::Mutex mutex;
-        const bool never = false;
-        mutex.LockWhenWithTimeout(absl::Condition(&never), absl::ZeroDuration());
-        mutex.Unlock();
-    });
-}
-
 void serve(Listeners &listeners, const Descriptor &signals, Backend &backend,
            const std::function<Configuration()> &read_configuration) {
     const bool is_private = backend.configuration.is_private;
@@ -67,6 +55,8 @@ void serve(Listeners &listeners, const Descriptor &signals, Backend &backend,
                               make_registers_service(backend), make_calibration_service(backend),
                               make_jobs_service(backend)};
 
+    // Debian builds Abseil with this debugging aid, which puts every lock of gRPC's behind one more.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     // A private daemon's one client uses neither, and the first starts threads.
     grpc::EnableDefaultHealthCheckService(!is_private);
     if (!is_private) grpc::reflection::InitProtoReflectionServerBuilderPlugin();

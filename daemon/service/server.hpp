@@ -10,9 +10,6 @@ struct Listeners {
     Listener side;
 };
 
-// Begins in the background what would delay the first call.
-void prepare_grpc();
-
 // Serves the API until the signalfd gives SIGTERM or SIGINT; a private daemon, until its client hangs up. On
 // SIGHUP it reads the configuration anew.
 void serve(Listeners &listeners, const Descriptor &signals, Backend &backend,
