@@ -41,6 +41,14 @@ struct KnownUsage : RunUsage {
     // The share of the run in which it ran or was ready to.
     double active_share() const { return std::min((used_s + waited_s) / (elapsed_s * ranks), 1.0); }
 
+    // The others only help, or spin for a moment as their pool starts.
+    std::span<const ThreadTime> busy_threads() const {
+        const auto is_busy = [&](const ThreadTime &thread) {
+            return thread.cpu_s >= std::max(0.1 * threads[0].cpu_s, least_judged_cpu_s / 2);
+        };
+        return {threads.begin(), std::ranges::find_if_not(threads, is_busy)};
+    }
+
     // Whether the listed threads have done the work, and the busiest has set the run's length.
     bool threads_tell_all() const {
         double sum_s = 0;
@@ -60,7 +68,7 @@ RuleOutcome mostly_waiting(const Result &result) {
     return {
         {asleep,
          {"mostly_waiting",
-          formatted("Mostly waiting: it slept for {:.0f}% of its {:.2f} s, and used {:.2f} s of CPU time. "
+          formatted("Mostly waiting: it slept for {:.0f}% of its {:.2f} s, and used {:.3f} s of CPU time. "
                     "Look for slow files, the network, locks or timers; 'strace -f -c -w' shows which.",
                     100 * asleep, usage->elapsed_s, usage->used_s)}}};
 }
@@ -100,7 +108,7 @@ RuleOutcome one_busy_thread(const Result &result) {
     if (!usage || usage->threads.size() < fewest_threads || !usage->threads_tell_all()) return {};
     const double share = std::min(usage->threads[0].cpu_s * usage->ranks / usage->used_s, 1.0);
     const double room = std::min(usage->cpu_count / usage->ranks, static_cast<double>(usage->threads.size()));
-    if (share < 0.85 || room < 2) return {};
+    if (usage->busy_threads().size() != 1 || room < 2) return {};
     return {
         {(1 - 1 / room) * usage->active_share(),
          {"one_busy_thread",
@@ -114,7 +122,7 @@ RuleOutcome more_threads_than_cpus(const Result &result) {
     const auto usage = KnownUsage::of(result);
     if (!usage || usage->cpus.empty()) return {};
     const double ready = (usage->used_s + usage->waited_s) / usage->elapsed_s;
-    if (ready < 1.3 * usage->cpu_count) return {};
+    if (ready < 1.3 * usage->cpu_count || usage->waited_s < 0.25 * usage->used_s) return {};
     return {
         {(1 - usage->cpu_count / ready) / 2,
          {"more_threads_than_cpus",
@@ -127,6 +135,8 @@ RuleOutcome more_threads_than_cpus(const Result &result) {
 RuleOutcome slowed_by_neighbours(const Result &result) {
     const auto usage = KnownUsage::of(result);
     if (!usage || !usage->cpu_load) return {};
+    // A thread that may move waits beside idle CPUs for another reason, such as a cgroup's quota.
+    if (!result.origin.placement && *usage->cpu_load < 0.6) return {};
     // What it would have got alone, as far as others have really taken that.
     const double others_s = *usage->cpu_load * usage->cpu_count * usage->elapsed_s - usage->used_s;
     const double lost_s = std::min(usage->waited_s, others_s), share = lost_s / (usage->used_s + lost_s);
@@ -230,10 +240,9 @@ RuleOutcome imbalance_among(std::vector<double> seconds, const std::string &who,
 
 RuleOutcome imbalanced_threads(const Result &result) {
     const auto usage = KnownUsage::of(result);
-    if (!usage || !usage->threads_tell_all() || one_busy_thread(result)) return {};
+    if (!usage || !usage->threads_tell_all()) return {};
     std::vector<double> used, active;
-    for (const ThreadTime &thread : usage->threads) {
-        if (thread.cpu_s < 0.05 * usage->threads[0].cpu_s) break;
+    for (const ThreadTime &thread : usage->busy_threads()) {
         used.push_back(thread.cpu_s);
         active.push_back(thread.cpu_s + thread.wait_s);
     }

@@ -19,19 +19,26 @@ bool has_zombie(idtype_t kind, pid_t pid) {
     return waitid(kind, pid, &state, WEXITED | WNOHANG | WNOWAIT) == 0 && state.si_pid != 0;
 }
 
+// Asking is far quicker than reading /proc, and a short command mostly leaves none.
+std::vector<pid_t> our_children() {
+    siginfo_t state{};
+    if (waitid(P_ALL, 0, &state, WEXITED | WNOHANG | WNOWAIT) != 0) return {};
+    return children_of(getpid());
+}
+
 }  // namespace
 
-Orphans::Orphans() : own_children_(children_of(getpid())) {
+Orphans::Orphans() : own_children_(our_children()) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 Orphans::~Orphans() {
     prctl(PR_SET_CHILD_SUBREAPER, 0);
-    std::ranges::copy(adopted(), std::back_inserter(orphans_left_over));
+    std::ranges::copy(running_, std::back_inserter(orphans_left_over));
 }
 
 std::vector<pid_t> Orphans::adopted() const {
-    auto children = children_of(getpid());
+    auto children = our_children();
     std::erase_if(children, [&](pid_t pid) { return std::ranges::binary_search(own_children_, pid); });
     return children;
 }
@@ -52,7 +59,8 @@ void Orphans::reap() {
 Usage Orphans::usage() {
     reap();
     Usage sum = ended_;
-    for (const pid_t pid : adopted()) sum += Usage::of_family(pid).value_or(Usage());
+    running_ = adopted();
+    for (const pid_t pid : running_) sum += Usage::of_family(pid).value_or(Usage());
     return sum;
 }
 

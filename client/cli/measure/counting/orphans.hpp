@@ -23,6 +23,7 @@ class Orphans {
 
   private:
     const std::vector<pid_t> own_children_;
+    std::vector<pid_t> running_;  // at the latest usage()
     Usage ended_{.switches = 0, .io = Usage::Io()};
 };
 

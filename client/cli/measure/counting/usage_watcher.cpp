@@ -29,7 +29,8 @@ void UsageWatcher::start() {
     if (first_) used_ = first_->since(*first_);
     most_rss_bytes_ = used_.rss_bytes;
     processes_ = {pid_};
-    look_at_threads();
+    orphans_ ? void(read_times(pid_, std::to_string(pid_))) : look_at_threads();
+    looks_ = 1;
     next_due_ = started_at_ + 10ms;
 }
 
@@ -47,36 +48,37 @@ void UsageWatcher::serve() {
     if (first_ticks_.empty() && now > started_at_ + 50ms) first_ticks_ = read_cpu_ticks();
 }
 
-void UsageWatcher::look_at_thread(pid_t process, const std::string &id, std::vector<pid_t> &children) {
-    const std::string folder = formatted("/proc/{}/task/{}/", process, id),
-                      text = read_setting(folder + "schedstat");
+std::optional<std::uint64_t> UsageWatcher::read_times(pid_t process, const std::string &id) {
+    const std::string text = read_setting(formatted("/proc/{}/task/{}/schedstat", process, id));
     const auto fields = words(text);
-    if (fields.size() < 2) return;
+    if (fields.size() < 2) return std::nullopt;
     const Times now{parse_unsigned(fields[0]).value_or(0), parse_unsigned(fields[1]).value_or(0)};
     has_wait_times_ = has_wait_times_ || now.cpu_ns + now.wait_ns > 0;
     Thread &thread = threads_[id];
     if (now.cpu_ns < thread.latest.cpu_ns || now.wait_ns < thread.latest.wait_ns)
         thread = {};  // another has its id
-    const bool is_first_look = looks_ == 1, is_new = std::exchange(thread.last_look, looks_) == 0;
-    if (is_first_look) thread.first = thread.latest = now;
-    const std::uint64_t ran_ns = now.cpu_ns - thread.latest.cpu_ns;
-    seen_.cpu_ns += ran_ns;
-    seen_.wait_ns += now.wait_ns - std::exchange(thread.latest, now).wait_ns;
-    // One that has not run has changed nothing, and a command that is held has yet to begin.
-    if ((ran_ns == 0 && !is_new) || (is_first_look && orphans_)) return;
-    if (is_new || id == std::to_string(process))
-        thread.program = read_setting(formatted("/proc/{}/comm", process));
-    const std::string forked = read_setting(folder + "children");
+    if (looks_ == 0) thread.first = thread.latest = now;
+    const Times before = std::exchange(thread.latest, now);
+    thread.last_look = looks_;
+    seen_.cpu_ns += now.cpu_ns - before.cpu_ns;
+    seen_.wait_ns += now.wait_ns - before.wait_ns;
+    return now.cpu_ns - before.cpu_ns;
+}
+
+void UsageWatcher::look_at_thread(pid_t process, const std::string &id, std::vector<pid_t> &children) {
+    const auto ran_ns = read_times(process, id);
+    if (!ran_ns) return;
+    std::string &program = threads_[id].program;
+    if (ran_ns == 0 && !program.empty()) return;  // so it has changed nothing
+    if (program.empty() || id == std::to_string(process))
+        program = read_setting(formatted("/proc/{}/comm", process));
+    const std::string forked = read_setting(formatted("/proc/{}/task/{}/children", process, id));
     for (const auto child : words(forked))
         children.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));
-    // Less is a launcher's or a helper's, which may have other CPUs than the workers.
-    constexpr std::uint64_t least_work_ns = 3'000'000;
-    if (ran_ns < least_work_ns) return;
-    for (const int cpu : affinity_of(static_cast<int>(parse_unsigned(id).value_or(0)))) cpus_.insert(cpu);
+    cpu_ns_by_affinity_[affinity_of(static_cast<int>(parse_unsigned(id).value_or(0)))] += *ran_ns;
 }
 
 void UsageWatcher::look_at_threads() {
-    ++looks_;
     std::vector<pid_t> pending(processes_.begin(), processes_.end());
     processes_.clear();
     while (!pending.empty()) {
@@ -95,6 +97,7 @@ void UsageWatcher::look_at_threads() {
         for (auto &entry : threads_) entry.second.is_listed = is_alive(entry);
     }
     std::erase_if(threads_, [&](const auto &entry) { return !entry.second.is_listed && !is_alive(entry); });
+    ++looks_;
 }
 
 // A process that is not our child takes its accounts with it when it ends.
@@ -110,7 +113,8 @@ void UsageWatcher::look_at_accounts() {
 }
 
 Usage UsageWatcher::reap(Child &child) {
-    look_at_threads();
+    // A short command is spared the search for others.
+    looks_ == 1 ? void(read_times(pid_, std::to_string(pid_))) : look_at_threads();
     Usage ended = Usage::of_reaped([&] { return child.wait().usage; });
     if (orphans_) ended += orphans_->usage();
     return used_ = first_ ? ended.since(*first_) : ended;
@@ -179,8 +183,18 @@ std::vector<ThreadTime> UsageWatcher::busiest_programs_threads() const {
     return times;
 }
 
+// Launchers and helpers may have other CPUs than the workers, and so may a program before it pins itself.
+void UsageWatcher::add_cpus_of_busy_threads() {
+    std::uint64_t most_ns = 1;
+    for (const auto &[cpus, ns] : cpu_ns_by_affinity_) most_ns = std::max(most_ns, ns);
+    for (const auto &[cpus, ns] : cpu_ns_by_affinity_) {
+        if (10 * ns >= most_ns) cpus_.insert(cpus.begin(), cpus.end());
+    }
+}
+
 RunUsage UsageWatcher::finish() {
     RunUsage usage;
+    add_cpus_of_busy_threads();
     const CpuTicks ticks = ticks_of_cpus();
     const bool is_of_cpus = target_ == HWTALLY_TARGET_CPUS;
     for (const UsageFigure &figure : usage_figures) {

@@ -47,8 +47,11 @@ class UsageWatcher {
     };
 
     void look_at_threads();
+    // Gives its CPU time since the last look; none if it is gone.
+    std::optional<std::uint64_t> read_times(pid_t process, const std::string &id);
     void look_at_thread(pid_t process, const std::string &id, std::vector<pid_t> &children);
     void look_at_accounts();
+    void add_cpus_of_busy_threads();
     static std::map<int, CpuTicks> read_cpu_ticks();
     // Since the first reading, summed over cpus_, or over all if there are none.
     CpuTicks ticks_of_cpus() const;
@@ -72,6 +75,7 @@ class UsageWatcher {
     std::uint64_t looks_ = 0;
     std::size_t most_threads_ = 0;
     bool has_wait_times_ = false;
+    std::map<std::vector<int>, std::uint64_t> cpu_ns_by_affinity_;
     std::set<int> cpus_;
     std::map<int, CpuTicks> first_ticks_;
 };
