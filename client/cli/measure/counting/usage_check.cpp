@@ -16,6 +16,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// /proc has the user and system time of children that have ended in whole ticks.
+constexpr std::int64_t longest_lag_ns = 20'000'000;
+
 // It tells nobody.
 constexpr const char *uncounted_programs =
     "the kernel stops counting a program that is setuid, setgid or unreadable";
@@ -146,6 +149,8 @@ void UsageCheck::pass_samples(const Meter::Account &account, const SampleSink &s
 void UsageCheck::pass_last_samples(const Meter::Account &account, const std::optional<CommandEnd> &end,
                                    const SampleSink &sink) {
     if (end) used_ = end->usage;
+    // wait4 has what /proc has rounded off, which may be of any earlier time.
+    if (end && !is_missing_time_) usual_lead_ns_ += longest_lag_ns;
     judge_samples(account, sink);
 }
 
@@ -159,7 +164,7 @@ void UsageCheck::skip_gap() {
 // The accounts lag behind by ticks and then catch up, so only a new high of their lead over the counters is
 // time that was not seen. Processes' last moments add to that lead too.
 std::uint64_t UsageCheck::unseen_since_last_samples(std::uint64_t counted_ns) {
-    constexpr std::int64_t slack_ns = 5'000'000, longest_lag_ns = 20'000'000;
+    constexpr std::int64_t slack_ns = 5'000'000;
     sampled_cpu_ns_ += counted_ns;
     const auto lead_ns = static_cast<std::int64_t>(used_.cpu_ns - sampled_cpu_ns_);
     const auto allowed_ns = static_cast<std::int64_t>(counted_ns / 4);
