@@ -161,6 +161,26 @@ def test_roofline_of_declared_work(daemon, scratch):
     assert "declared" in daemon.client.run("stat", *arguments).stderr
 
 
+def test_nothing_is_built_on_a_calibration_of_a_busy_node(daemon, scratch):
+    client, arguments = daemon.client, ("-g", "TIME", "-m", daemon.client.program("calibrate-declarer"))
+    online = [each["cpu"] for each in client.json("topology")["cpus"]]
+    busy = saved(scratch, with_ceilings(80, 10, "node", online) | {"trusted": False})
+    client.run("calibrate", "import", busy)
+    for point in roofline(client, *arguments)["roofline"]["regions"]:
+        assert (point["share"], point["peak_mflop_per_s"]) == (None, None) and "busy node" in point["reason"]
+    for command in (["advise"], ["advise", "--file", busy], ["calibrate", "check"]):
+        done = client.run(*command, status=1)
+        assert done.stdout == "" and "busy node" in done.stderr
+    assert "hwtally_node_peak" not in client.run("export", "--no-jobs").stdout
+
+    for calibration in (saved(scratch, with_ceilings(8000, 1000, "node", online)), busy):
+        client.run("calibrate", "import", calibration)
+    found = roofline(client, *arguments)["roofline"]
+    assert (found["calibration"], found["regions"][0]["peak_mbyte_per_s"]) == (2, 1000)
+    assert client.json("advise")["calibration"] == 2
+    assert "hwtally_node_peak" in client.run("export", "--no-jobs").stdout
+
+
 def test_roofline_of_counted_work(daemon, scratch):
     group = scratch / "POINT.txt"
     group.write_text(

@@ -137,10 +137,14 @@ def test_a_child_that_the_kernel_stops_counting_is_told_of(served, answer, setui
         def notes_on(program):
             with hwtally.Session("SW") as session:
                 subprocess.run([program, "spin=200"], check=True)
-            return session.result.groups[0].total.events["task-clock"].coverage < 0.5, *session.result.notes
+            reading = session.result
+            assert len(session.note_codes) == len(session.notes)
+            coverage = reading.groups[0].total.events["task-clock"].coverage
+            return coverage < 0.5, *reading.notes, *reading.note_codes
         answer(notes_on("{served.program("work")}"), notes_on("{setuid_work}"))
     """
-    plain, (lacks_coverage, note) = answer(served, script)
+    plain, (lacks_coverage, note, code) = answer(served, script)
+    assert code == "unseen_time"
     assert plain == [False] and lacks_coverage and re.search(r"0\.[12]\d s more CPU time .* setuid", note)
 
 

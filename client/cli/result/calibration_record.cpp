@@ -164,6 +164,22 @@ void require_usable(const CalibrationRecord &record) {
 
 }  // namespace
 
+std::string under_part(std::string_view part, std::string_view text) {
+    return formatted("{}: {}", part, text);
+}
+
+void forget_part(CalibrationRecord &record, std::string_view part) {
+    const auto is_of_part = [&](std::string_view entry) {
+        const std::size_t end = entry.find(": ");
+        return entry.substr(0, end == std::string_view::npos ? 0 : end) == part;
+    };
+    std::erase_if(record.notes, is_of_part);
+    // One without a part, from a file, still makes the record untrusted.
+    if (!part.empty()) std::erase_if(record.warnings, is_of_part);
+    if (!part.empty())
+        std::erase_if(record.curves, [&](const auto &curve) { return is_of_part(curve.name); });
+}
+
 Document calibration_document(const CalibrationRecord &record) {
     Document document = new_document("calibration");
     document.update(RecordWriter{false}.write(record));

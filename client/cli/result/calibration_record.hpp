@@ -21,6 +21,12 @@ struct CalibrationRecord : calibration::Findings {
     Fingerprint fingerprint;
 };
 
+// Notes, warnings and the names of curves are stored under the part that made them, as "PART: TEXT". A note
+// without a part is about the run that stored the record.
+std::string under_part(std::string_view part, std::string_view text);
+// Drops those of the part, before it is measured again.
+void forget_part(CalibrationRecord &record, std::string_view part);
+
 // What reports and exported files hold.
 Document calibration_document(const CalibrationRecord &record);
 // What the daemon takes: protobuf's JSON mapping, in which a list can't hold lists.

@@ -59,7 +59,15 @@ Value = _record(
 Row = _record(cpu=c_int, time_ns=c_uint64, events=_list_of(Value), metrics=_list_of(Value))
 GroupReading = _record(name=c_char_p, total=POINTER(Row), cpus=_list_of(Row))
 Reading = _record(
-    elapsed_ns=c_uint64, groups=_list_of(GroupReading), on_cpu_ns=c_uint64, elsewhere_ns=c_uint64, notes=Names
+    elapsed_ns=c_uint64,
+    groups=_list_of(GroupReading),
+    on_cpu_ns=c_uint64,
+    elsewhere_ns=c_uint64,
+    notes=Names,
+    unseen_ns=c_uint64,
+    gaps=Names,
+    is_checkpoint=c_int,
+    note_codes=Names,
 )
 
 CpuList = _record(cpus=POINTER(c_int), count=c_size_t)
@@ -117,6 +125,7 @@ _FUNCTIONS: dict[str, list[Any]] = {
     "session_open": [c_int, _HANDLE, _HANDLE, _OUTPUT],
     "session_groups": [POINTER(Groups), _HANDLE],
     "session_notes": [POINTER(Names), _HANDLE],
+    "session_note_codes": [POINTER(Names), _HANDLE],
     "session_start": [c_int, _HANDLE],
     "session_read": [c_int, _HANDLE, _OUTPUT],
     "session_stop": [c_int, _HANDLE, c_uint64, _OUTPUT],

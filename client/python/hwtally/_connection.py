@@ -64,8 +64,8 @@ def _end_daemon(pid: int) -> None:
             os.waitpid(pid, 0)
 
 
-class _Turn:
-    """libhwtally takes one thread at a time. A signal handler may enter the turn that it has interrupted."""
+class _CallLock:
+    """libhwtally takes one thread at a time. A signal handler may take it from the call that it interrupts."""
 
     def __init__(self) -> None:
         self._owner = os.getpid()
@@ -87,9 +87,9 @@ class _Turn:
             self._now.release()
 
 
-def _close(turn: _Turn, session: ctypes.c_void_p, undo: contextlib.ExitStack) -> None:
+def _close(lock: _CallLock, session: ctypes.c_void_p, undo: contextlib.ExitStack) -> None:
     """Also runs at the program's exit, when another thread may still be in the library."""
-    with turn:
+    with lock:
         session.value = None
         undo.close()
 
@@ -98,14 +98,14 @@ class Connection:
     def __init__(self) -> None:
         self.client = ctypes.c_void_p()
         self.session = ctypes.c_void_p()
-        self.turn = _Turn()
+        self.lock = _CallLock()
         with contextlib.ExitStack() as undo:
             undo.callback(library().hwtally_disconnect, self.client)
             if _needs_private_daemon():
                 self._connect_privately(undo)
             else:
                 check(library().hwtally_connect(None, ctypes.byref(self.client)))
-            self.close = weakref.finalize(self, _close, self.turn, self.session, undo.pop_all())
+            self.close = weakref.finalize(self, _close, self.lock, self.session, undo.pop_all())
 
     def _connect_privately(self, undo: contextlib.ExitStack) -> None:
         owner = os.getpid()

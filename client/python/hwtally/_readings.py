@@ -78,6 +78,8 @@ class Reading:
     groups: tuple[GroupReading, ...]
     notes: tuple[str, ...]
     """What limits trust in the counts: time that they lack; from stop() also delays and leases."""
+    note_codes: tuple[str, ...] = ()
+    """One for each note, for programs to go by."""
 
     def __getitem__(self, name: str) -> float | None:
         """The total of an event or metric; of several groups that have it, the one with the best coverage."""
@@ -125,4 +127,4 @@ def reading_of(reading: Any) -> Reading:
         for group in items_of(reading.groups)
     )
     seconds = reading.elapsed_ns / 1e9, reading.on_cpu_ns / 1e9, reading.elsewhere_ns / 1e9
-    return Reading(*seconds, groups, plain(reading.notes))
+    return Reading(*seconds, groups, plain(reading.notes), plain(reading.note_codes))

@@ -88,6 +88,8 @@ class Session:
     groups: tuple[Group, ...]
     notes: tuple[str, ...]
     """What to know about its counts."""
+    note_codes: tuple[str, ...]
+    """One for each note, for programs to go by."""
 
     def __init__(
         self,
@@ -130,9 +132,10 @@ class Session:
         self._connection = connection
         self.groups = groups_of(api.hwtally_session_groups(connection.session).contents)
         self.notes = _abi.plain(api.hwtally_session_notes(connection.session).contents)
+        self.note_codes = _abi.plain(api.hwtally_session_note_codes(connection.session).contents)
 
     def start(self) -> None:
-        with self._connection.turn:
+        with self._connection.lock:
             self._take_checkpoints(0)  # opens their stream
             check(library().hwtally_session_start(self._open_handle()))
 
@@ -208,5 +211,5 @@ class Session:
             raise cut_short from None
 
     def _ask(self, function: Any, *arguments: int) -> Reading:
-        with self._connection.turn:
+        with self._connection.lock:
             return ask(function, self._open_handle(), *arguments, record=_abi.Reading, convert=reading_of)

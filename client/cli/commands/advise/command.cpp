@@ -75,7 +75,7 @@ int run_advise(const Arguments &arguments) {
     const std::uint64_t element_bytes = parse_count(element_text.value_or("8"), "--element-bytes", 1, 4096);
     Output output(destination, STDOUT_FILENO);
 
-    const CalibrationRecord record = file ? load_calibration(*file) : best_calibration();
+    const CalibrationRecord record = trusted(file ? load_calibration(*file) : best_calibration());
     const calibration::Groups cores =
         calibration::restricted(record.cores, file ? record.cpus : affinity_of(0));
     calibration::Cpus usable;
@@ -90,9 +90,7 @@ int run_advise(const Arguments &arguments) {
     const auto saturation = record.memory ? record.memory->node.saturates_at : std::nullopt;
 
     std::vector<Fields> placements;
-    std::string text = record.trusted || only_expression
-                           ? ""
-                           : "Warning: the calibration was made on a busy node or under a lease.\n\n";
+    std::string text;
     for (const ThreadKind &each : thread_kinds) {
         if (kind && *kind != each.name) continue;
         PlacementAdvice advice;

@@ -27,11 +27,6 @@ std::string name_of_part(Part part) {
     return std::string(calibration::part_names.at(static_cast<std::size_t>(part)));
 }
 
-// Curves, notes and warnings are named after their part, so that they go when it is measured again.
-std::string label_of_part(Part part, bool is_rank) {
-    return is_rank ? "launched MPI: " : name_of_part(part) + ": ";
-}
-
 // Ranks on one host are as close as their CPUs, taking all hosts to be like this one.
 std::vector<calibration::Groups> hints_for_ranks(const calibration::Transport &transport,
                                                  std::vector<calibration::Groups> of_cpus) {
@@ -68,8 +63,7 @@ Calibrator::Calibrator(const CalibrationSubject &subject, const CalibrationOptio
     if (earlier) {
         static_cast<calibration::Findings &>(record_) = *earlier;
         record_.warnings = earlier->warnings;
-        std::erase_if(record_.notes,
-                      [](const std::string &note) { return note.starts_with("the other parts"); });
+        forget_part(record_, "");
         record_.notes.push_back(formatted("the other parts are from calibration {}, of {}",
                                           earlier->id.value_or(0), earlier->created));
     } else {
@@ -119,10 +113,8 @@ CalibrationRecord Calibrator::run() {
 
 void Calibrator::run_part(Part part) {
     constexpr double most_lost_share = 0.1;
-    const std::string label = label_of_part(part, options_.is_rank);
-    std::erase_if(record_.curves, [&](const auto &curve) { return curve.name.starts_with(label); });
-    for (auto *texts : {&record_.notes, &record_.warnings})
-        std::erase_if(*texts, [&](const auto &text) { return text.starts_with(label); });
+    const std::string name = options_.is_rank ? "launched MPI" : name_of_part(part);
+    forget_part(record_, name);
     const std::size_t curves = record_.curves.size(), notes = record_.notes.size(),
                       warnings = record_.warnings.size();
     conditions_.reset();
@@ -154,9 +146,9 @@ void Calibrator::run_part(Part part) {
     leases.add_earlier_leases(record_.notes, record_.warnings);
     leases.add_warnings(record_.warnings);
 
-    for (auto &curve : std::span(record_.curves).subspan(curves)) curve.name.insert(0, label);
-    for (auto &note : std::span(record_.notes).subspan(notes)) note.insert(0, label);
-    for (auto &warning : std::span(record_.warnings).subspan(warnings)) warning.insert(0, label);
+    for (auto &curve : std::span(record_.curves).subspan(curves)) curve.name = under_part(name, curve.name);
+    for (auto &note : std::span(record_.notes).subspan(notes)) note = under_part(name, note);
+    for (auto &warning : std::span(record_.warnings).subspan(warnings)) warning = under_part(name, warning);
 }
 
 void Calibrator::measure_caches() {

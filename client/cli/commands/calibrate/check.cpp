@@ -146,7 +146,7 @@ int check_calibration(const Arguments &arguments) {
     refuse_if(!(tolerance > 0 && tolerance < 1), "--tolerance is not a percentage between 0 and 100",
               "give one like 15");
     Output output(destination, STDOUT_FILENO);
-    const CalibrationRecord reference = file ? load_calibration(*file) : node_reference();
+    const CalibrationRecord reference = trusted(file ? load_calibration(*file) : node_reference());
     if (reference.ceilings.empty())
         throw Error(Fault::invalid, "the reference has no ceilings to compare with",
                     "make one with a whole 'hwtally calibrate'");
@@ -165,9 +165,6 @@ int check_calibration(const Arguments &arguments) {
                                 : check.has_degraded && passing_leases.empty() ? "degraded"
                                 : check.has_degraded || check.was_busy         ? "too busy to tell"
                                                                                : "healthy";
-    if (!reference.trusted)
-        notes.emplace_back(
-            "the reference was made on a busy node or under a lease, so it may be too lenient");
     std::string text = reference.stale ? "" : aligned(check.table, "llrrrl") + "\n";
     text += remark_lines("Note", notes);
     text += formatted("Against the calibration of {} at {}: {}\n", printable(reference.host),

@@ -4,6 +4,7 @@
 
 #include "client/cli/measure/placement/cpus.hpp"
 #include "client/cli/measure/topology/caches.hpp"
+#include "client/cli/result/calibration_record.hpp"
 #include "common/error.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -46,8 +47,8 @@ CalibrationSubject::CalibrationSubject(const Topology &topology, const std::opti
     int kind = topology.cpu(cpus.front()).kind;
     for (const int cpu : cpus) kind = std::min(kind, topology.cpu(cpu).kind);
     if (!expression && std::erase_if(cpus, [&](int cpu) { return topology.cpu(cpu).kind != kind; }) > 0)
-        nominal.notes.push_back(
-            formatted("the node has several kinds of CPU, and this covers K{}; -c chooses another", kind));
+        nominal.notes.push_back(under_part(
+            "CPUs", formatted("there are several kinds, and this covers K{}; -c chooses another", kind)));
 
     for (const auto key : {&hwtally_cpu::core, &hwtally_cpu::numa_node, &hwtally_cpu::die,
                            &hwtally_cpu::socket, &hwtally_cpu::kind})

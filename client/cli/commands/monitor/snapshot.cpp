@@ -11,7 +11,7 @@ namespace {
 
 std::optional<calibration::Ceiling> ceiling_of_node(DaemonLink &link, const hwtally_node &node) {
     try {
-        const CalibrationRecord reference = fetch_calibration(link, HWTALLY_CALIBRATION_REFERENCE);
+        const CalibrationRecord reference = trusted(fetch_calibration(link, HWTALLY_CALIBRATION_REFERENCE));
         const std::set<int> measured(reference.cpus.begin(), reference.cpus.end());
         const auto whole = std::ranges::find(reference.ceilings, "node", &calibration::Ceiling::scope);
         if (!reference.stale && whole != reference.ceilings.end() &&

@@ -12,6 +12,12 @@ CalibrationRecord fetch_calibration(DaemonLink &link, unsigned flags, std::uint6
     return parse_calibration(link.ask<hwtally_calibration>(hwtally_get_calibration, id, flags)->json);
 }
 
+CalibrationRecord trusted(CalibrationRecord record) {
+    if (record.trusted) return record;
+    throw Error(Fault::not_found, "the calibration was made on a busy node or under a lease",
+                "run 'hwtally calibrate' again while the node is idle");
+}
+
 CalibrationRecord store_calibration(DaemonLink &link, const CalibrationRecord &record, bool as_reference) {
     std::uint64_t id = 0;
     link.check(hwtally_store_calibration(link.client(), calibration_message(record).c_str(),

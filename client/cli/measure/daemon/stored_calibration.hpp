@@ -9,6 +9,8 @@ namespace hwtally::cli {
 
 // flags and id are those of hwtally_get_calibration().
 CalibrationRecord fetch_calibration(DaemonLink &link, unsigned flags = 0, std::uint64_t id = 0);
+// Throws unless it is trusted. Load and leases make its figures wrong, so nothing may be built on them.
+CalibrationRecord trusted(CalibrationRecord record);
 // Gives the record as the daemon has it afterwards.
 CalibrationRecord store_calibration(DaemonLink &link, const CalibrationRecord &record, bool as_reference);
 // Also compares it with this node.

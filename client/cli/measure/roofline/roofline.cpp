@@ -94,16 +94,12 @@ Roofline find_roofline(const RawCounts &raw, const Provenance &origin, DaemonLin
     Roofline roofline{roofline_points(raw, origin)};
     if (roofline.points.empty()) return roofline;
     try {
-        CalibrationRecord record = fetch_calibration(link);
+        CalibrationRecord record = trusted(fetch_calibration(link));
         calibration::drop_misplaced_bandwidths(record);
         if (record.ceilings.empty() || record.ceilings.front().bandwidths.empty())
             throw Error(Fault::not_found, "the calibration has no ceilings",
                         "run 'hwtally calibrate --only ceilings'");
         roofline.calibration = record.id;
-        if (!record.trusted)
-            roofline.notes.push_back(
-                {"busy_calibration",
-                 "the calibration was made on a busy node or under a lease, so its ceilings may be too low"});
         for (RooflinePoint &point : roofline.points) add_roof(record, point);
     } catch (const Error &error) {
         for (RooflinePoint &point : roofline.points)
