@@ -29,7 +29,7 @@ std::size_t find_huge_page_bytes() {
     return bytes.value_or(2 << 20);
 }
 
-bool has_one_node() {
+bool has_one_numa_node() {
     return parse_range_list(read_setting("/sys/devices/system/node/online")).value_or(std::vector{0}).size() <
            2;
 }
@@ -79,30 +79,31 @@ Buffer::~Buffer() {
     munmap(reserved_, reserved_bytes_);
 }
 
-void place_on_node(void *data, std::size_t bytes, int node, bool strictly) {
+void place_on_numa_node(void *data, std::size_t bytes, int numa_node, bool strictly) {
     constexpr std::size_t word_bits = 8 * sizeof(unsigned long);
-    std::vector<unsigned long> mask(node / word_bits + 1);
-    mask.back() = 1UL << node % word_bits;
+    std::vector<unsigned long> mask(numa_node / word_bits + 1);
+    mask.back() = 1UL << numa_node % word_bits;
     // The kernel reads one bit fewer than it is told.
     const int policy = strictly ? MPOL_BIND : MPOL_PREFERRED;
     if (syscall(SYS_mbind, data, bytes, policy, mask.data(), mask.size() * word_bits + 1, 0) == 0) return;
     const int failure = errno;
-    if (failure != EINVAL && has_one_node()) return;
+    if (failure != EINVAL && has_one_numa_node()) return;
     throw Error(Fault::denied,
-                formatted("can't take memory from NUMA node {}: {}", node, errno_text(failure)),
+                formatted("can't take memory from NUMA node {}: {}", numa_node, errno_text(failure)),
                 "choose a node whose memory is allowed ('hwtally topology'); a container must permit mbind");
 }
 
-std::optional<std::map<int, std::size_t>> sample_nodes(const void *data, std::size_t bytes) {
+std::optional<std::map<int, std::size_t>> sample_numa_nodes(const void *data, std::size_t bytes) {
     const std::size_t count = std::clamp<std::size_t>(bytes / page_bytes(Pages::small), 1, 256);
     std::vector<const std::byte *> places;
     for (std::size_t i = 0; i < count; ++i)
         places.push_back(static_cast<const std::byte *>(data) + bytes / count * i + bytes / count / 2);
-    std::vector<int> nodes(count);
-    if (syscall(SYS_move_pages, 0, count, places.data(), nullptr, nodes.data(), 0) < 0) return std::nullopt;
+    std::vector<int> numa_nodes(count);
+    if (syscall(SYS_move_pages, 0, count, places.data(), nullptr, numa_nodes.data(), 0) < 0)
+        return std::nullopt;
     std::map<int, std::size_t> counts;
-    for (const int node : nodes) {
-        if (node >= 0) ++counts[node];
+    for (const int numa_node : numa_nodes) {
+        if (numa_node >= 0) ++counts[numa_node];
     }
     return counts;
 }

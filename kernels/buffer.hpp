@@ -43,10 +43,10 @@ class Buffer {
 
 // Has untouched pages come from a NUMA node, whoever touches them, and stay there. When that node is full
 // they come from another, unless strictly.
-void place_on_node(void *data, std::size_t bytes, int node, bool strictly = false);
+void place_on_numa_node(void *data, std::size_t bytes, int numa_node, bool strictly = false);
 
 // Asks the kernel about an even sample of the pages, and counts them by node. On failure errno says why.
-std::optional<std::map<int, std::size_t>> sample_nodes(const void *data, std::size_t bytes);
+std::optional<std::map<int, std::size_t>> sample_numa_nodes(const void *data, std::size_t bytes);
 
 // The anonymous memory that this process has touched.
 struct Resident {

@@ -106,16 +106,17 @@ Room memory_room(const FileRoots &roots) {
     return job && job->bytes < machine.bytes ? *job : machine;
 }
 
-std::optional<NodeMemory> node_memory(int node, const FileRoots &roots) {
-    std::string text = read_setting(formatted("{}/devices/system/node/node{}/meminfo", roots.sys, node));
-    std::string prefix = formatted("Node {} ", node);
-    if (text.empty() && node == 0) {  // a kernel without NUMA
+std::optional<NumaNodeMemory> numa_node_memory(int numa_node, const FileRoots &roots) {
+    std::string text = read_setting(formatted("{}/devices/system/node/node{}/meminfo", roots.sys, numa_node));
+    std::string prefix = formatted("Node {} ", numa_node);
+    if (text.empty() && numa_node == 0) {  // a kernel without NUMA
         text = read_setting(roots.proc + "/meminfo");
         prefix.clear();
     }
     const auto field = [&](const char *name) { return kib_field(text, prefix + name).value_or(0); };
     if (field("MemTotal") == 0) return std::nullopt;
-    return NodeMemory{field("MemTotal"), field("MemFree"), field("Active(file)") + field("Inactive(file)")};
+    return NumaNodeMemory{field("MemTotal"), field("MemFree"),
+                          field("Active(file)") + field("Inactive(file)")};
 }
 
 std::uint64_t pages_swapped_out(const FileRoots &roots) {

@@ -18,12 +18,12 @@ struct Room {
 // The tighter of the machine's available memory and the limits of this process's cgroups.
 Room memory_room(const FileRoots &roots = {});
 
-struct NodeMemory {
+struct NumaNodeMemory {
     std::uint64_t total_bytes;
     std::uint64_t free_bytes;
     std::uint64_t page_cache_bytes;  // without tmpfs and shared memory, which can't be dropped
 };
-std::optional<NodeMemory> node_memory(int node, const FileRoots &roots = {});
+std::optional<NumaNodeMemory> numa_node_memory(int numa_node, const FileRoots &roots = {});
 
 // By the whole machine, since it started.
 std::uint64_t pages_swapped_out(const FileRoots &roots = {});

@@ -60,7 +60,7 @@ struct Team::Threads {
     }
 };
 
-Team::Team(const std::vector<int> &cpus) : threads_(std::make_unique<Threads>()), nodes_(cpus.size()) {
+Team::Team(const std::vector<int> &cpus) : threads_(std::make_unique<Threads>()), numa_nodes_(cpus.size()) {
     try {
         for (std::size_t thread = 0; thread < cpus.size(); ++thread)
             threads_->all.emplace_back(&Threads::serve, threads_.get(), thread);
@@ -74,9 +74,9 @@ Team::Team(const std::vector<int> &cpus) : threads_(std::make_unique<Threads>())
                         formatted("can't pin a thread to CPU {}: {}", cpus[thread], errno_text(-status)),
                         "choose CPUs that 'hwtally bench -p' lists");
         }
-        unsigned node = 0;
-        syscall(SYS_getcpu, nullptr, &node, nullptr);
-        nodes_[thread] = static_cast<int>(node);
+        unsigned numa_node = 0;
+        syscall(SYS_getcpu, nullptr, &numa_node, nullptr);
+        numa_nodes_[thread] = static_cast<int>(numa_node);
     });
 }
 

@@ -41,9 +41,9 @@ class Team {
     Team(const Team &) = delete;
     ~Team();
 
-    std::size_t size() const { return nodes_.size(); }
+    std::size_t size() const { return numa_nodes_.size(); }
     // The NUMA node of a thread's CPU.
-    int node(std::size_t thread) const { return nodes_[thread]; }
+    int numa_node(std::size_t thread) const { return numa_nodes_[thread]; }
 
     // Has every thread do the task, and throws what one of them threw. The caller sleeps meanwhile, but wakes
     // four times a second for on_wait, if there is one.
@@ -53,7 +53,7 @@ class Team {
     struct Threads;
 
     std::unique_ptr<Threads> threads_;
-    std::vector<int> nodes_;
+    std::vector<int> numa_nodes_;
 };
 
 }  // namespace hwtally::kernels

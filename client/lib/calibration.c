@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "client/lib/fail.h"
-#include "client/lib/options.h"
 #include "client/lib/records.h"
 #include "hwtally/v1/calibration.pb-c.h"
 
@@ -13,20 +12,9 @@ enum {
     getting_flags = HWTALLY_CALIBRATION_REFERENCE | HWTALLY_CALIBRATION_LATEST | HWTALLY_CALIBRATION_CURVES
 };
 
-static void fill_measured_cache(arena *memory, const void *message, void *record) {
-    (void)memory;
-    const Hwtally__V1__Calibration__Cache *from = message;
-    *(hwtally_measured_cache *)record = (hwtally_measured_cache){
-        .level = from->level,
-        .size_bytes = from->size_bytes,
-        .nominal_bytes = from->nominal_bytes,
-        .latency_ns = from->latency_ns,
-        .confidence = from->rated ? from->confidence : 0,
-        .is_sure = from->sure,
-        .best_bytes = from->best_bytes,
-        .best_source = from->best_source,
-    };
-}
+static RECORD(measured_cache, Calibration__Cache, SAME(level), SAME(size_bytes), SAME(nominal_bytes),
+              SAME(latency_ns), .confidence = from->rated ? from->confidence : 0, .is_sure = from->sure,
+              SAME(best_bytes), SAME(best_source));
 
 static void fill_calibration(arena *memory, const void *message, void *record) {
     static const Hwtally__V1__Calibration empty = HWTALLY__V1__CALIBRATION__INIT;
@@ -39,9 +27,7 @@ static void fill_calibration(arena *memory, const void *message, void *record) {
         .is_stale = from->stale,
         .is_trusted = from->trusted,
         .created = from->created,
-        .cache_count = from->n_caches,
-        .caches = records_of(memory, from->n_caches, from->caches, sizeof(hwtally_measured_cache),
-                             fill_measured_cache),
+        PARTS(cache_count, caches, measured_cache),
         .line_bytes = from->line_bytes,
         .memory_latency_ns = from->memory_latency_ns,
         .json = entry->json,
@@ -50,9 +36,7 @@ static void fill_calibration(arena *memory, const void *message, void *record) {
 
 int hwtally_get_calibration(hwtally_client *client, uint64_t id, unsigned flags,
                             const hwtally_calibration **calibration) {
-    static const method called = {"/hwtally.v1.Calibrations/GetCalibration",
-                                  &hwtally__v1__get_calibration_response__descriptor,
-                                  sizeof(hwtally_calibration), fill_calibration};
+    static const method called = METHOD("Calibrations/GetCalibration", get_calibration, calibration);
     if (calibration != NULL) *calibration = NULL;
     if (check_flags(__func__, flags, getting_flags) != 0) return -EINVAL;
     Hwtally__V1__GetCalibrationRequest request = HWTALLY__V1__GET_CALIBRATION_REQUEST__INIT;
@@ -66,17 +50,10 @@ int hwtally_get_calibration(hwtally_client *client, uint64_t id, unsigned flags,
     return client_call(client, &called, &request.base, calibration);
 }
 
-static void fill_calibrations(arena *memory, const void *message, void *record) {
-    const Hwtally__V1__ListCalibrationsResponse *from = message;
-    *(hwtally_calibrations *)record = (hwtally_calibrations){
-        from->n_entries,
-        records_of(memory, from->n_entries, from->entries, sizeof(hwtally_calibration), fill_calibration)};
-}
+static RECORD(calibrations, ListCalibrationsResponse, ITEMS(entries, calibration));
 
 int hwtally_list_calibrations(hwtally_client *client, const hwtally_calibrations **calibrations) {
-    static const method called = {"/hwtally.v1.Calibrations/ListCalibrations",
-                                  &hwtally__v1__list_calibrations_response__descriptor,
-                                  sizeof(hwtally_calibrations), fill_calibrations};
+    static const method called = METHOD("Calibrations/ListCalibrations", list_calibrations, calibrations);
     Hwtally__V1__ListCalibrationsRequest request = HWTALLY__V1__LIST_CALIBRATIONS_REQUEST__INIT;
     request.with_json = true;
     return client_call(client, &called, &request.base, calibrations);
@@ -110,8 +87,7 @@ int hwtally_store_calibration(hwtally_client *client, const char *json, unsigned
 }
 
 int hwtally_delete_calibration(hwtally_client *client, uint64_t id) {
-    static const method called = {"/hwtally.v1.Calibrations/DeleteCalibration",
-                                  &hwtally__v1__delete_calibration_response__descriptor, 0, NULL};
+    static const method called = {"/hwtally.v1.Calibrations/DeleteCalibration"};
     Hwtally__V1__DeleteCalibrationRequest request = HWTALLY__V1__DELETE_CALIBRATION_REQUEST__INIT;
     request.id = id;
     return client_call(client, &called, &request.base, NULL);

@@ -65,6 +65,16 @@ int client_take_answer(grpc_call *call, const method *called, void *result) {
     return result == NULL ? 0 : unpack_record(called, bytes, result);
 }
 
+/* To a reader of protobuf, a message that is absent is empty. */
+static const ProtobufCMessage *first_field(arena *memory, const ProtobufCMessage *message) {
+    const ProtobufCFieldDescriptor *field = message->descriptor->fields;
+    const ProtobufCMessageDescriptor *type = field->descriptor;
+    ProtobufCMessage *inner = *(ProtobufCMessage *const *)((const char *)message + field->offset);
+    if (inner == NULL && (inner = arena_allocate(memory, type->sizeof_message)) != NULL)
+        protobuf_c_message_init(type, inner);
+    return inner;
+}
+
 int unpack_record(const method *called, ProtobufCBinaryData bytes, void *result) {
     arena *memory = arena_new(called->record_size);
     if (memory == NULL) return fail_out_of_memory();
@@ -72,6 +82,7 @@ int unpack_record(const method *called, ProtobufCBinaryData bytes, void *result)
     const ProtobufCMessage *message =
         protobuf_c_message_unpack(called->response, &allocator, bytes.len, bytes.data);
     void *record = arena_root(memory);
+    if (message != NULL && called->is_wrapped) message = first_field(memory, message);
     if (message != NULL) called->fill(memory, message, record);
     if (message == NULL || arena_has_failed(memory)) {
         const int status =

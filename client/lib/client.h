@@ -21,7 +21,15 @@ typedef struct method {
     const ProtobufCMessageDescriptor *response;
     size_t record_size;
     record_filler *fill; /* NULL if the answer is empty */
+    bool is_wrapped;     /* the record is made of the answer's first field */
 } method;
+
+/* For the answer hwtally.v1.NAME_response, which fill_RECORD() turns into a hwtally_RECORD. */
+#define METHOD(path, name, record, ...)                                                             \
+    {                                                                                               \
+        "/hwtally.v1." path, &hwtally__v1__##name##_response__descriptor, sizeof(hwtally_##record), \
+            fill_##record, __VA_ARGS__                                                              \
+    }
 
 /* result is the address of a pointer to the method's record, or NULL if the answer is empty. */
 int client_call(hwtally_client *client, const method *called, const ProtobufCMessage *request, void *result);

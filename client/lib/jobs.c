@@ -4,9 +4,8 @@
 #include <errno.h>
 
 #include "client/lib/fail.h"
-#include "client/lib/group_spec.h"
-#include "client/lib/options.h"
 #include "client/lib/records.h"
+#include "client/lib/request.h"
 #include "hwtally/v1/jobs.pb-c.h"
 
 enum {
@@ -17,88 +16,32 @@ enum {
                     HWTALLY_JOBS_WITH_ENDED | HWTALLY_JOBS_ONLY_CALLERS
 };
 
-static void fill_job_cpu(arena *memory, const void *message, void *record) {
-    (void)memory;
-    const Hwtally__V1__JobCpu *from = message;
-    *(hwtally_job_cpu *)record = (hwtally_job_cpu){from->cpu,     from->core,           from->is_held,
-                                                   from->busy_ns, from->latest_busy_ns, from->is_current};
-}
+static RECORD(job_cpu, JobCpu, SAME(cpu), SAME(core), SAME(is_held), SAME(busy_ns), SAME(latest_busy_ns),
+              SAME(is_current));
 
-static void fill_job_sample(arena *memory, const void *message, void *record) {
-    const Hwtally__V1__JobSample *from = message;
-    *(hwtally_job_sample *)record =
-        (hwtally_job_sample){from->group, from->elapsed_ns, row_of(memory, from->total), from->cpu_time_ns};
-}
+static RECORD(job_sample, JobSample, SAME(group), SAME(elapsed_ns), .total = row_of(memory, from->total),
+              SAME(cpu_time_ns));
 
-static void fill_job_gap(arena *memory, const void *message, void *record) {
-    (void)memory;
-    const Hwtally__V1__JobGap *from = message;
-    *(hwtally_job_gap *)record = (hwtally_job_gap){from->cause, from->start_ns, from->end_ns};
-}
+static RECORD(job_gap, JobGap, SAME(cause), SAME(start_ns), SAME(end_ns));
 
-static void fill_job_finding(arena *memory, const void *message, void *record) {
-    (void)memory;
-    const Hwtally__V1__JobFinding *from = message;
-    *(hwtally_job_finding *)record = (hwtally_job_finding){from->kind, from->value, from->text};
-}
+static RECORD(job_finding, JobFinding, SAME(kind), SAME(value), SAME(text));
 
-static void fill_job_ceilings(arena *memory, const void *message, void *record) {
-    (void)memory;
-    const Hwtally__V1__JobCeilings *from = message;
-    *(hwtally_job_ceilings *)record =
-        (hwtally_job_ceilings){from->dp_mflop_per_s, from->sp_mflop_per_s, from->mbyte_per_s};
-}
+static RECORD(job_ceilings, JobCeilings, SAME(dp_mflop_per_s), SAME(sp_mflop_per_s), SAME(mbyte_per_s));
 
-static void fill_job(arena *memory, const void *message, void *record) {
-    static const Hwtally__V1__Job empty = HWTALLY__V1__JOB__INIT;
-    const Hwtally__V1__Job *from = message != NULL ? message : &empty;
-    *(hwtally_job *)record = (hwtally_job){
-        .id = from->id,
-        .uid = from->uid,
-        .host = from->host,
-        .cgroup = from->cgroup,
-        .state = from->state,
-        .counting = from->counting,
-        .started_unix_ns = from->started_unix_ns,
-        .elapsed_ns = from->elapsed_ns,
-        .cpu_count = from->n_cpus,
-        .cpus = records_of(memory, from->n_cpus, from->cpus, sizeof(hwtally_job_cpu), fill_job_cpu),
-        .nodes = from->nodes,
-        .end_cause = from->end_cause,
-        .cpu_time = value_of(memory, from->cpu_time),
-        .peak_memory = value_of(memory, from->peak_memory),
-        .notes = names_of(from->n_notes, from->notes),
-        .note_codes = names_of(from->n_note_codes, from->note_codes),
-        .groups = groups_of(memory, from->n_groups, from->groups),
-        .total = record_of(memory, from->total, sizeof(hwtally_reading), fill_reading),
-        .latest = record_of(memory, from->latest, sizeof(hwtally_reading), fill_reading),
-        .sample_count = from->n_samples,
-        .samples =
-            records_of(memory, from->n_samples, from->samples, sizeof(hwtally_job_sample), fill_job_sample),
-        .gap_count = from->n_gaps,
-        .gaps = records_of(memory, from->n_gaps, from->gaps, sizeof(hwtally_job_gap), fill_job_gap),
-        .watched_ns = from->watched_ns,
-        .finding_count = from->n_verdict,
-        .verdict =
-            records_of(memory, from->n_verdict, from->verdict, sizeof(hwtally_job_finding), fill_job_finding),
-        .summary = from->summary,
-        .ceilings = record_of(memory, from->ceilings, sizeof(hwtally_job_ceilings), fill_job_ceilings),
-        .cpu_name = from->cpu_name,
-        .attempt = from->attempt,
-        .spool_order = from->spool_order,
-        .elsewhere_ns = from->elsewhere_ns,
-    };
-}
-
-static void fill_answered_job(arena *memory, const void *message, void *record) {
-    fill_job(memory, ((const Hwtally__V1__GetJobResponse *)message)->job, record);
-}
+static RECORD(job, Job, SAME(id), SAME(uid), SAME(host), SAME(cgroup), SAME(state), SAME(counting),
+              SAME(started_unix_ns), SAME(elapsed_ns), PARTS(cpu_count, cpus, job_cpu), SAME(nodes),
+              SAME(end_cause), .cpu_time = value_of(memory, from->cpu_time),
+              .peak_memory = value_of(memory, from->peak_memory), LIST(notes), LIST(note_codes),
+              .groups = {ITEMS(groups, group)}, PART(total, reading), PART(latest, reading),
+              PARTS(sample_count, samples, job_sample), PARTS(gap_count, gaps, job_gap), SAME(watched_ns),
+              PARTS(finding_count, verdict, job_finding), SAME(summary), PART(ceilings, job_ceilings),
+              SAME(cpu_name), SAME(attempt), SAME(spool_order), SAME(elsewhere_ns));
 
 /* The answers of all these calls are alike on the wire. */
 static int call_for_job(hwtally_client *client, const char *path, const ProtobufCMessage *request,
                         const hwtally_job **job) {
     const method called = {path, &hwtally__v1__get_job_response__descriptor, sizeof(hwtally_job),
-                           job != NULL ? fill_answered_job : NULL};
+                           job != NULL ? fill_job : NULL, .is_wrapped = true};
     return client_call(client, &called, request, job);
 }
 
@@ -184,17 +127,11 @@ int hwtally_get_job(hwtally_client *client, const char *id, unsigned flags, cons
     return call_for_job(client, "/hwtally.v1.Jobs/GetJob", &request.base, job);
 }
 
-static void fill_jobs(arena *memory, const void *message, void *record) {
-    const Hwtally__V1__ListJobsResponse *from = message;
-    *(hwtally_jobs *)record = (hwtally_jobs){
-        from->n_jobs, records_of(memory, from->n_jobs, from->jobs, sizeof(hwtally_job), fill_job),
-        from->spool};
-}
+static RECORD(jobs, ListJobsResponse, ITEMS(jobs, job), SAME(spool));
 
 int hwtally_list_jobs(hwtally_client *client, unsigned flags, uint32_t limit, uint64_t started_before_unix_ns,
                       const hwtally_jobs **jobs) {
-    static const method called = {"/hwtally.v1.Jobs/ListJobs", &hwtally__v1__list_jobs_response__descriptor,
-                                  sizeof(hwtally_jobs), fill_jobs};
+    static const method called = METHOD("Jobs/ListJobs", list_jobs, jobs);
     if (jobs != NULL) *jobs = NULL;
     if (check_flags(__func__, flags, reading_flags) != 0) return -EINVAL;
     Hwtally__V1__ListJobsRequest request = HWTALLY__V1__LIST_JOBS_REQUEST__INIT;

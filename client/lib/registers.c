@@ -9,32 +9,13 @@
 
 enum { most_changes = 64 };
 
-static void fill_feature(arena *memory, const void *message, void *record) {
-    const Hwtally__V1__Feature *from = message;
-    *(hwtally_feature *)record = (hwtally_feature){
-        .name = from->name,
-        .title = from->title,
-        .is_switchable = from->is_switchable,
-        .tells_support = from->tells_support,
-        .on_cpus = {from->n_on_cpus, from->on_cpus},
-        .off_cpus = {from->n_off_cpus, from->off_cpus},
-        .obstacle = obstacle_of(memory, from->obstacle),
-    };
-}
+static RECORD(feature, Feature, SAME(name), SAME(title), SAME(is_switchable), SAME(tells_support),
+              LIST(on_cpus), LIST(off_cpus), PART(obstacle, error));
 
-static void fill_features(arena *memory, const void *message, void *record) {
-    const Hwtally__V1__GetFeaturesResponse *from = message;
-    *(hwtally_features *)record = (hwtally_features){
-        .count = from->n_features,
-        .items = records_of(memory, from->n_features, from->features, sizeof(hwtally_feature), fill_feature),
-        .cpus = {from->n_cpus, from->cpus},
-    };
-}
+static RECORD(features, GetFeaturesResponse, ITEMS(features, feature), LIST(cpus));
 
 int hwtally_get_features(hwtally_client *client, hwtally_numbers cpus, const hwtally_features **features) {
-    static const method called = {"/hwtally.v1.Registers/GetFeatures",
-                                  &hwtally__v1__get_features_response__descriptor, sizeof(hwtally_features),
-                                  fill_features};
+    static const method called = METHOD("Registers/GetFeatures", get_features, features);
     if (cpus.count != 0 && cpus.items == NULL) return fail_null_argument(__func__);
     Hwtally__V1__GetFeaturesRequest request = HWTALLY__V1__GET_FEATURES_REQUEST__INIT;
     request.n_cpus = cpus.count;
@@ -42,45 +23,19 @@ int hwtally_get_features(hwtally_client *client, hwtally_numbers cpus, const hwt
     return client_call(client, &called, &request.base, features);
 }
 
-static void fill_clock_domain(arena *memory, const void *message, void *record) {
-    (void)memory;
-    const Hwtally__V1__ClockDomain *from = message;
-    *(hwtally_clock_domain *)record = (hwtally_clock_domain){
-        .name = from->name,
-        .driver = from->driver,
-        .cpus = {from->n_cpus, from->cpus},
-        .min_khz = from->min_khz,
-        .max_khz = from->max_khz,
-        .current_khz = from->current_khz,
-        .lowest_khz = from->lowest_khz,
-        .highest_khz = from->highest_khz,
-        .steps_khz = {from->n_steps_khz, from->steps_khz},
-        .governor = from->governor,
-        .governors = names_of(from->n_governors, from->governors),
-        .turbo = from->turbo,
-    };
-}
+static RECORD(clock_domain, ClockDomain, SAME(name), SAME(driver), LIST(cpus), SAME(min_khz), SAME(max_khz),
+              SAME(current_khz), SAME(lowest_khz), SAME(highest_khz), LIST(steps_khz), SAME(governor),
+              LIST(governors), SAME(turbo));
 
-static hwtally_clock_domains clock_domains_of(arena *memory, size_t count,
-                                              Hwtally__V1__ClockDomain *const *messages,
-                                              const Hwtally__V1__Obstacle *obstacle) {
-    return (hwtally_clock_domains){
-        count, records_of(memory, count, messages, sizeof(hwtally_clock_domain), fill_clock_domain),
-        obstacle_of(memory, obstacle)};
-}
-
-static void fill_frequencies(arena *memory, const void *message, void *record) {
-    const Hwtally__V1__GetFrequenciesResponse *from = message;
-    *(hwtally_frequencies *)record = (hwtally_frequencies){
-        clock_domains_of(memory, from->n_cores, from->cores, from->cores_obstacle),
-        clock_domains_of(memory, from->n_uncores, from->uncores, from->uncores_obstacle)};
-}
+static RECORD(frequencies, GetFrequenciesResponse,
+              .cores = {ITEMS(cores, clock_domain),
+                        record_of(memory, from->cores_obstacle, sizeof(hwtally_error), fill_error)},
+              .uncores = {ITEMS(uncores, clock_domain),
+                          record_of(memory, from->uncores_obstacle, sizeof(hwtally_error), fill_error)});
 
 int hwtally_get_frequencies(hwtally_client *client, hwtally_numbers cpus,
                             const hwtally_frequencies **frequencies) {
-    static const method called = {"/hwtally.v1.Registers/GetFrequencies",
-                                  &hwtally__v1__get_frequencies_response__descriptor,
-                                  sizeof(hwtally_frequencies), fill_frequencies};
+    static const method called = METHOD("Registers/GetFrequencies", get_frequencies, frequencies);
     if (cpus.count != 0 && cpus.items == NULL) return fail_null_argument(__func__);
     Hwtally__V1__GetFrequenciesRequest request = HWTALLY__V1__GET_FREQUENCIES_REQUEST__INIT;
     request.n_cpus = cpus.count;
@@ -88,39 +43,16 @@ int hwtally_get_frequencies(hwtally_client *client, hwtally_numbers cpus,
     return client_call(client, &called, &request.base, frequencies);
 }
 
-static void fill_change(arena *memory, const void *message, void *record) {
-    (void)memory;
-    const Hwtally__V1__Change *from = message;
-    *(hwtally_change *)record = (hwtally_change){from->name, from->value};
-}
+static RECORD(change, Change, SAME(name), SAME(value));
 
-static void fill_lease(arena *memory, const void *message, void *record) {
-    const Hwtally__V1__Lease *from = message;
-    if (from == NULL) return;
-    *(hwtally_lease *)record = (hwtally_lease){
-        .id = from->id,
-        .uid = from->uid,
-        .change_count = from->n_changes,
-        .changes = records_of(memory, from->n_changes, from->changes, sizeof(hwtally_change), fill_change),
-        .cpus = {from->n_cpus, from->cpus},
-        .term = (hwtally_term)from->term,
-        .remaining_s = from->remaining_s,
-        .job = from->job,
-        .began_unix = from->began_unix,
-        .trouble = obstacle_of(memory, from->trouble),
-    };
-}
-
-static void fill_begun_lease(arena *memory, const void *message, void *record) {
-    fill_lease(memory, ((const Hwtally__V1__BeginLeaseResponse *)message)->lease, record);
-}
+static RECORD(lease, Lease, SAME(id), SAME(uid), PARTS(change_count, changes, change), LIST(cpus),
+              .term = (hwtally_term)from->term, SAME(remaining_s), SAME(job), SAME(began_unix),
+              PART(trouble, error));
 
 int hwtally_begin_lease(hwtally_client *client, hwtally_numbers cpus, const hwtally_change *changes,
                         size_t change_count, hwtally_term term, uint64_t duration_ns,
                         const hwtally_lease **lease) {
-    static const method called = {"/hwtally.v1.Registers/BeginLease",
-                                  &hwtally__v1__begin_lease_response__descriptor, sizeof(hwtally_lease),
-                                  fill_begun_lease};
+    static const method called = METHOD("Registers/BeginLease", begin_lease, lease, .is_wrapped = true);
     if (changes == NULL || (cpus.count != 0 && cpus.items == NULL)) return fail_null_argument(__func__);
     if (change_count > most_changes)
         return fail(-EINVAL, "name each setting once", "a lease has more than %d changes", most_changes);
@@ -150,16 +82,10 @@ int hwtally_end_lease(hwtally_client *client, uint64_t id) {
     return client_call(client, &called, &request.base, NULL);
 }
 
-static void fill_leases(arena *memory, const void *message, void *record) {
-    const Hwtally__V1__ListLeasesResponse *from = message;
-    *(hwtally_leases *)record = (hwtally_leases){
-        from->n_leases, records_of(memory, from->n_leases, from->leases, sizeof(hwtally_lease), fill_lease)};
-}
+static RECORD(leases, ListLeasesResponse, ITEMS(leases, lease));
 
 static int list_leases(hwtally_client *client, uint64_t ended_within_ns, const hwtally_leases **leases) {
-    static const method called = {"/hwtally.v1.Registers/ListLeases",
-                                  &hwtally__v1__list_leases_response__descriptor, sizeof(hwtally_leases),
-                                  fill_leases};
+    static const method called = METHOD("Registers/ListLeases", list_leases, leases);
     Hwtally__V1__ListLeasesRequest request = HWTALLY__V1__LIST_LEASES_REQUEST__INIT;
     request.ended_within_ns = ended_within_ns;
     return client_call(client, &called, &request.base, leases);

@@ -4,7 +4,6 @@
 
 #include "client/lib/arena.h"
 #include "client/lib/fail.h"
-#include "client/lib/group_spec.h"
 #include "hwtally/session.h"
 
 int hwtally_request_new(hwtally_target target, int pid, hwtally_request **request) {

@@ -19,21 +19,11 @@ struct hwtally_session {
     grpc_call stream;
 };
 
-static void fill_session(arena *memory, const void *message, void *record) {
-    const Hwtally__V1__OpenSessionResponse *from = message;
-    *(hwtally_session *)record =
-        (hwtally_session){.id = from->session_id,
-                          .groups = groups_of(memory, from->n_groups, from->groups),
-                          .notes = names_of(from->n_notes, from->notes),
-                          .note_codes = names_of(from->n_note_codes, from->note_codes),
-                          .marker_token = from->marker_token,
-                          .groups_of_markers = {from->n_groups_of_markers, from->groups_of_markers}};
-}
+static RECORD(session, OpenSessionResponse, .id = from->session_id, .groups = {ITEMS(groups, group)},
+              LIST(notes), LIST(note_codes), SAME(marker_token), LIST(groups_of_markers));
 
 int hwtally_session_open(hwtally_client *client, const hwtally_request *request, hwtally_session **session) {
-    static const method called = {"/hwtally.v1.Counters/OpenSession",
-                                  &hwtally__v1__open_session_response__descriptor, sizeof(hwtally_session),
-                                  fill_session};
+    static const method called = METHOD("Counters/OpenSession", open_session, session);
     if (client == NULL || request == NULL || session == NULL) return fail_null_argument(__func__);
     const int status = client_call(client, &called, &request->message.base, session);
     if (status != 0) return status;
@@ -89,38 +79,22 @@ int hwtally_session_start(hwtally_session *session) {
     return client_call(session->client, &called, &request.base, NULL);
 }
 
-static void fill_read(arena *memory, const void *message, void *record) {
-    fill_reading(memory, ((const Hwtally__V1__ReadSessionResponse *)message)->reading, record);
-}
-
 int hwtally_session_read(hwtally_session *session, const hwtally_reading **reading) {
-    static const method called = {"/hwtally.v1.Counters/ReadSession",
-                                  &hwtally__v1__read_session_response__descriptor, sizeof(hwtally_reading),
-                                  fill_read};
+    static const method called = METHOD("Counters/ReadSession", read_session, reading, .is_wrapped = true);
     if (session == NULL) return fail_null_argument(__func__);
     Hwtally__V1__ReadSessionRequest request = HWTALLY__V1__READ_SESSION_REQUEST__INIT;
     request.session_id = session->id;
     return client_call(session->client, &called, &request.base, reading);
 }
 
-static void fill_final(arena *memory, const void *message, void *record) {
-    fill_reading(memory, ((const Hwtally__V1__StopSessionResponse *)message)->reading, record);
-}
-
 int hwtally_session_stop(hwtally_session *session, uint64_t command_time_ns,
                          const hwtally_reading **reading) {
-    static const method called = {"/hwtally.v1.Counters/StopSession",
-                                  &hwtally__v1__stop_session_response__descriptor, sizeof(hwtally_reading),
-                                  fill_final};
+    static const method called = METHOD("Counters/StopSession", stop_session, reading, .is_wrapped = true);
     if (session == NULL) return fail_null_argument(__func__);
     Hwtally__V1__StopSessionRequest request = HWTALLY__V1__STOP_SESSION_REQUEST__INIT;
     request.session_id = session->id;
     request.command_time_ns = command_time_ns;
     return client_call(session->client, &called, &request.base, reading);
-}
-
-static void fill_sample(arena *memory, const void *message, void *record) {
-    fill_reading(memory, ((const Hwtally__V1__StreamSessionResponse *)message)->sample, record);
 }
 
 /* If streams took every place of the connection, no session could be stopped any more. */
@@ -135,9 +109,8 @@ static int check_room_for_stream(const hwtally_client *client) {
 }
 
 int hwtally_session_next_sample(hwtally_session *session, int timeout_ms, const hwtally_reading **sample) {
-    static const method called = {"/hwtally.v1.Counters/StreamSession",
-                                  &hwtally__v1__stream_session_response__descriptor, sizeof(hwtally_reading),
-                                  fill_sample};
+    static const method called =
+        METHOD("Counters/StreamSession", stream_session, reading, .is_wrapped = true);
     if (session == NULL || sample == NULL) return fail_null_argument(__func__);
     *sample = NULL;
     transport *link = &session->client->link;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "client/lib/fail.h"
-#include "client/lib/options.h"
 #include "common/topology/expression.h"
 #include "common/topology/topology.h"
 

@@ -269,17 +269,17 @@ std::optional<StreamPlacement> Benchmark::placement(std::size_t group, std::size
     const Workload &workload = *workloads_[group];
     const auto first_member = std::ranges::find(members_, group, &Member::group) - members_.begin();
     const auto &places = workload.group().streams;
-    const auto chosen_node = places.empty() ? std::nullopt : places[stream].node;
+    const auto chosen_numa_node = places.empty() ? std::nullopt : places[stream].numa_node;
     StreamPlacement found;
     double all = 0, as_intended = 0;
     for (const auto &part : workload.parts()) {
         if (part.stream != stream) continue;
-        const auto sample = sample_nodes(part.data, part.bytes);
+        const auto sample = sample_numa_nodes(part.data, part.bytes);
         if (!sample) return std::nullopt;
-        for (const auto &[node, pages] : *sample) {
-            found.pages_by_node[node] += pages;
+        for (const auto &[numa_node, pages] : *sample) {
+            found.pages_by_numa_node[numa_node] += pages;
             all += static_cast<double>(pages);
-            if (node == chosen_node.value_or(team_->node(first_member + part.thread)))
+            if (numa_node == chosen_numa_node.value_or(team_->numa_node(first_member + part.thread)))
                 as_intended += static_cast<double>(pages);
         }
     }

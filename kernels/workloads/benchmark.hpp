@@ -53,7 +53,7 @@ struct Measurement {
 
 // Where the pages of a workgroup's stream were found, in a sample.
 struct StreamPlacement {
-    std::map<int, std::size_t> pages_by_node;
+    std::map<int, std::size_t> pages_by_numa_node;
     double share_as_intended = 0;
 };
 

@@ -36,7 +36,7 @@ Streams::Streams(const Kernel &kernel, const Workgroup &group, Pages pages) : Wo
 // predictor.
 void Streams::lay_out(std::size_t thread, Call &call) {
     // A user's kernel may look a little beyond its streams.
-    const std::size_t page = page_bytes(group_.streams.front().node ? pages_ : Pages::small);
+    const std::size_t page = page_bytes(group_.streams.front().numa_node ? pages_ : Pages::small);
     const std::size_t margin = kernel_.user_code ? page : 0;
     const auto extent = [&](const StreamPlace &place) {
         return round_up(place.offset_bytes + call.bytes, page);
@@ -47,7 +47,7 @@ void Streams::lay_out(std::size_t thread, Call &call) {
     std::byte *next = allocate(total) + margin;
     for (std::size_t stream = 0; stream < kernel_.streams; ++stream) {
         const StreamPlace &place = group_.streams[stream];
-        if (place.node) place_on_node(next, extent(place), *place.node);
+        if (place.numa_node) place_on_numa_node(next, extent(place), *place.numa_node);
         call.streams[stream] = next + place.offset_bytes;
         parts_.push_back({stream, thread, next + place.offset_bytes, call.bytes});
         next += extent(place);

@@ -40,8 +40,8 @@ void Workload::initialise(std::size_t thread) {
 
 std::byte *Workload::allocate_stream(std::size_t stream, std::size_t bytes) {
     std::byte *data = allocate(bytes);
-    const auto node = group_.streams.empty() ? std::nullopt : group_.streams[stream].node;
-    if (node) place_on_node(data, buffers_.back().size(), *node);
+    const auto numa_node = group_.streams.empty() ? std::nullopt : group_.streams[stream].numa_node;
+    if (numa_node) place_on_numa_node(data, buffers_.back().size(), *numa_node);
     return data;
 }
 

@@ -12,7 +12,7 @@
 namespace hwtally::kernels {
 
 struct StreamPlace {
-    std::optional<int> node;       // without one, each part is where the thread that works on it runs
+    std::optional<int> numa_node;  // without one, each part is where the thread that works on it runs
     std::size_t offset_bytes = 0;  // from the start of a page
 };
 

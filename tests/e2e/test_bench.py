@@ -259,8 +259,8 @@ def test_map_in_each_format(tree, scratch):
     text = tree.run(*SMALL_MAP).stdout
     assert sum(line.count("*") for line in text.splitlines() if "|" in line) == 15 and "Memory 0" in text
     tree.run(*SMALL_MAP, "-o", scratch / "map.svg")
-    lines = ElementTree.parse(scratch / "map.svg").findall(".//{*}polyline")
-    assert [len(line.get("points").split()) for line in lines] == [5, 5, 5]
+    lines = ElementTree.parse(scratch / "map.svg").findall(".//{*}path[@class='line']")
+    assert [len(line.get("d").split("L")) for line in lines] == [5, 5, 5]
 
 
 def test_map_shows_progress_and_keeps_what_it_has_when_interrupted(tree):

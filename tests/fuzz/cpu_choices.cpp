@@ -59,9 +59,9 @@ void fuzz_workgroup(std::string_view input) {
     require(group.streams.empty() || group.streams.size() == kernel.streams,
             "all streams are placed, or none");
     for (const kernels::StreamPlace &place : group.streams) {
-        require(
-            place.node && std::ranges::count(topology.nodes(), *place.node, &hwtally_numa_node::number) == 1,
-            "a stream is on a node that exists");
+        require(place.numa_node && std::ranges::count(topology.numa_nodes(), *place.numa_node,
+                                                      &hwtally_numa_node::number) == 1,
+                "a stream is on a node that exists");
         require(place.offset_bytes % kernel.element_bytes() == 0, "an offset is whole elements");
     }
 }

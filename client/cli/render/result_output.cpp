@@ -1,11 +1,9 @@
 #include "client/cli/render/result_output.hpp"
 
 #include "client/cli/render/terminal/messages.hpp"
-#include "client/cli/render/views/comparison_view.hpp"
-#include "client/cli/render/views/document_view.hpp"
-#include "client/cli/render/views/job_view.hpp"
 #include "client/cli/render/views/profile_view.hpp"
 #include "client/cli/render/views/result_csv.hpp"
+#include "client/cli/render/views/result_view.hpp"
 #include "client/cli/render/writers/text.hpp"
 #include "client/cli/result/result_json.hpp"
 #include "common/text/text.hpp"
@@ -52,15 +50,7 @@ void write_result(Output &output, const Result &result, bool detail) {
 
 void write_saved(Output &output, const SavedResult &saved, bool detail) {
     if (saved.is_run()) return write_result(output, saved.result, detail);
-    if (output.format() == Format::csv || output.format() == Format::xml) {
-        throw Error(Fault::usage,
-                    "only the results of stat, mpirun and job show can be turned into CSV or XML",
-                    "give --csv or --xml to the command that measures");
-    }
-    const View view = [&](Report &report) { show_document(report, saved.kind, saved.root()); };
-    write_report(output, {.text = [&] { return as_text(view, detail); },
-                          .document = [&] { return saved.document; },
-                          .page = view});
+    write_document(output, saved.document, detail, &saved.file);
 }
 
 void write_comparison(Output &output, const Comparison &comparison, bool detail) {
@@ -74,18 +64,9 @@ void write_comparison(Output &output, const Comparison &comparison, bool detail)
     for (const Note &warning : comparison.warnings) print_warning(warning.text);
 }
 
-void write_jobs(Output &output, const std::vector<JobNode> &jobs) {
-    write_report(output, {"jobs", [&] { return jobs_text(jobs); }, [&] { return jobs_document(jobs); },
-                          [&] { return jobs_csv(jobs); }});
-}
-
 std::string brief_job_text(const Result &result) {
     return as_text([&](Report &report) { report.facts(job_facts(result)); }) + group_lines(result) +
            remark_lines("Warning", texts_of(result.warnings));
-}
-
-std::string jobs_text(const std::vector<JobNode> &jobs) {
-    return as_text([&](Report &report) { show_jobs(report, jobs); });
 }
 
 std::string placement_text(const PlacementFacts &placement) {

@@ -12,11 +12,9 @@ void write_result(Output &output, const Result &result, bool detail);
 // Of any kind. Throws if the kind does not have the format.
 void write_saved(Output &output, const SavedResult &saved, bool detail);
 void write_comparison(Output &output, const Comparison &comparison, bool detail);
-void write_jobs(Output &output, const std::vector<JobNode> &jobs);
 
 std::string result_text(const Result &result, bool detail);
 std::string brief_job_text(const Result &result);
-std::string jobs_text(const std::vector<JobNode> &jobs);
 std::string placement_text(const PlacementFacts &placement);
 
 }  // namespace hwtally::cli

@@ -1,30 +1,16 @@
 #include "client/cli/result/calibration_record.hpp"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
+#include "client/cli/result/field_io.hpp"
 #include "client/cli/result/json_file.hpp"
 #include "common/error.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 
 namespace hwtally::cli {
-namespace {
 
 namespace model = calibration;
-
-// Lists a type's fields once, for reading and for writing.
-template <typename Type>
-struct JsonFields;
-
-#define HWTALLY_JSON_FIELD(name) visit(#name, object.name);
-#define HWTALLY_JSON_FIELDS(Type, ...)                                                 \
-    template <>                                                                        \
-    struct JsonFields<Type> {                                                          \
-        static void each(auto &object, auto &&visit) {                                 \
-            NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HWTALLY_JSON_FIELD, __VA_ARGS__)) \
-        }                                                                              \
-    }
 
 HWTALLY_JSON_FIELDS(Fingerprint, cpu, topology, memory_bytes, kernel, microcode);
 HWTALLY_JSON_FIELDS(model::Curve, name, x_unit, y_unit, cpus, x, y);
@@ -45,121 +31,69 @@ HWTALLY_JSON_FIELDS(CalibrationRecord, id, uid, reference, stale, changes, host,
                     elapsed_s, trusted, warnings, fingerprint, cpus, cores, domains, caches, line_bytes,
                     memory_latency_ns, tlbs, sharing, memory, communication, ceilings, notes, curves);
 
-struct RecordWriter {
-    bool is_message;
+namespace {
 
-    template <typename Type>
-    Document write(const Type &value) const {
-        if constexpr (requires { sizeof(JsonFields<Type>); }) {
-            Document object = Document::object();
-            JsonFields<Type>::each(value,
-                                   [&](const char *key, const auto &field) { object[key] = write(field); });
-            if constexpr (std::is_same_v<Type, model::Cache>) {
-                const CacheSize best = value.best();
-                object["sure"] = best.is_sure();
-                object["best_bytes"] = best.bytes;
-                object["best_source"] = best.source;
-            }
-            return object;
-        } else {
-            return value;
-        }
+// Calls visit(key, value) for all that is in the tree, from the leaves up. An element has its list's key.
+void walk(Document &value, const std::string &key,
+          const std::function<void(const std::string &, Document &)> &visit) {
+    for (const auto &member : value.items()) {
+        if (value.is_structured()) walk(member.value(), value.is_object() ? member.key() : key, visit);
     }
-    template <typename Type>
-    Document write(const std::optional<Type> &value) const {
-        return value ? write(*value) : Document();
-    }
-    template <typename Type>
-    Document write(const std::vector<Type> &values) const {
-        Document list = Document::array();
-        for (const Type &value : values) {
-            list.push_back(write(value));
-            if (is_message && list.back().is_array()) list.back() = Document::object({{"cpus", list.back()}});
-        }
-        return list;
+    visit(key, value);
+}
+
+bool holds_groups(std::string_view key) {
+    return key == "groups" || key == "cores" || key == "domains";
+}
+
+Document members_of(const CalibrationRecord &record) {
+    Document members = FieldIo::written(for_writing(record));
+    for (std::size_t i = 0; i < record.caches.size(); ++i) {
+        const CacheSize best = record.caches[i].best();
+        members["caches"][i].update(
+            {{"sure", best.is_sure()}, {"best_bytes", best.bytes}, {"best_source", best.source}});
     }
     // Timing is good for no more digits, and curves are long.
-    static Document write(double value) {
-        return value == std::floor(value) ? value : parse_real(formatted("{:.5g}", value)).value_or(value);
-    }
-};
+    walk(members, "", [](const std::string &, Document &value) {
+        const double number = value.is_number_float() ? value.get<double>() : 0;
+        if (number != std::floor(number)) value = parse_real(formatted("{:.5g}", number)).value_or(number);
+    });
+    return members;
+}
 
-struct RecordReader {
-    std::string place;
-
-    RecordReader at(const std::string &key) const { return {place + "/" + key}; }
-    void require(bool holds, std::string_view what) const {
-        if (holds) return;
-        throw Error(Fault::invalid, formatted("{} must be {}", place.empty() ? "the document" : place, what),
-                    "give a file as 'hwtally calibrate export' writes it");
+// Protobuf's mapping wraps a list that is in a list, has 64-bit numbers as text, and 0 for none.
+void undo_mapping(const std::string &key, Document &value) {
+    if (holds_groups(key) && value.contains("cpus")) value = Document(value["cpus"]);
+    if (value.is_string() && (key == "id" || key == "uid" || key.ends_with("bytes")))
+        value = parse_real(value.get<std::string>()).value_or(-1);
+    for (const auto &member : value.items()) {
+        if (value.is_object() && member.value() == 0) member.value() = nullptr;
     }
-
-    template <typename Type>
-    void read(const Document &from, Type &value) const {
-        if constexpr (std::is_arithmetic_v<Type>) {
-            // Protobuf writes 64-bit numbers as text.
-            const double number = from.is_number()   ? from.get<double>()
-                                  : from.is_string() ? parse_real(from.get<std::string>()).value_or(-1)
-                                                     : -1;
-            require(number >= 0 && number < (sizeof(Type) < 8 ? 0x1p31 : 0x1p53),
-                    "a number, not negative and not huge");
-            value = static_cast<Type>(number);
-        } else {
-            require(from.is_object(), "an object");
-            JsonFields<Type>::each(value, [&](const char *key, auto &field) {
-                if (const auto found = from.find(key); found != from.end() && !found->is_null())
-                    at(key).read(*found, field);
-            });
-        }
-    }
-    template <typename Type>
-    void read(const Document &from, std::optional<Type> &value) const {
-        read(from, value.emplace());
-        if constexpr (std::is_arithmetic_v<Type>) {
-            if (*value == 0) value.reset();
-        }
-    }
-    template <typename Type>
-    void read(const Document &from, std::vector<Type> &values) const {
-        if (std::is_same_v<Type, int> && from.contains("cpus") && from["cpus"].is_array())
-            return read(from["cpus"], values);
-        require(from.is_array(), "a list");
-        for (const Document &element : from) {
-            const RecordReader inner = at(std::to_string(values.size()));
-            inner.read(element, values.emplace_back());
-        }
-    }
-    void read(const Document &from, std::string &value) const {
-        require(from.is_string(), "text");
-        value = from.get<std::string>();
-    }
-    void read(const Document &from, bool &value) const {
-        require(from.is_boolean(), "true or false");
-        value = from.get<bool>();
-    }
-};
+}
 
 // What the commands rely on, since a file does not pass the daemon's checks.
-void require_usable(const CalibrationRecord &record) {
-    const RecordReader top;
-    top.at("cpus").require(!record.cpus.empty(), "a list of CPUs");
-    top.at("fingerprint").require(!record.fingerprint.topology.empty(), "a node's fingerprint");
+void require_usable(const CalibrationRecord &record, const JsonValue &root) {
+    const auto require = [&](const char *key, bool holds, const std::string &what) {
+        if (!holds) root.required(key).refuse("must be " + what);
+    };
+    require("cpus", !record.cpus.empty(), "a list of CPUs");
+    require("fingerprint", !record.fingerprint.topology.empty(), "a node's fingerprint");
     for (const auto &cache : record.caches)
-        top.at("caches").require(cache.size_bytes > 0, "caches that have a size");
+        require("caches", cache.size_bytes > 0, "caches that have a size");
     for (const auto &ceiling : record.ceilings) {
         const bool has_rates =
             std::ranges::all_of(ceiling.bandwidths, [](const auto &level) { return level.mbyte_per_s > 0; });
-        top.at("ceilings")
-            .require(!ceiling.cpus.empty() && ceiling.dp_mflop_per_s > 0 && ceiling.sp_mflop_per_s > 0 &&
-                         has_rates,
-                     "ceilings that have CPUs and rates");
+        require(
+            "ceilings",
+            !ceiling.cpus.empty() && ceiling.dp_mflop_per_s > 0 && ceiling.sp_mflop_per_s > 0 && has_rates,
+            "ceilings that have CPUs and rates");
     }
     if (!record.memory) return;
     std::vector<model::Scaling> scalings{record.memory->domain, record.memory->node};
     for (const auto &overhead : record.memory->overheads) scalings.push_back(overhead.scaling);
     for (const auto &scaling : scalings)
-        top.at("memory").require(!scaling.cores.empty() && scaling.cores.size() == scaling.mbyte_per_s.size(),
-                                 "curves with a bandwidth for each count of cores");
+        require("memory", !scaling.cores.empty() && scaling.cores.size() == scaling.mbyte_per_s.size(),
+                "curves with a bandwidth for each count of cores");
 }
 
 }  // namespace
@@ -181,30 +115,35 @@ void forget_part(CalibrationRecord &record, std::string_view part) {
 }
 
 Document calibration_document(const CalibrationRecord &record) {
-    Document document = new_document("calibration");
-    document.update(RecordWriter{false}.write(record));
-    return document;
+    return new_document("calibration", members_of(record));
 }
 
 std::string calibration_message(const CalibrationRecord &record) {
-    return RecordWriter{true}.write(record).dump(-1, ' ', false, Document::error_handler_t::replace);
+    Document message = members_of(record);
+    walk(message, "", [](const std::string &key, Document &value) {
+        if (!holds_groups(key) || !value.is_array()) return;
+        for (Document &group : value) {
+            if (group.is_array()) group = Document::object({{"cpus", group}});
+        }
+    });
+    return message.dump(-1, ' ', false, Document::error_handler_t::replace);
 }
 
 CalibrationRecord parse_calibration(std::string_view json) {
-    const RecordReader top;
-    Document document;
-    try {
-        document = parse_document(json);
-    } catch (const Error &error) {
-        top.require(false, formatted("JSON: {}", error.what()));
-    }
+    Document document = parse_document(json);
     if (document.contains("schema") && document["schema"] != 1)
         throw Error(
             Fault::invalid, "it has a schema that this release does not know",
             document["schema"].is_number() ? "upgrade hwtally" : "write it as a number: \"schema\": 1");
+    const JsonValue root(document);
+    walk(document, "", [&](const std::string &key, Document &value) {
+        undo_mapping(key, value);
+        if (value.is_number() && !(value >= 0 && value < 0x1p53))
+            root.at(&value).refuse("must be a number, not negative and not huge");
+    });
     CalibrationRecord record;
-    top.read(document, record);
-    require_usable(record);
+    FieldIo::read(root, record);
+    require_usable(record, root);
     return record;
 }
 

@@ -5,7 +5,6 @@
 #include <map>
 #include <numbers>
 
-#include "client/cli/result/field_io.hpp"
 #include "client/cli/result/result_json.hpp"
 #include "common/error.hpp"
 #include "common/text/format.hpp"
@@ -271,31 +270,27 @@ Comparison compare_results(const SavedResult &a, const SavedResult &b) {
 }
 
 Document comparison_document(const Comparison &comparison) {
-    const auto or_null = [](auto value) { return FieldIo::written(value); };
     Document figures = Document::array();
     for (const ComparedScope &scope : comparison.scopes) {
         for (const ComparedFigure &compared : scope.figures) {
-            Document &entry = figures.emplace_back(Document::object());
-            append_member(entry, "group", or_null(scope.group));
-            append_member(entry, "region", or_null(scope.region));
-            append_member(entry, "function",
-                          scope.function == nullptr ? Document() : Document(scope.function->name));
-            append_member(entry, "object",
-                          scope.function == nullptr ? Document() : Document(scope.function->object));
-            append_member(entry, "kind", compared.figure.is_event ? "event" : "metric");
-            append_member(entry, "name", compared.figure.name);
-            append_member(entry, "a", value_document(compared.a, compared.figure.unit));
-            append_member(entry, "b", value_document(compared.b, compared.figure.unit));
-            append_member(entry, "change", or_null(compared.change()));
-            append_member(entry, "within_spread", or_null(compared.overlaps));
+            figures.push_back(
+                {{"group", scope.group},
+                 {"region", scope.region},
+                 {"function", scope.function == nullptr ? Document() : Document(scope.function->name)},
+                 {"object", scope.function == nullptr ? Document() : Document(scope.function->object)},
+                 {"kind", compared.figure.is_event ? "event" : "metric"},
+                 {"name", compared.figure.name},
+                 {"a", value_document(compared.a, compared.figure.unit)},
+                 {"b", value_document(compared.b, compared.figure.unit)},
+                 {"change", compared.change()},
+                 {"within_spread", compared.overlaps}});
         }
     }
-    Document document = new_document("comparison");
-    document["a"] = comparison.sides[0]->file;
-    document["b"] = comparison.sides[1]->file;
-    document["warnings"] = texts_of(comparison.warnings);
-    document["notes"] = texts_of(comparison.notes);
-    document["figures"] = std::move(figures);
+    Document document = new_document("comparison", {{"a", comparison.sides[0]->file},
+                                                    {"b", comparison.sides[1]->file},
+                                                    {"warnings", texts_of(comparison.warnings)},
+                                                    {"notes", texts_of(comparison.notes)}});
+    append_member(document, "figures", std::move(figures));
     return document;
 }
 

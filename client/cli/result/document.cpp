@@ -1,11 +1,12 @@
 #include "client/cli/result/document.hpp"
 
-#include <nlohmann/json.hpp>
-
 namespace hwtally::cli {
 
-Document new_document(std::string_view kind) {
-    return {{"schema", 1}, {"kind", kind}};
+Document new_document(std::string_view kind, Document members) {
+    Document document{{"schema", 1}, {"kind", kind}};
+    for (const auto &member : members.items())
+        append_member(document, member.key(), std::move(member.value()));
+    return document;
 }
 
 std::string kind_of(const Document &document) {

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <span>
 
 #include "client/cli/result/json_value.hpp"
@@ -135,3 +134,11 @@ Type &for_writing(const Type &value) {
 }
 
 }  // namespace hwtally::cli
+
+// The fields() of a type whose members have their keys' names. It is found by its arguments' namespace, so it
+// must not be in an unnamed one.
+#define HWTALLY_JSON_FIELD(name) io(#name, object.name);
+#define HWTALLY_JSON_FIELDS(Type, ...)                                             \
+    static void fields(FieldIo &io, Type &object) {                                \
+        NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HWTALLY_JSON_FIELD, __VA_ARGS__)) \
+    }

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <istream>
-#include <nlohmann/json.hpp>
 
 #include "common/error.hpp"
 #include "common/os/descriptor.hpp"

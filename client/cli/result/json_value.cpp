@@ -1,9 +1,8 @@
 #include "client/cli/result/json_value.hpp"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
-
 #include <span>
+
 #include "common/error.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"

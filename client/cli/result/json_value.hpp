@@ -2,6 +2,7 @@
 // and the error says where it is.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,6 +35,9 @@ class JsonValue {
     std::vector<std::pair<std::string, JsonValue>> members() const;
     bool is_true() const;
     std::optional<double> number() const;
+    double real() const { return number().value_or(0); }
+    // Rounded down, into what a size or a count can be.
+    std::uint64_t whole() const { return static_cast<std::uint64_t>(std::clamp(real(), 0.0, 0x1p62)); }
     std::optional<int> index() const;  // of a CPU, a rank or the like
     std::uint64_t amount(std::uint64_t most) const;
     std::vector<int> indices() const;

@@ -1,8 +1,6 @@
 // Opens what any release has saved with -o FILE.json. "-" is standard input.
 #pragma once
 
-#include <nlohmann/json.hpp>
-
 #include "client/cli/result/json_value.hpp"
 #include "client/cli/result/result.hpp"
 

@@ -26,13 +26,7 @@ static void fields(FieldIo &io, DaemonFacts &daemon) {
     io("version", daemon.version);
 }
 
-static void fields(FieldIo &io, CpuPlace &place) {
-    io("cpu", place.cpu);
-    io("socket", place.socket);
-    io("numa_node", place.numa_node);
-    io("last_level_cache", place.last_level_cache);
-    io("core", place.core);
-}
+HWTALLY_JSON_FIELDS(CpuPlace, cpu, socket, numa_node, last_level_cache, core);
 
 static void fields(FieldIo &io, PlacedThread &thread) {
     io("pid", thread.pid);
@@ -44,17 +38,8 @@ static void fields(FieldIo &io, PlacedThread &thread) {
     io("complete", thread.is_complete);
 }
 
-static void fields(FieldIo &io, PlacementFacts &placement) {
-    io("cpus", placement.cpus);
-    io("skip_mask", placement.skip_mask);
-    io("memory_policy", placement.memory_policy);
-    io("memory_nodes", placement.memory_nodes);
-    io("threads", placement.threads);
-    io("omitted_threads", placement.omitted_threads);
-    io("omitted_s", placement.omitted_s);
-    io("lost_reports", placement.lost_reports);
-    io("warnings", placement.warnings);
-}
+HWTALLY_JSON_FIELDS(PlacementFacts, cpus, skip_mask, memory_policy, memory_nodes, threads, omitted_threads,
+                    omitted_s, lost_reports, warnings);
 
 static void fields(FieldIo &io, Provenance &origin) {
     io("command", origin.command);
@@ -106,7 +91,7 @@ static void fields(FieldIo &io, RooflinePoint &point) {
     io("sp_mflop_per_s", point.sp_mflop_per_s);
     io("mixed_mflop_per_s", point.mixed_mflop_per_s);
     io("mbyte_per_s", point.mbyte_per_s);
-    io.derived("flops_per_byte", [&] { return FieldIo::written(for_writing(point.intensity())); });
+    io.derived("flops_per_byte", [&] { return point.intensity(); });
     roof_fields(io, point.roof);
     io.nullable("reason", point.reason);
 }
@@ -130,21 +115,8 @@ static void fields(FieldIo &io, Roofline &roofline) {
     if (total) roofline.points.insert(roofline.points.begin(), *total)->region.reset();
 }
 
-static void fields(FieldIo &io, JobGap &gap) {
-    io("cause", gap.cause);
-    io("start_s", gap.start_s);
-    io("end_s", gap.end_s);
-}
-
-static void verdict_field(FieldIo &io, std::vector<JobFinding> &verdict) {
-    io.objects(
-        "verdict", verdict, [&](const JsonValue &) -> JobFinding & { return verdict.emplace_back(); },
-        [](FieldIo &inner, JobFinding &finding) {
-            inner("kind", finding.kind);
-            inner("value", finding.value);
-            inner("text", finding.text);
-        });
-}
+HWTALLY_JSON_FIELDS(JobGap, cause, start_s, end_s);
+HWTALLY_JSON_FIELDS(JobFinding, kind, value, text);
 
 static void job_fields(FieldIo &io, JobFacts &job) {
     io("id", job.id);
@@ -175,12 +147,12 @@ static void listed_job_fields(FieldIo &io, JobNode &node) {
 static void fields(FieldIo &io, JobNode &node) {
     listed_job_fields(io, node);
     io("busy_s", node.busy_s);
-    verdict_field(io, node.verdict);
+    io("verdict", node.verdict);
 }
 
 static void fields(FieldIo &io, Job &job) {
     job_fields(io, job);
-    verdict_field(io, job.verdict);
+    io("verdict", job.verdict);
     io("missing_nodes", job.missing_nodes);
     io("nodes", job.nodes);
 }
@@ -321,11 +293,17 @@ Document usage_document(std::optional<RunUsage> usage) {
 }
 
 Document jobs_document(const std::vector<JobNode> &jobs) {
-    Document document = new_document("jobs");
-    Document &list = document["jobs"] = Document::array();
-    for (const JobNode &job : jobs)
-        list.push_back(FieldIo::object_of([&](FieldIo &io) { listed_job_fields(io, for_writing(job)); }));
-    return document;
+    return array_of(jobs, [](const JobNode &job) {
+        return FieldIo::object_of([&](FieldIo &io) { listed_job_fields(io, for_writing(job)); });
+    });
+}
+
+ResultGroup read_group(const JsonValue &saved, bool may_sort) {
+    ResultGroup group{.figures = read_figures(saved.required("total"))};
+    if (may_sort) sort_as_defined(group.figures, saved["definition"]);
+    FieldIo io(saved);
+    group_fields(io, group, std::nullopt);
+    return group;
 }
 
 Result read_result(const JsonValue &document, const std::shared_ptr<Timeline> &timeline) {
@@ -341,11 +319,7 @@ Result read_result(const JsonValue &document, const std::shared_ptr<Timeline> &t
         fields(io, result);
     }
     for (const JsonValue &saved : document["groups"].items()) {
-        ResultGroup &group = result.groups.emplace_back();
-        group.figures = read_figures(saved.required("total"));
-        if (may_sort) sort_as_defined(group.figures, saved["definition"]);
-        FieldIo inner(saved);
-        group_fields(inner, group, std::nullopt);
+        const ResultGroup &group = result.groups.emplace_back(read_group(saved, may_sort));
         samples->begin_series();
         for (const JsonValue &sample : saved["samples"].items())
             samples->add(read_sample(sample, result.groups.size() - 1, group.figures));
@@ -382,6 +356,12 @@ std::optional<RunUsage> read_usage(const JsonValue &document) {
     FieldIo io(document);
     usage_fields(io, usage);
     return usage;
+}
+
+std::vector<JobNode> read_jobs(const JsonValue &jobs) {
+    std::vector<JobNode> read;
+    FieldIo::read(jobs, read);
+    return read;
 }
 
 std::vector<CpuPlace> read_places(const JsonValue &places) {

@@ -14,7 +14,6 @@ Document whole_document(const Result &result);
 
 // Parts, for the documents of other kinds.
 Document groups_document(const std::vector<ResultGroup> &groups);  // without placeholders
-Document row_document(const std::vector<Figure> &figures, const ResultRow &row);
 Document sample_document(const std::vector<Figure> &figures, const Sample &sample);
 Document value_document(const Value &value, const std::string &unit);
 Document daemon_document(const std::optional<DaemonFacts> &daemon);
@@ -25,11 +24,14 @@ Document jobs_document(const std::vector<JobNode> &jobs);
 // These throw for a field of the wrong type, and for a group without a name or a total. Any other field may
 // be absent. The document's samples are added to those that the timeline has.
 Result read_result(const JsonValue &document, const std::shared_ptr<Timeline> &timeline = {});
+// may_sort puts the figures into the order of the group's definition.
+ResultGroup read_group(const JsonValue &saved, bool may_sort = true);
 std::vector<Figure> read_figures(const JsonValue &row);
 Sample read_sample(const JsonValue &sample, std::size_t group, const std::vector<Figure> &figures);
 Value read_value(const JsonValue &value);
 PlacementFacts read_placement(const JsonValue &placement);
 std::optional<RunUsage> read_usage(const JsonValue &document);
+std::vector<JobNode> read_jobs(const JsonValue &jobs);
 std::vector<CpuPlace> read_places(const JsonValue &places);
 
 }  // namespace hwtally::cli

@@ -128,10 +128,10 @@ Document spreads_document(const Figures &figures, std::span<const ResultRow> row
 Document over_runs_document(const Figures &figures, std::span<const ResultRow> runs) {
     if (runs.empty()) return {};
     return spreads_document(figures, runs, {{"events", nullptr}},
-                            [](Spread spread, const Figure &) -> Document {
+                            [](const Spread &spread, const Figure &) -> Document {
                                 return {{"runs", spread.count},
                                         {"mean", spread.mean},
-                                        {"deviation", FieldIo::written(spread.deviation)},
+                                        {"deviation", spread.deviation},
                                         {"min", spread.min},
                                         {"max", spread.max}};
                             });
@@ -139,14 +139,10 @@ Document over_runs_document(const Figures &figures, std::span<const ResultRow> r
 
 Document over_ranks_document(const Figures &figures, std::span<const ResultRow> ranks) {
     const auto entry = [&](const Spread &spread, const Figure &figure) -> Document {
-        auto imbalance = figure.shared_by.empty() ? spread.imbalance() : std::nullopt;
-        return {{"ranks", spread.count},
-                {"min", spread.min},
-                {"min_rank", ranks[spread.min_index].id.rank},
-                {"mean", spread.mean},
-                {"max", spread.max},
-                {"max_rank", ranks[spread.max_index].id.rank},
-                {"imbalance", FieldIo::written(imbalance)}};
+        const auto imbalance = figure.shared_by.empty() ? spread.imbalance() : std::nullopt;
+        return {{"ranks", spread.count}, {"min", spread.min}, {"min_rank", ranks[spread.min_index].id.rank},
+                {"mean", spread.mean},   {"max", spread.max}, {"max_rank", ranks[spread.max_index].id.rank},
+                {"imbalance", imbalance}};
     };
     const auto time = time_spread_over(ranks);
     return spreads_document(figures, ranks,
@@ -316,10 +312,6 @@ void group_fields(FieldIo &io, ResultGroup &group, std::optional<std::size_t> nu
         parts_field(inner, "cpus", figures, rank, Scope::cpu);
         pair_cost_fields(inner, figures, rank);
     });
-}
-
-Document row_document(const Figures &figures, const ResultRow &row) {
-    return FieldIo::object_of([&](FieldIo &io) { row_fields(io, figures, for_writing(row)); });
 }
 
 Figures read_figures(const JsonValue &row) {

@@ -1,6 +1,6 @@
 // Calibrates a simulated machine, and writes the result as `hwtally calibrate export` would, with this node's
 // fingerprint. Usage: calibrate-simulated MACHINE SEED true|false|none, the last being the kind of hints.
-#include "client/cli/commands/calibrate/views.hpp"
+#include "client/cli/commands/calibrate/actions.hpp"
 #include "kernels/calibration/parts.hpp"
 #include "tests/programs/calibrate/simulator.hpp"
 
@@ -48,5 +48,5 @@ int main(int argc, char **argv) {
     find_message_costs(machine, {"shared_memory"}, record.cpus, choice, record);
     find_ceilings(machine, record);
     hwtally::cli::Output output({.format = hwtally::cli::Format::json}, STDOUT_FILENO);
-    write_calibration(output, record);
+    write_calibration(output, record, true);
 }

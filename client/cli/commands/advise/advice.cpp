@@ -147,8 +147,14 @@ Tiling advise_tiles(const CalibrationRecord &record, const Cpus &cpus, std::uint
         // Randomly placed pages begin to conflict at about half of a physically indexed cache.
         const std::uint64_t bytes = cache.best().bytes / 4 * (cache.level == 1 ? 3 : 2) / sharers;
         const double elements = static_cast<double>(bytes) / static_cast<double>(arrays * element_bytes);
-        tiling.tiles.push_back({cache.level, cache.best(), sharers, bytes, in_whole_lines(elements),
-                                in_whole_lines(std::sqrt(elements)), in_whole_lines(std::cbrt(elements))});
+        tiling.tiles.push_back({{"level", cache.level},
+                                {"cache_bytes", cache.best().bytes},
+                                {"cache_source", cache.best().source},
+                                {"threads", sharers},
+                                {"bytes", bytes},
+                                {"elements", in_whole_lines(elements)},
+                                {"square_edge", in_whole_lines(std::sqrt(elements))},
+                                {"cube_edge", in_whole_lines(std::cbrt(elements))}});
     }
     if (lacks_sharing)
         tiling.omissions += " Tiles depend on who shares a cache; run 'hwtally calibrate --only sharing'.";

@@ -18,16 +18,8 @@ PlacementAdvice place_cache_sharing(const CalibrationRecord &record, const calib
 PlacementAdvice place_communicating(const CalibrationRecord &record, const calibration::Cpus &usable,
                                     std::size_t threads);
 
-struct TileAdvice {
-    int level;
-    CacheSize cache;                                 // that it is built on
-    std::uint64_t sharers;                           // the most threads in one cache
-    std::uint64_t bytes;                             // for all arrays of one thread
-    std::uint64_t elements, square_edge, cube_edge;  // of one array
-};
-
 struct Tiling {
-    std::vector<TileAdvice> tiles;
+    Document tiles = Document::array();
     std::string omissions;  // a sentence for each cause of a cache that has no tile, each after a blank
 };
 

@@ -6,9 +6,8 @@
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/measure/daemon/stored_calibration.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
-#include "client/cli/render/fields.hpp"
+#include "client/cli/render/forms.hpp"
 #include "common/text/format.hpp"
-#include "common/text/sizes.hpp"
 #include "common/text/text.hpp"
 #include "kernels/calibration/groups.hpp"
 
@@ -23,30 +22,6 @@ struct ThreadKind {
 constexpr std::array thread_kinds{ThreadKind{"memory-bound", place_memory_bound},
                                   ThreadKind{"cache-sharing", place_cache_sharing},
                                   ThreadKind{"communicating", place_communicating}};
-
-CalibrationRecord best_calibration() {
-    DaemonLink link;
-    return fetch_calibration(link);
-}
-
-std::string tiles_text(const std::vector<TileAdvice> &tiles, std::vector<Fields> &records) {
-    Table table{{"Cache", "Size", "From", "Threads in it", "Tile of a thread", "Elements", "Square", "Cube"}};
-    for (const TileAdvice &tile : tiles) {
-        records.push_back({{"level", static_cast<std::uint64_t>(tile.level)},
-                           {"cache_bytes", tile.cache.bytes},
-                           {"cache_source", std::string(tile.cache.source)},
-                           {"threads", tile.sharers},
-                           {"bytes", tile.bytes},
-                           {"elements", tile.elements},
-                           {"square_edge", tile.square_edge},
-                           {"cube_edge", tile.cube_edge}});
-        table.push_back({formatted("L{}", tile.level), binary_size(tile.cache.bytes),
-                         std::string(tile.cache.source), std::to_string(tile.sharers),
-                         binary_size(tile.bytes), std::to_string(tile.elements),
-                         formatted("{}^2", tile.square_edge), formatted("{}^3", tile.cube_edge)});
-    }
-    return tiles.empty() ? "" : aligned(table, "lrlr", "  ");
-}
 
 }  // namespace
 
@@ -75,7 +50,7 @@ int run_advise(const Arguments &arguments) {
     const std::uint64_t element_bytes = parse_count(element_text.value_or("8"), "--element-bytes", 1, 4096);
     Output output(destination, STDOUT_FILENO);
 
-    const CalibrationRecord record = trusted(file ? load_calibration(*file) : best_calibration());
+    const CalibrationRecord record = trusted(find_calibration(file));
     const calibration::Groups cores =
         calibration::restricted(record.cores, file ? record.cpus : affinity_of(0));
     calibration::Cpus usable;
@@ -89,8 +64,7 @@ int run_advise(const Arguments &arguments) {
               : cores.size();
     const auto saturation = record.memory ? record.memory->node.saturates_at : std::nullopt;
 
-    std::vector<Fields> placements;
-    std::string text;
+    Document placements = Document::array();
     for (const ThreadKind &each : thread_kinds) {
         if (kind && *kind != each.name) continue;
         PlacementAdvice advice;
@@ -105,31 +79,24 @@ int run_advise(const Arguments &arguments) {
         // One thread has its caches to itself, wherever it is.
         const calibration::Cpus cpus =
             advice.cpus.empty() && threads == 1 ? calibration::Cpus{usable.front()} : advice.cpus;
-        std::vector<Fields> tiles;
         const Tiling tiling = cpus.empty() ? Tiling() : advise_tiles(record, cpus, arrays, element_bytes);
-        const std::string table = tiles_text(tiling.tiles, tiles);
-        advice.reason += tiling.omissions;
-        text += only_expression
-                    ? expression + "\n"
-                    : formatted("{} {} threads{}{}\n  {}\n{}\n", threads, each.name,
-                                expression.empty() ? "" : ": -c ", expression, advice.reason, table);
-        placements.push_back({{"kind", std::string(each.name)},
+        placements.push_back({{"kind", each.name},
                               {"expression", or_null(expression)},
                               {"cpus", advice.cpus},
-                              {"reason", advice.reason},
-                              {"tiles", tiles}});
+                              {"reason", advice.reason + tiling.omissions},
+                              {"tiles", tiling.tiles}});
+        if (!only_expression || output.format() != Format::text) continue;
+        output.write(expression + "\n");
+        output.flush();
+        return 0;
     }
-    if (!only_expression)
-        text += formatted(
-            "Tiles hold {} arrays of {}-byte elements, in three quarters of L1 and half of the other "
-            "caches.\n",
-            arrays, element_bytes);
-    const Fields fields{{"calibration", or_null(file ? std::nullopt : record.id)},
-                        {"trusted", record.trusted},
-                        {"threads", threads},
-                        {"saturates_at", or_null<std::uint64_t>(saturation)},
-                        {"placements", placements}};
-    write_report(output, FieldsReport{"advice", fields, text, fields_table(placements)});
+    write_document(output, new_document("advice", {{"calibration", file ? std::nullopt : record.id},
+                                                   {"trusted", record.trusted},
+                                                   {"threads", threads},
+                                                   {"saturates_at", saturation},
+                                                   {"arrays", arrays},
+                                                   {"element_bytes", element_bytes},
+                                                   {"placements", placements}}));
     return 0;
 }
 

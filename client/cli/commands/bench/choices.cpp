@@ -4,7 +4,7 @@
 
 #include "client/cli/commands/options/amounts.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
-#include "client/cli/measure/topology/caches.hpp"
+#include "client/cli/measure/topology/topology.hpp"
 #include "client/cli/render/terminal/messages.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -77,12 +77,13 @@ std::vector<int> threads_of(const std::vector<std::string_view> &fields, const T
         "ask for fewer threads");
 }
 
-int node_of(const Topology &topology, std::string_view name) {
+int numa_node_of(const Topology &topology, std::string_view name) {
     const hwtally_domain &domain = find_domain(topology, name);
-    if (name.starts_with('M')) return topology.nodes().at(parse_unsigned(name.substr(1)).value_or(0))->number;
+    if (name.starts_with('M'))
+        return topology.numa_nodes().at(parse_unsigned(name.substr(1)).value_or(0))->number;
     const hwtally_cpu_list cpus = domain.allowed.count > 0 ? domain.allowed : domain.online;
-    const int node = cpus.count > 0 ? topology.cpu(cpus.cpus[0]).numa_node : -1;
-    if (node >= 0) return node;
+    const int numa_node = cpus.count > 0 ? topology.cpu(cpus.cpus[0]).numa_node : -1;
+    if (numa_node >= 0) return numa_node;
     throw Error(Fault::usage, formatted("{} has no memory", name), "name a NUMA domain, such as M0");
 }
 
@@ -95,13 +96,13 @@ std::vector<kernels::StreamPlace> stream_places(std::string_view text, const Ker
             throw Error(Fault::usage, in_quotes(entry) + " places no stream",
                         "write STREAM:DOMAIN[:OFFSET], like 0:S0");
         auto &place = places[parse_count(fields[0], "a stream of " + kernel.name, 0, kernel.streams - 1)];
-        if (place.node)
+        if (place.numa_node)
             throw Error(Fault::usage, formatted("stream {} is placed twice", fields[0]), "name each once");
-        place.node = node_of(topology, fields[1]);
+        place.numa_node = numa_node_of(topology, fields[1]);
         if (fields.size() == 3)
             place.offset_bytes = parse_count(fields[2], "an offset", 0, 1 << 24) * kernel.element_bytes();
     }
-    const auto missing = std::ranges::find_if(places, [](const auto &place) { return !place.node; });
+    const auto missing = std::ranges::find_if(places, [](const auto &place) { return !place.numa_node; });
     if (missing == places.end()) return places;
     throw Error(Fault::usage, formatted("stream {} is not placed", missing - places.begin()),
                 formatted("place all {} streams of {}, or none", kernel.streams, kernel.name));

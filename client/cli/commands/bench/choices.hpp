@@ -11,6 +11,8 @@
 
 namespace hwtally::cli {
 
+int run_bench_map(const Arguments &arguments);
+
 // The options that bench and bench map share.
 struct KernelOptions {
     bool best = false;

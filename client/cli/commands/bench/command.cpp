@@ -1,19 +1,15 @@
 #include <algorithm>
 
 #include "client/cli/commands/bench/choices.hpp"
-#include "client/cli/commands/bench/listings.hpp"
-#include "client/cli/commands/bench/map.hpp"
 #include "client/cli/commands/bench/own_counters.hpp"
 #include "client/cli/commands/bench/result.hpp"
 #include "client/cli/commands/options/amounts.hpp"
-#include "client/cli/commands/options/duration.hpp"
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/commands/tuning/lease_watch.hpp"
 #include "client/cli/measure/process/interruption.hpp"
-#include "client/cli/measure/topology/caches.hpp"
-#include "client/cli/render/terminal/messages.hpp"
+#include "client/cli/measure/topology/topology.hpp"
+#include "client/cli/render/forms.hpp"
 #include "client/cli/render/terminal/progress.hpp"
-#include "client/cli/render/writers/text.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "kernels/ptt/dialect.hpp"
@@ -84,7 +80,7 @@ kernels::Schedule BenchOptions::schedule() const {
 
 void describe(const BenchOptions &options, const std::string &name, Output &output) {
     const kernels::Kernel kernel = options.choice.choose(name, false);
-    if (!options.show_assembly) return write_report(output, kernel_properties(kernel));
+    if (!options.show_assembly) return write_document(output, kernel_properties(kernel));
     if (kernel.file.empty()) {
         throw Error(Fault::usage, kernel.name + " is built in",
                     "'objdump -d' on this program shows the assembly kernels as hwtally_kernel_NAME");
@@ -135,19 +131,15 @@ int run_benchmark(const BenchOptions &options, const std::string &name, Output &
     progress.clear();
     leases.add_warnings(warnings);
 
-    const char *cpu_name = topology.machine().cpu_name;
     BenchResult result{*benchmark,
                        timing,
                        pages,
                        options.workgroups,
-                       cpu_name == nullptr ? "" : cpu_name,
+                       topology.cpu_name(),
                        counters ? &counters->result() : nullptr,
                        warnings};
     result.check();
-    FieldsReport report = result.report();
-    if (output.is_file()) report.text += remark_lines("Warning", result.warnings);
-    write_report(output, report);
-    for (const auto &warning : result.warnings) print_warning(warning);
+    write_measurement(output, result.document());
     return Interruption::exit_status();
 }
 
@@ -160,8 +152,8 @@ int run_bench(const Arguments &arguments) {
     Output output(options.destination, STDOUT_FILENO);
     if (options.kernel) return run_benchmark(options, *options.kernel, output);
     if (options.described) describe(options, *options.described, output);
-    if (options.list_kernels) write_report(output, kernel_list());
-    if (options.list_domains) write_report(output, domain_list(Topology()));
+    if (options.list_kernels) write_document(output, kernel_list());
+    if (options.list_domains) write_document(output, domain_list(Topology()));
     return 0;
 }
 

@@ -1,5 +1,4 @@
-#include "client/cli/commands/bench/listings.hpp"
-
+#include "client/cli/commands/bench/result.hpp"
 #include "common/error.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -30,16 +29,13 @@ std::string kernel_summary(const Kernel &kernel) {
                      kernel.non_temporal ? ", non-temporal" : "");
 }
 
-FieldsReport kernel_list() {
-    std::vector<Fields> records;
-    Table lines;
+Document kernel_list() {
+    Document records = Document::array();
     const auto add = [&](const Kernel &kernel, const std::string &obstacle) {
         records.push_back({{"name", kernel.name},
                            {"description", kernel_summary(kernel)},
                            {"file", or_null(kernel.file)},
                            {"obstacle", or_null(obstacle)}});
-        lines.push_back(
-            {kernel.name, kernel_summary(kernel) + (obstacle.empty() ? "" : " [" + obstacle + "]")});
     };
     for (const Kernel &kernel : kernels::built_in_kernels()) add(kernel, obstacle_of(kernel));
     for (const auto &path : kernels::list_ptt_files()) {
@@ -49,56 +45,36 @@ FieldsReport kernel_list() {
             add({.name = kernels::ptt_name(path), .file = path}, error.what());
         }
     }
-    return {.name = "bench",
-            .fields = {{"kernels", records}},
-            .text = aligned(lines),
-            .table = fields_table(records),
-            .kind = "kernels"};
+    return new_document("kernels", {{"kernels", records}});
 }
 
-FieldsReport kernel_properties(const Kernel &kernel) {
-    const bool is_generated = kernel.entry != nullptr;
-    const auto when_unrolled = [&](std::uint64_t count) {
-        return kernel.pattern == kernels::Pattern::streams ? Field::Content(count) : Field::Content();
-    };
-    const std::string obstacle = obstacle_of(kernel);
-    const Fields fields{
-        {"kernel", kernel.name, "Name"},
-        {"description", kernel_summary(kernel), "Description"},
-        {"streams", kernel.streams, "Number of streams"},
-        {"stride", when_unrolled(kernel.stride), "Loop stride"},
-        {"granule", when_unrolled(kernel.granule), "Length is a multiple of"},
-        {"type", type_name(kernel), "Data type"},
-        {"instruction_set", is_generated ? std::string(name_of(kernel.instruction_set)) : Field::Content()},
-        {"non_temporal", kernel.file.empty() ? kernel.non_temporal : Field::Content()},
-        {"flops_per_update", kernel.flops, "Flops per element"},
-        {"bytes_per_update", kernel.bytes, "Bytes per element"},
-        {"loads_per_update", or_null(kernel.loads), "Loads per element"},
-        {"stores_per_update", or_null(kernel.stores), "Stores per element"},
-        {"loop_instructions", or_null(kernel.costs.pass.instructions), "Loop instructions"},
-        {"loop_micro_ops", or_null(kernel.costs.pass.micro_ops), "Loop micro-ops"},
-        {"file", or_null(kernel.file)},
-        {"obstacle", or_null(obstacle), obstacle.empty() ? "" : "Can't run"},
-    };
-    return {.name = "bench",
-            .fields = fields,
-            .text = fields_text(fields),
-            .table = fields_table({fields}),
-            .kind = "kernel"};
+Document kernel_properties(const Kernel &kernel) {
+    const bool is_unrolled = kernel.pattern == kernels::Pattern::streams;
+    return new_document(
+        "kernel",
+        {{"kernel", kernel.name},
+         {"description", kernel_summary(kernel)},
+         {"streams", kernel.streams},
+         {"stride", or_null(is_unrolled ? kernel.stride : 0)},
+         {"granule", or_null(is_unrolled ? kernel.granule : 0)},
+         {"type", type_name(kernel)},
+         {"instruction_set", or_null(kernel.entry != nullptr ? name_of(kernel.instruction_set) : "")},
+         {"non_temporal", kernel.file.empty() ? Document(kernel.non_temporal) : Document()},
+         {"flops_per_update", kernel.flops},
+         {"bytes_per_update", kernel.bytes},
+         {"loads_per_update", kernel.loads},
+         {"stores_per_update", kernel.stores},
+         {"loop_instructions", kernel.costs.pass.instructions},
+         {"loop_micro_ops", kernel.costs.pass.micro_ops},
+         {"file", or_null(kernel.file)},
+         {"obstacle", or_null(obstacle_of(kernel))}});
 }
 
-FieldsReport domain_list(const Topology &topology) {
-    std::vector<Fields> records;
-    Fields lines;
-    for (const auto *domain : topology.domains()) {
-        records.push_back({{"name", std::string(domain->name)}, {"cpus", numbers(domain->allowed)}});
-        lines.push_back({"", numbers(domain->allowed), domain->name});
-    }
-    return {.name = "bench",
-            .fields = {{"thread_domains", records}},
-            .text = fields_text(lines),
-            .table = fields_table(records),
-            .kind = "thread_domains"};
+Document domain_list(const Topology &topology) {
+    const auto describe = [](const hwtally_domain *domain) -> Document {
+        return {{"name", domain->name}, {"cpus", numbers(domain->allowed)}};
+    };
+    return new_document("thread_domains", {{"thread_domains", array_of(topology.domains(), describe)}});
 }
 
 }  // namespace hwtally::cli

@@ -1,5 +1,4 @@
-#include "client/cli/commands/bench/map.hpp"
-
+// hwtally bench map: bandwidth and latency over size and thread count, and from each NUMA node to each.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -8,14 +7,13 @@
 #include "client/cli/commands/bench/choices.hpp"
 #include "client/cli/commands/bench/result.hpp"
 #include "client/cli/commands/options/amounts.hpp"
-#include "client/cli/commands/options/duration.hpp"
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/commands/tuning/lease_watch.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
 #include "client/cli/measure/process/interruption.hpp"
 #include "client/cli/measure/process/launch.hpp"
-#include "client/cli/measure/topology/caches.hpp"
-#include "client/cli/render/terminal/messages.hpp"
+#include "client/cli/measure/topology/topology.hpp"
+#include "client/cli/render/forms.hpp"
 #include "client/cli/render/terminal/progress.hpp"
 #include "common/text/format.hpp"
 #include "common/text/sizes.hpp"
@@ -59,6 +57,12 @@ struct MapOptions {
     }
 };
 
+// What is to be measured with each kernel.
+struct PlannedCurve {
+    std::vector<int> cpus;
+    std::vector<std::uint64_t> sizes;
+};
+
 class Mapper {
   public:
     explicit Mapper(const MapOptions &options)
@@ -77,41 +81,47 @@ class Mapper {
         for (const char *name : {"load", "stream", "latency"}) {
             if (options.kernels.empty()) kernels_.push_back(kernels::widest_variant(name));
         }
-        describe_machine();
         plan_curves(thread_counts(options.threads));
         if (!options.no_matrix) plan_matrix();
     }
 
-    BandwidthMap measure() {
+    Document measure() {
         LeaseWatch leases(cpus_);
         const Interruption interruption;
-        for (std::size_t index = 0; index < kernels_.size(); ++index) {
-            for (MapCurve &curve : map_.panels[index].curves) measure_curve(kernels_[index], curve);
+        Document bandwidth = Document::array(), latency = Document::array();
+        for (const Kernel &kernel : kernels_) {
+            for (const PlannedCurve &curve : curves_)
+                (kernel.pattern == kernels::Pattern::chase ? latency : bandwidth)
+                    .push_back(measure_curve(kernel, curve));
         }
-        for (NodePair &pair : map_.matrix) measure_pair(pair);
+        for (Document &pair : matrix_) measure_pair(pair);
         progress_.clear();
-        leases.add_warnings(map_.warnings);
-        map_.partial = Interruption::flag();
+        leases.add_warnings(warnings_);
         if (disturbed_ > 0) {
-            map_.warnings.push_back(formatted(
+            warnings_.push_back(formatted(
                 "other work shared the CPUs during {} of the points, which may be off", disturbed_));
         }
-        if (lacks_huge_pages_) map_.warnings.emplace_back("some of the data got no huge pages");
+        if (lacks_huge_pages_) warnings_.emplace_back("some of the data got no huge pages");
         if (is_misplaced_)
-            map_.warnings.emplace_back("some of the curves' data was not on its threads' NUMA nodes");
-        return map_;
+            warnings_.emplace_back("some of the curves' data was not on its threads' NUMA nodes");
+        const auto cache_mark = [](const hwtally_cache *cache) -> Document {
+            return {{"level", cache->level}, {"size_bytes", cache->size_bytes}};
+        };
+        return new_document(
+            "bandwidth_map",
+            {{"host", current_launch().host},
+             {"cpu_name", topology_.cpu_name()},
+             {"version", HWTALLY_VERSION},
+             {"pages", std::array{"usual", "small", "huge"}[static_cast<std::size_t>(pages_)]},
+             {"partial", Interruption::flag().load()},
+             {"warnings", warnings_},
+             {"caches", array_of(data_caches(topology_, cpus_.front()), cache_mark)},
+             {"bandwidth", bandwidth},
+             {"latency", latency},
+             {"numa", matrix_}});
     }
 
   private:
-    void describe_machine() {
-        const char *cpu_name = topology_.machine().cpu_name;
-        map_.host = current_launch().host;
-        map_.cpu_name = cpu_name == nullptr ? "" : cpu_name;
-        map_.pages = std::array{"usual", "small", "huge"}[static_cast<std::size_t>(pages_)];
-        for (const auto *cache : data_caches(topology_, cpus_.front()))
-            map_.caches.push_back({cache->level, cache->size_bytes});
-    }
-
     std::vector<int> thread_counts(const std::optional<std::string> &list) const {
         std::vector<int> counts, cores;
         if (list) {
@@ -135,7 +145,7 @@ class Mapper {
         if (wanted <= room_.bytes / 2) return wanted;
         const std::string warning = formatted("sizes end at {}, to keep within {}",
                                               short_size(std::bit_floor(room_.bytes / 2)), room_.limit);
-        if (std::ranges::count(map_.warnings, warning) == 0) map_.warnings.push_back(warning);
+        if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
         return std::bit_floor(room_.bytes / 2);
     }
 
@@ -146,35 +156,36 @@ class Mapper {
                                   decimal_size(room_.bytes)),
                         "choose a smaller size");
         }
-        std::vector<MapCurve> curves;
         for (const int count : counts) {
-            MapCurve &curve = curves.emplace_back(MapCurve{{cpus_.begin(), cpus_.begin() + count}});
+            PlannedCurve &curve = curves_.emplace_back(PlannedCurve{{cpus_.begin(), cpus_.begin() + count}});
             const std::uint64_t largest = largest_for(curve.cpus);
             // Powers of two, and the sizes halfway between them.
             for (std::uint64_t size = smallest_; size < largest;) {
-                if (size >= std::uint64_t{1024} * count) curve.points.push_back({size});
+                if (size >= std::uint64_t{1024} * count) curve.sizes.push_back(size);
                 const std::uint64_t step = std::max<std::uint64_t>(std::bit_floor(size) / 2, 1);
                 size = (size / step + 1) * step;
             }
-            curve.points.push_back({largest});
-            for (const MapPoint &point : curve.points)
-                planned_ += effort(point.size_bytes) * static_cast<double>(kernels_.size());
+            curve.sizes.push_back(largest);
+            for (const std::uint64_t size : curve.sizes)
+                planned_ += effort(size) * static_cast<double>(kernels_.size());
         }
-        for (const Kernel &kernel : kernels_)
-            map_.panels.push_back({kernel.name, kernel.pattern == kernels::Pattern::chase, curves});
     }
 
     void plan_matrix() {
-        map_.matrix_kernel = kernels::widest_variant("load").name;
-        for (const auto *from : topology_.nodes()) {
+        for (const auto *from : topology_.numa_nodes()) {
             std::vector<int> cpus = cpus_;
             std::erase_if(cpus, [&](int cpu) { return topology_.cpu(cpu).numa_node != from->number; });
-            for (const auto *to : topology_.nodes()) {
-                if (cpus.empty() || !kernels::node_memory(to->number)) continue;
-                NodePair &pair =
-                    map_.matrix.emplace_back(NodePair{from->number, to->number, cpus, largest_for(cpus)});
-                if (!to->allowed) pair.reason = "its memory is not allowed";
-                planned_ += 2 * effort(pair.size_bytes);
+            for (const auto *to : topology_.numa_nodes()) {
+                if (cpus.empty() || !kernels::numa_node_memory(to->number)) continue;
+                matrix_.push_back({{"cpu_node", from->number},
+                                   {"memory_node", to->number},
+                                   {"kernel", kernels::widest_variant("load").name},
+                                   {"cpus", cpus},
+                                   {"size_bytes", largest_for(cpus)},
+                                   {"mbyte_per_s", nullptr},
+                                   {"latency_ns", nullptr},
+                                   {"reason", or_null(to->allowed ? "" : "its memory is not allowed")}});
+                planned_ += 2 * effort(largest_for(cpus));
             }
         }
     }
@@ -184,7 +195,7 @@ class Mapper {
         return 1.3 * seconds_ + 1e-9 * static_cast<double>(size_bytes);
     }
 
-    MapPoint measure_point(const Kernel &kernel, const kernels::Workgroup &group, double seconds,
+    Document measure_point(const Kernel &kernel, const kernels::Workgroup &group, double seconds,
                            bool &is_placed) {
         progress_.show(
             formatted("{}, {} on {} CPUs", kernel.name, short_size(group.size_bytes), group.cpus.size()),
@@ -207,44 +218,48 @@ class Mapper {
         const auto placement = benchmark.placement(0, 0);
         is_placed = !placement || placement->share_as_intended >= 0.9;
         const bool is_latency = kernel.pattern == kernels::Pattern::chase;
-        return {group.size_bytes, benchmark.work().size_bytes,
-                is_latency ? update_ns(benchmark, timing) : mbyte_per_s(benchmark, timing), timing.spread(),
-                is_disturbed};
+        return {{"size_bytes", benchmark.work().size_bytes},
+                {is_latency ? "latency_ns" : "mbyte_per_s",
+                 is_latency ? update_ns(benchmark, timing) : mbyte_per_s(benchmark, timing)},
+                {"spread", timing.spread()},
+                {"disturbed", is_disturbed},
+                {"asked_bytes", group.size_bytes}};
     }
 
-    void measure_curve(const Kernel &kernel, MapCurve &curve) {
+    Document measure_curve(const Kernel &kernel, const PlannedCurve &curve) {
         const auto caches = last_level_caches(topology_, curve.cpus);
-        for (const MapPoint &planned : std::exchange(curve.points, {})) {
-            if (Interruption::flag()) return;
+        Document points = Document::array();
+        for (const std::uint64_t size : curve.sizes) {
+            if (Interruption::flag()) break;
             try {
                 bool is_placed = true;
-                const kernels::Workgroup group{
-                    curve.cpus, planned.size_bytes, {}, caches.empty() ? 0 : caches[0]};
-                curve.points.push_back(measure_point(kernel, group, seconds_, is_placed));
+                const kernels::Workgroup group{curve.cpus, size, {}, caches.empty() ? 0 : caches[0]};
+                points.push_back(measure_point(kernel, group, seconds_, is_placed));
                 is_misplaced_ |= !is_placed;
             } catch (const kernels::UnsuitableWorkgroup &error) {
                 if (error.fault() != Fault::usage) throw;  // else the size is too small for the kernel
             }
         }
+        return {{"kernel", kernel.name},
+                {"threads", curve.cpus.size()},
+                {"cpus", curve.cpus},
+                {"points", points}};
     }
 
-    void measure_pair(NodePair &pair) {
-        if (Interruption::flag()) pair.reason = "interrupted";
-        if (!pair.reason.empty()) return;
-        const std::vector<kernels::StreamPlace> place{{pair.memory_node}};
+    // The latency is that of the first CPU.
+    void measure_pair(Document &pair) {
+        if (Interruption::flag()) pair["reason"] = "interrupted";
+        if (!pair["reason"].is_null()) return;
+        const std::vector<int> cpus = pair["cpus"], one_cpu{cpus.front()};
+        const std::vector<kernels::StreamPlace> place{{pair["memory_node"].get<int>()}};
         bool is_placed = true, is_chase_placed = true;
-        const MapPoint bandwidth = measure_point(
-            kernels::widest_variant("load"), {pair.cpus, pair.size_bytes, place}, 2 * seconds_, is_placed);
-        const std::vector<int> one_cpu{pair.cpus.front()};
-        const MapPoint latency =
+        const Document bandwidth = measure_point(kernels::widest_variant("load"),
+                                                 {cpus, largest_for(cpus), place}, 2 * seconds_, is_placed);
+        const Document latency =
             measure_point(kernels::widest_variant("latency"), {one_cpu, largest_for(one_cpu), place},
                           2 * seconds_, is_chase_placed);
-        if (!is_placed || !is_chase_placed) {
-            pair.reason = "the node had no room for the data";
-            return;
-        }
-        pair.mbyte_per_s = bandwidth.value;
-        pair.latency_ns = latency.value;
+        if (!is_placed || !is_chase_placed) return void(pair["reason"] = "the node had no room for the data");
+        pair.update({{"mbyte_per_s", bandwidth["mbyte_per_s"]}, {"latency_ns", latency["latency_ns"]}});
     }
 
     const Topology topology_;
@@ -255,7 +270,9 @@ class Mapper {
     const std::vector<int> cpus_;
     std::optional<std::uint64_t> largest_;
     std::vector<Kernel> kernels_;
-    BandwidthMap map_;
+    std::vector<PlannedCurve> curves_;
+    Document matrix_ = Document::array();
+    std::vector<std::string> warnings_;
     Progress progress_{0};
     double planned_ = 0, done_ = 0;
     std::size_t disturbed_ = 0;
@@ -267,9 +284,7 @@ class Mapper {
 int run_bench_map(const Arguments &arguments) {
     const MapOptions options(arguments);
     Output output(options.destination, STDOUT_FILENO, Format::svg);
-    const BandwidthMap map = Mapper(options).measure();
-    write_report(output, map_report(map));
-    for (const auto &warning : map.warnings) print_warning(warning);
+    write_measurement(output, Mapper(options).measure());
     return Interruption::exit_status();
 }
 

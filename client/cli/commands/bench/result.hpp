@@ -1,10 +1,20 @@
-// The report of one benchmark.
+// The documents of a benchmark, and of what bench tells without running one.
 #pragma once
 
-#include "client/cli/render/fields.hpp"
+#include "client/cli/measure/topology/topology.hpp"
+#include "client/cli/result/document.hpp"
+#include "client/cli/result/result.hpp"
+#include "kernels/kernel.hpp"
 #include "kernels/workloads/benchmark.hpp"
 
 namespace hwtally::cli {
+
+// Like "a = b * s + c; double, AVX with FMA".
+std::string kernel_summary(const kernels::Kernel &kernel);
+
+Document kernel_list();
+Document kernel_properties(const kernels::Kernel &kernel);
+Document domain_list(const Topology &topology);
 
 struct BenchResult {
     const kernels::Benchmark &benchmark;
@@ -17,7 +27,7 @@ struct BenchResult {
 
     // Adds what is wrong with the pages, their nodes and the threads' share of their CPUs.
     void check();
-    FieldsReport report() const;
+    Document document() const;
 };
 
 // Of the median repetition.

@@ -2,7 +2,6 @@
 
 #include <span>
 
-#include "client/cli/commands/calibrate/views.hpp"
 #include "client/cli/commands/options/amounts.hpp"
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/measure/daemon/stored_calibration.hpp"
@@ -14,7 +13,27 @@ std::uint64_t calibration_id(const std::optional<std::string> &text) {
     return text ? parse_count(*text, "a calibration's id", 1, INT64_MAX) : 0;
 }
 
+void write_list(Output &output, const std::vector<CalibrationRecord> &records) {
+    const auto entry_of = [](const CalibrationRecord &record) {
+        const Document whole = calibration_document(record);
+        Document entry;
+        for (const char *key :
+             {"id", "created", "host", "user", "uid", "cpus", "reference", "trusted", "stale", "changes"})
+            entry[key] = whole[key];
+        return entry;
+    };
+    write_document(output, new_document("calibrations", {{"calibrations", array_of(records, entry_of)}}));
+}
+
 }  // namespace
+
+void write_calibration(Output &output, CalibrationRecord record, bool with_pairs, bool is_partial) {
+    if (!with_pairs)
+        std::erase_if(record.curves, [](const auto &curve) { return curve.x_unit == "partner"; });
+    Document document = calibration_document(record);
+    append_member(document, "partial", is_partial);
+    write_document(output, document);
+}
 
 int show_calibration(const Arguments &arguments) {
     CommandLine line("calibrate show", "Shows a stored calibration.",
@@ -32,16 +51,8 @@ int show_calibration(const Arguments &arguments) {
               "an id, --reference and --file each choose a calibration", "give one of them");
     const std::uint64_t number = calibration_id(id);
     Output output(destination, STDOUT_FILENO);
-    const auto fetch = [&] {
-        DaemonLink link;
-        return fetch_calibration(link,
-                                 HWTALLY_CALIBRATION_CURVES |
-                                     (reference ? HWTALLY_CALIBRATION_REFERENCE : HWTALLY_CALIBRATION_LATEST),
-                                 number);
-    };
-    CalibrationRecord record = file ? load_calibration(*file) : fetch();
-    if (!curves) keep_cache_curves(record);
-    write_calibration(output, record);
+    const unsigned choice = reference ? HWTALLY_CALIBRATION_REFERENCE : HWTALLY_CALIBRATION_LATEST;
+    write_calibration(output, find_calibration(file, HWTALLY_CALIBRATION_CURVES | choice, number), curves);
     return 0;
 }
 
@@ -52,12 +63,11 @@ int list_calibrations(const Arguments &arguments) {
     destination.add_to(line);
     line.parse(arguments);
     Output output(destination, STDOUT_FILENO);
-    DaemonLink link;
-    const auto all = link.ask<hwtally_calibrations>(hwtally_list_calibrations);
+    const auto all = DaemonLink().ask<hwtally_calibrations>(hwtally_list_calibrations);
     std::vector<CalibrationRecord> records;
     for (const auto *entry : std::span(all->items, all->count))
         records.push_back(parse_calibration(entry->json));
-    write_calibration_list(output, records);
+    write_list(output, records);
     return 0;
 }
 
@@ -72,9 +82,8 @@ int export_calibration(const Arguments &arguments) {
     destination.json = true;
     const std::uint64_t number = calibration_id(id);
     Output output(destination, STDOUT_FILENO);
-    DaemonLink link;
     write_calibration(
-        output, fetch_calibration(link, HWTALLY_CALIBRATION_CURVES | HWTALLY_CALIBRATION_LATEST, number));
+        output, find_calibration({}, HWTALLY_CALIBRATION_CURVES | HWTALLY_CALIBRATION_LATEST, number), true);
     return 0;
 }
 
@@ -90,9 +99,7 @@ int import_calibration(const Arguments &arguments) {
     line.parse(arguments);
     refuse_if(!file, "no file was named", "give the one to import");
     Output output(destination, STDOUT_FILENO);
-    const CalibrationRecord record = load_calibration(file.value_or(""));
-    DaemonLink link;
-    write_calibration_list(output, {store_calibration(link, record, !no_reference)});
+    write_list(output, {store_calibration(find_calibration(file), !no_reference)});
     return 0;
 }
 

@@ -4,9 +4,7 @@
 #include "client/cli/commands/tuning/lease_watch.hpp"
 #include "client/cli/measure/daemon/stored_calibration.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
-#include "client/cli/render/fields.hpp"
 #include "client/cli/render/terminal/progress.hpp"
-#include "client/cli/render/writers/text.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "kernels/calibration/groups.hpp"
@@ -50,8 +48,7 @@ class HealthCheck {
         progress_.clear();
     }
 
-    std::vector<Fields> figures;
-    Table table{{"Figure", "CPUs", "Reference", "Now", "Performance", ""}};
+    Document figures = Document::array();
     bool has_degraded = false, was_busy = false;
 
   private:
@@ -112,8 +109,6 @@ class HealthCheck {
                            {"measured", best},
                            {"performance", performance},
                            {"state", state}});
-        table.push_back({formatted("{} [{}]", name, unit), range_list(cpus), figure_text(expected),
-                         figure_text(best), formatted("{:.0f}%", 100 * performance), state});
     }
 
     const CalibrationRecord &reference_;
@@ -122,11 +117,6 @@ class HealthCheck {
     calibration::TimedStreams streams_{conditions_, false};
     Progress progress_;
 };
-
-CalibrationRecord node_reference() {
-    DaemonLink link;
-    return fetch_calibration(link, HWTALLY_CALIBRATION_REFERENCE);
-}
 
 }  // namespace
 
@@ -146,7 +136,7 @@ int check_calibration(const Arguments &arguments) {
     refuse_if(!(tolerance > 0 && tolerance < 1), "--tolerance is not a percentage between 0 and 100",
               "give one like 15");
     Output output(destination, STDOUT_FILENO);
-    const CalibrationRecord reference = trusted(file ? load_calibration(*file) : node_reference());
+    const CalibrationRecord reference = trusted(find_calibration(file, HWTALLY_CALIBRATION_REFERENCE));
     if (reference.ceilings.empty())
         throw Error(Fault::invalid, "the reference has no ceilings to compare with",
                     "make one with a whole 'hwtally calibrate'");
@@ -165,20 +155,15 @@ int check_calibration(const Arguments &arguments) {
                                 : check.has_degraded && passing_leases.empty() ? "degraded"
                                 : check.has_degraded || check.was_busy         ? "too busy to tell"
                                                                                : "healthy";
-    std::string text = reference.stale ? "" : aligned(check.table, "llrrrl") + "\n";
-    text += remark_lines("Note", notes);
-    text += formatted("Against the calibration of {} at {}: {}\n", printable(reference.host),
-                      printable(reference.created), verdict);
-    const Fields fields{{"healthy", verdict == "healthy"},
-                        {"verdict", verdict},
-                        {"reference_id", or_null(file ? std::nullopt : reference.id)},
-                        {"reference_file", or_null(file)},
-                        {"tolerance", tolerance},
-                        {"notes", notes},
-                        {"figures", check.figures}};
-    write_report(
-        output,
-        FieldsReport{"check", fields, text, fields_table(check.figures), {}, nullptr, "health_check"});
+    write_document(output, new_document("health_check", {{"healthy", verdict == "healthy"},
+                                                         {"verdict", verdict},
+                                                         {"reference_id", file ? std::nullopt : reference.id},
+                                                         {"reference_file", file},
+                                                         {"reference_host", reference.host},
+                                                         {"reference_created", reference.created},
+                                                         {"tolerance", tolerance},
+                                                         {"notes", notes},
+                                                         {"figures", check.figures}}));
     return verdict == "healthy" ? 0 : 1;
 }
 

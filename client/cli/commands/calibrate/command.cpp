@@ -3,13 +3,11 @@
 #include "client/cli/commands/calibrate/actions.hpp"
 #include "client/cli/commands/calibrate/calibrator.hpp"
 #include "client/cli/commands/calibrate/idle_watch.hpp"
-#include "client/cli/commands/calibrate/views.hpp"
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/commands/options/topology_options.hpp"
 #include "client/cli/measure/daemon/stored_calibration.hpp"
 #include "client/cli/measure/process/interruption.hpp"
 #include "client/cli/measure/process/launch.hpp"
-#include "client/cli/render/fields.hpp"
 #include "client/cli/render/terminal/messages.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -37,31 +35,18 @@ std::set<Part> chosen_parts(const std::vector<std::string> &lists) {
 }
 
 void write_plan(Output &output, const CalibrationSubject &subject, const CalibrationOptions &options) {
-    std::vector<Fields> steps;
-    Table table{{"Part", "Step", "Measurements", "Time [s]"}};
+    Document steps = Document::array();
     double total = 0;
     for (const auto &step : plan_calibration(subject, options)) {
-        const std::string part(part_names.at(static_cast<std::size_t>(step.part)));
-        steps.push_back({{"part", part},
+        steps.push_back({{"part", part_names.at(static_cast<std::size_t>(step.part))},
                          {"step", step.what},
-                         {"measurements", std::uint64_t{step.measurements}},
+                         {"measurements", step.measurements},
                          {"predicted_s", step.seconds}});
-        table.push_back(
-            {part, step.what, std::to_string(step.measurements), formatted("{:.1f}", step.seconds)});
         total += step.seconds;
     }
-    const std::string text =
-        aligned(table, "llr") +
-        formatted("\nAbout {:.0f} s for {} CPUs, if the node is idle and its topology is true.\n", total,
-                  subject.nominal.cpus.size());
-    write_report(output,
-                 FieldsReport{"plan",
-                              {{"cpus", subject.nominal.cpus}, {"predicted_s", total}, {"steps", steps}},
-                              text,
-                              fields_table(steps),
-                              {},
-                              nullptr,
-                              "calibration_plan"});
+    write_document(output,
+                   new_document("calibration_plan",
+                                {{"cpus", subject.nominal.cpus}, {"predicted_s", total}, {"steps", steps}}));
 }
 
 // Under mpirun or srun, the ranks measure the messages between them. All but the first become the probe.
@@ -85,10 +70,8 @@ std::optional<CalibrationRecord> earlier_calibration(const CalibrationSubject &s
                                                      CalibrationOptions &options) {
     std::optional<CalibrationRecord> earlier;
     try {
-        if (may_ask && options.parts.size() < part_names.size()) {
-            DaemonLink link;
-            earlier = fetch_calibration(link, HWTALLY_CALIBRATION_CURVES);
-        }
+        if (may_ask && options.parts.size() < part_names.size())
+            earlier = find_calibration({}, HWTALLY_CALIBRATION_CURVES);
     } catch (const Error &error) {
         if (error.fault() != Fault::not_found) throw;
     }
@@ -147,11 +130,8 @@ int measure_calibration(const Arguments &arguments) {
         write_plan(output, subject, options);
         return 0;
     }
-    if (!no_store) {
-        // A store that can't be used is better known before the work.
-        DaemonLink link;
-        link.ask<hwtally_calibrations>(hwtally_list_calibrations);
-    }
+    // A store that can't be used is better known before the work.
+    if (!no_store) DaemonLink().ask<hwtally_calibrations>(hwtally_list_calibrations);
     std::optional<IdleWatch> watch;
     if (if_idle) watch.emplace();
     CalibrationRecord record = Calibrator(subject, options, earlier).run();
@@ -163,16 +143,12 @@ int measure_calibration(const Arguments &arguments) {
     int status = Interruption::exit_status();
     const bool is_partial = status != 0;
     try {
-        if (!no_store && !is_partial) {
-            DaemonLink link;
-            record = store_calibration(link, record, !no_reference);
-        }
+        if (!no_store && !is_partial) record = store_calibration(record, !no_reference);
     } catch (const Error &error) {
         print_error(error.at("the calibration was not stored"));
         status = 1;
     }
-    if (!curves && status != 1) keep_cache_curves(record);
-    write_calibration(output, record, is_partial);
+    write_calibration(output, record, curves || status == 1, is_partial);
     if (output.is_file() || output.format() != Format::text) {
         for (const auto &warning : record.warnings) print_warning(warning);
     }

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "client/cli/measure/placement/cpus.hpp"
-#include "client/cli/measure/topology/caches.hpp"
+#include "client/cli/measure/topology/topology.hpp"
 #include "client/cli/result/calibration_record.hpp"
 #include "common/error.hpp"
 #include "common/text/format.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <nlohmann/json.hpp>
 
 #include "client/cli/commands/job/actions.hpp"
 #include "client/cli/commands/options/amounts.hpp"
@@ -10,8 +9,9 @@
 #include "client/cli/measure/daemon/group_choice.hpp"
 #include "client/cli/measure/daemon/records.hpp"
 #include "client/cli/measure/jobs/job_result.hpp"
-#include "client/cli/render/result_output.hpp"
+#include "client/cli/render/forms.hpp"
 #include "client/cli/render/terminal/messages.hpp"
+#include "client/cli/result/result_json.hpp"
 #include "common/os/job_names.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -154,7 +154,7 @@ int list_jobs(const Arguments &arguments) {
     require_system_daemon();
     const auto jobs = DaemonLink().ask<hwtally_jobs>(
         hwtally_list_jobs, flag_if(!only_running, HWTALLY_JOBS_WITH_ENDED), most, 0);
-    write_jobs(output, job_nodes_of(*jobs));
+    write_document(output, new_document("jobs", {{"jobs", jobs_document(job_nodes_of(*jobs))}}));
     return 0;
 }
 

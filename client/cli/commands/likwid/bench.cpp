@@ -1,24 +1,134 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "client/cli/commands/bench/choices.hpp"
-#include "client/cli/commands/likwid/bench_text.hpp"
+#include "client/cli/commands/bench/result.hpp"
 #include "client/cli/commands/likwid/flags.hpp"
 #include "client/cli/commands/likwid/layout.hpp"
 #include "client/cli/commands/likwid/tools.hpp"
 #include "client/cli/commands/options/amounts.hpp"
-#include "client/cli/commands/options/duration.hpp"
 #include "client/cli/commands/tuning/lease_watch.hpp"
+#include "client/cli/render/model/cells.hpp"
 #include "client/cli/render/terminal/messages.hpp"
+#include "client/cli/result/json_value.hpp"
 #include "common/os/files.hpp"
 #include "common/text/format.hpp"
+#include "common/text/text.hpp"
 #include "kernels/ptt/dialect.hpp"
 #include "proto/marker_memory.h"
 
 namespace hwtally::cli::likwid {
 namespace {
+
+struct ResultLine {
+    std::string_view label;
+    const char *key;  // of hwtally bench's field
+    int decimals = 0;
+};
+
+constexpr ResultLine result_lines[] = {{"Cycles:", "tsc_cycles"},
+                                       {"CPU Clock:", "core_hz"},
+                                       {"Cycle Clock:", "tsc_hz"},
+                                       {"Time:", "time_s"},
+                                       {"Iterations:", "iterations"},
+                                       {"Iterations per thread:", "iterations_per_thread"},
+                                       {"Inner loop executions:", "inner_loop_executions"},
+                                       {"Size (Byte):", "size_bytes"},
+                                       {"Size per thread:", "size_per_thread_bytes"},
+                                       {"Number of Flops:", "flops"},
+                                       {"MFlops/s:", "mflop_per_s", 2},
+                                       {"Data volume (Byte):", "data_volume_bytes"},
+                                       {"MByte/s:", "mbyte_per_s", 2},
+                                       {"Cycles per update:", "tsc_cycles_per_update", 6},
+                                       {"Cycles per cacheline:", "tsc_cycles_per_cacheline", 6},
+                                       {"Loads per update:", "loads_per_update"},
+                                       {"Stores per update:", "stores_per_update"},
+                                       {"Load bytes per element:", "load_bytes_per_update"},
+                                       {"Store bytes per elem.:", "store_bytes_per_update"},
+                                       {"Load/store ratio:", "load_store_ratio", 2},
+                                       {"Instructions:", "instructions"},
+                                       {"UOPs:", "micro_ops"}};
+
+std::string result_value(const Document &value, const ResultLine &line) {
+    if (value.is_number_integer()) return value.dump();
+    if (value.is_null()) return std::string(no_value);
+    const double number = value;
+    if (line.key == std::string_view("time_s")) return formatted("{:.6e} sec", number);
+    return line.decimals == 0 ? formatted("{}", number) : formatted("{:.{}f}", number, line.decimals);
+}
+
+std::string thread_lines(const kernels::Benchmark &benchmark) {
+    std::string text;
+    for (std::size_t group = 0, global = 0; group < benchmark.workloads().size(); ++group) {
+        const kernels::Workload &workload = *benchmark.workloads()[group];
+        const std::uint64_t length = workload.work().thread_elements;
+        for (std::size_t thread = 0; thread < workload.group().cpus.size(); ++thread, ++global) {
+            text += formatted("Group: {} Thread {} Global Thread {} running on hwthread {}", group, thread,
+                              global, workload.group().cpus[thread]);
+            text +=
+                length == 0 ? "\n" : formatted(" - Vector length {} Offset {}\n", length, thread * length);
+        }
+    }
+    return text;
+}
+
+std::string kernels_text() {
+    const Document list = kernel_list();
+    std::string text;
+    for (const JsonValue &kernel : JsonValue(list)["kernels"].items()) {
+        text += printable(kernel["name"].text() + " - " +
+                          with_unit(kernel["description"].text(), kernel["obstacle"].text())) +
+                "\n";
+    }
+    return text;
+}
+
+std::string domains_text(const Topology &topology, const std::string &separator) {
+    const auto domains = known_domains(topology);
+    std::string text = formatted("Number of Domains {}\n", domains.size());
+    for (std::size_t i = 0; i < domains.size(); ++i) {
+        text += formatted("Domain {}:\n\tTag {}: {}\n", i, domains[i]->name,
+                          listed(numbers(domains[i]->allowed), separator));
+    }
+    return text;
+}
+
+std::string properties_text(const kernels::Kernel &kernel) {
+    constexpr std::array types{"Double precision float", "Single precision float", "Integer"};
+    std::string text = formatted(
+        "Name: {}\nDescription: {}\nNumber of streams: {}\nLoop stride: {}\nData Type: {}\n"
+        "Flops per element: {}\nBytes per element: {}\n",
+        printable(kernel.name), printable(kernel_summary(kernel)), kernel.streams, kernel.stride,
+        types.at(static_cast<std::size_t>(kernel.type)), kernel.flops, kernel.bytes);
+    const auto add = [&](std::string_view label, const auto &value, std::size_t factor = 1) {
+        if (value)
+            text += formatted("{}: {}\n", label, static_cast<double>(*value) * static_cast<double>(factor));
+    };
+    add("Load bytes per element", kernel.loads, kernel.element_bytes());
+    add("Store bytes per element", kernel.stores, kernel.element_bytes());
+    add("Load Ops", kernel.loads);
+    add("Store Ops", kernel.stores);
+    add("Constant instructions", kernel.costs.call.instructions);
+    add("Loop instructions", kernel.costs.pass.instructions);
+    add("Loop micro Ops (μOPs)", kernel.costs.pass.micro_ops);
+    return text;
+}
+
+std::string result_text(const BenchResult &result) {
+    const Document figures = result.document();
+    std::string text =
+        rule() + formatted("LIKWID MICRO BENCHMARK\nTest: {}\n", printable(result.benchmark.kernel().name)) +
+        rule() +
+        formatted("Using {} work groups\nUsing {} threads\n", result.workgroups.size(),
+                  figures["threads"].dump()) +
+        rule() + thread_lines(result.benchmark) + rule();
+    for (const ResultLine &line : result_lines)
+        text += labelled(line.label, result_value(figures[line.key], line));
+    return text + rule();
+}
 
 struct BenchFlags {
     bool lists_kernels = false, lists_domains = false;
@@ -54,10 +164,10 @@ Topology topology_for_bench() {
 
 void place_with_first_thread(kernels::Workgroup &group, const kernels::Kernel &kernel,
                              const Topology &topology) {
-    const int node = topology.cpu(group.cpus.front()).numa_node;
-    const bool spans_nodes =
-        std::ranges::any_of(group.cpus, [&](int cpu) { return topology.cpu(cpu).numa_node != node; });
-    if (group.streams.empty() && spans_nodes) group.streams.assign(kernel.streams, {node});
+    const int numa_node = topology.cpu(group.cpus.front()).numa_node;
+    const bool spans_numa_nodes =
+        std::ranges::any_of(group.cpus, [&](int cpu) { return topology.cpu(cpu).numa_node != numa_node; });
+    if (group.streams.empty() && spans_numa_nodes) group.streams.assign(kernel.streams, {numa_node});
 }
 
 // Under -m, the timed part is each thread's region "bench". Only then is the library worth loading.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "client/cli/commands/likwid/labels.hpp"
 #include "client/cli/measure/counting/usage.hpp"
 #include "client/cli/render/model/cells.hpp"
 #include "client/cli/render/result_output.hpp"

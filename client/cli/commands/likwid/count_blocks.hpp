@@ -1,10 +1,22 @@
 // From hwtally's result model to the lines of LIKWID's tables.
 #pragma once
 
+#include <string>
+
 #include "client/cli/commands/likwid/count_tables.hpp"
 #include "client/cli/result/evaluate.hpp"
 
 namespace hwtally::cli::likwid {
+
+struct MetricLabel {
+    std::string text;
+    double factor = 1;  // from hwtally's unit to that of the label
+};
+
+// label is "NAME [UNIT]". A metric that LIKWID does not have, or defines in another way, keeps a name of its
+// own.
+MetricLabel metric_label(const std::string &label);
+std::string event_label(const std::string &name);
 
 struct CountColumn {
     std::string title;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/commands/likwid/count_tables.hpp"
-#include "client/cli/commands/likwid/cpu_facts.hpp"
+#include "client/cli/commands/likwid/layout.hpp"
 #include "client/cli/render/output/output.hpp"
 
 namespace hwtally::cli::likwid {

@@ -4,6 +4,7 @@
 #include "client/cli/commands/likwid/layout.hpp"
 #include "client/cli/commands/likwid/lease.hpp"
 #include "client/cli/commands/likwid/tools.hpp"
+#include "client/cli/commands/tuning/tuning.hpp"
 #include "client/cli/measure/daemon/records.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -16,15 +17,6 @@ std::string_view state_on(const hwtally_feature &feature, std::uint32_t cpu, std
                           std::string_view off) {
     if (std::ranges::binary_search(items(feature.on_cpus), cpu)) return on;
     return std::ranges::binary_search(items(feature.off_cpus), cpu) ? off : no_value;
-}
-
-void require_a_state(const hwtally_features &features) {
-    const auto is_unread = [](const auto *feature) {
-        return feature->on_cpus.count + feature->off_cpus.count == 0;
-    };
-    const hwtally_error *obstacle = features.count == 0 ? nullptr : features.items[0]->obstacle;
-    if (obstacle != nullptr && std::ranges::all_of(items(features), is_unread))
-        throw Error(Fault::unsupported, obstacle->cause, obstacle->remedy);
 }
 
 // LIKWID also has the name that the dynamic acceleration's bit got on later CPUs.

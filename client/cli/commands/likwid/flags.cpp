@@ -4,6 +4,7 @@
 
 #include "client/cli/measure/process/child.hpp"
 #include "client/cli/render/model/table.hpp"
+#include "client/cli/render/terminal/messages.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 
@@ -34,6 +35,22 @@ Arguments with_command_split(Arguments program) {
 }
 
 }  // namespace
+
+void ReportChoice::add_to(Flags &flags) {
+    flags.flag("-O", csv, "Report as CSV");
+    flags.option("-o,--output", "FILE", file,
+                 "Report to FILE: .txt, .json, .xml, .html, or else CSV; %h host, %j job, %r rank, %p pid");
+}
+
+Format ReportChoice::format() const {
+    if (!file) return csv ? Format::csv : Format::text;
+    if (const Format by_suffix = destination().format(); by_suffix != Format::text) return by_suffix;
+    const std::string name = lowercase(file->substr(file->rfind('/') + 1));
+    if (name.ends_with(".txt")) return csv ? Format::csv : Format::text;
+    if (contains(name, "."))
+        print_warning("LIKWID's filters are not run, so " + in_quotes(*file) + " is CSV");
+    return Format::csv;
+}
 
 Flags::Flags(std::string tool, std::string_view native, std::string_view description, std::string examples)
     : tool_(std::move(tool)),

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "client/cli/commands/options/command_line.hpp"
+#include "client/cli/commands/options/output_options.hpp"
 #include "common/error.hpp"
 
 namespace hwtally::cli::likwid {
@@ -53,6 +54,17 @@ class Flags {
     std::string tool_, description_, examples_;
     std::vector<Entry> entries_;
     std::vector<std::string> *program_ = nullptr;
+};
+
+// Where LIKWID's tools write, and in which form: their options -O and -o.
+struct ReportChoice {
+    bool csv = false;
+    std::optional<std::string> file;
+
+    void add_to(Flags &flags);
+    // A file is CSV unless its suffix says otherwise. Warns of one for which LIKWID would run a filter.
+    Format format() const;
+    OutputOptions destination() const { return {.file = file}; }
 };
 
 }  // namespace hwtally::cli::likwid

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "client/cli/commands/likwid/documents.hpp"
 #include "client/cli/commands/likwid/layout.hpp"

@@ -1,5 +1,4 @@
-#include "client/cli/commands/likwid/labels.hpp"
-
+#include "client/cli/commands/likwid/count_blocks.hpp"
 #include "groups/likwid_counter.hpp"
 
 namespace hwtally::cli::likwid {

@@ -1,12 +1,10 @@
 #include <climits>
 
+#include "client/cli/commands/likwid/flags.hpp"
 #include "client/cli/commands/likwid/layout.hpp"
-#include "client/cli/commands/likwid/perfctr_listings.hpp"
 #include "client/cli/commands/likwid/perfctr_writer.hpp"
-#include "client/cli/commands/likwid/report_file.hpp"
 #include "client/cli/commands/likwid/tools.hpp"
 #include "client/cli/commands/options/amounts.hpp"
-#include "client/cli/commands/options/duration.hpp"
 #include "client/cli/commands/stat/run.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
 #include "client/cli/measure/placement/likwid_cpu_lists.hpp"

@@ -1,10 +1,9 @@
-#include "client/cli/commands/likwid/perfctr_listings.hpp"
-
 #include <sys/utsname.h>
 
 #include <algorithm>
 
 #include "client/cli/commands/likwid/layout.hpp"
+#include "client/cli/commands/likwid/perfctr_writer.hpp"
 #include "client/cli/measure/daemon/records.hpp"
 #include "common/os/cpu_info.hpp"
 #include "common/text/format.hpp"

@@ -1,12 +1,20 @@
-// The report of likwid-perfctr: its tables at the end, or a timeline as it goes.
+// The reports of likwid-perfctr: what it tells without counting, its tables at the end, or a timeline as it
+// goes.
 #pragma once
 
 #include "client/cli/commands/likwid/count_tables.hpp"
-#include "client/cli/commands/likwid/cpu_facts.hpp"
+#include "client/cli/commands/likwid/group_lookup.hpp"
+#include "client/cli/commands/likwid/layout.hpp"
 #include "client/cli/render/output/output.hpp"
 #include "client/cli/result/result_writer.hpp"
 
 namespace hwtally::cli::likwid {
+
+std::string cpu_details(const CpuFacts &cpu);
+std::string group_listing(const GroupLookup &lookup);
+std::string group_description(DaemonLink &link, const GroupChoice &choice);
+// Of the events whose names hold the pattern, in any case.
+std::string event_listing(DaemonLink &link, const std::string &pattern);
 
 class PerfctrWriter final : public ResultWriter {
   public:

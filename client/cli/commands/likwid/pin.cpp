@@ -22,18 +22,18 @@ std::string domain_listing(const std::string &separator) {
     return text;
 }
 
-void sweep_nodes_of(const std::vector<int> &cpus, bool quiet) {
+void sweep_numa_nodes_of(const std::vector<int> &cpus, bool quiet) {
     const Topology topology;
-    std::vector<int> nodes;
-    nodes.reserve(cpus.size());
-    for (const int cpu : cpus) nodes.push_back(topology.cpu(cpu).numa_node);
+    std::vector<int> numa_nodes;
+    numa_nodes.reserve(cpus.size());
+    for (const int cpu : cpus) numa_nodes.push_back(topology.cpu(cpu).numa_node);
     // In a process of its own, as a sweep offers itself to the OOM killer, and the program would inherit
     // that.
     std::fflush(stdout);
     const pid_t sweeper = fork();
     if (sweeper == 0) {
         const std::string program = installed_path("bin/hwtally");
-        execl(program.c_str(), "hwtally", "sweep", "-c", comma_list(distinct(nodes)).c_str(), "-o",
+        execl(program.c_str(), "hwtally", "sweep", "-c", comma_list(distinct(numa_nodes)).c_str(), "-o",
               quiet ? "/dev/null" : "-", nullptr);
         _exit(1);
     }
@@ -67,7 +67,7 @@ int run_pin(const Arguments &arguments) {
               "name one, as in 'likwid-pin -c 0-3 ./app', or add -p");
     const std::vector<int> cpus = resolve_list(expression.value_or("N"), quiet);
     if (print) return print_text(listed(cpus, separator.value_or(",")) + "\n");
-    if (sweep) sweep_nodes_of(cpus, quiet);
+    if (sweep) sweep_numa_nodes_of(cpus, quiet);
 
     Arguments native{"-c", comma_list(cpus)};
     if (skip) native.insert(native.end(), {"-s", *skip});

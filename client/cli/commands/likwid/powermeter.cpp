@@ -1,16 +1,15 @@
 #include <algorithm>
 #include <cstdio>
-#include <span>
 
 #include "client/cli/commands/likwid/count_tables.hpp"
-#include "client/cli/commands/likwid/cpu_facts.hpp"
 #include "client/cli/commands/likwid/flags.hpp"
 #include "client/cli/commands/likwid/layout.hpp"
 #include "client/cli/commands/likwid/tools.hpp"
-#include "client/cli/commands/power/power_report.hpp"
+#include "client/cli/commands/power/power.hpp"
 #include "client/cli/measure/daemon/link.hpp"
 #include "client/cli/measure/daemon/records.hpp"
 #include "client/cli/render/terminal/messages.hpp"
+#include "client/cli/result/json_value.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "hwtally/registers.h"
@@ -28,37 +27,38 @@ std::string_view rapl_name(std::string_view domain) {
     return domain;
 }
 
-std::string domain_lines(const DomainEnergy &energy) {
-    if (!energy.joules.number) print_warning(energy.domain + " has no value, as " + energy.joules.reason);
-    return formatted("Domain {}:\nEnergy consumed: {} Joules\nPower consumed: {} Watt\n",
-                     rapl_name(energy.domain), CountStyle().cell(energy.joules.number),
-                     CountStyle().cell(energy.watts.number));
+std::string domain_lines(const std::string &name, const JsonValue &domain) {
+    const JsonValue energy = domain["energy"];
+    if (!energy["value"]) print_warning(name + " has no value, as " + energy["reason"].text());
+    return formatted("Domain {}:\nEnergy consumed: {} Joules\nPower consumed: {} Watt\n", rapl_name(name),
+                     CountStyle().cell(energy["value"].number()),
+                     CountStyle().cell(domain["power"]["value"].number()));
 }
 
-std::string consumption_text(const PowerReport &report) {
-    std::string text = rule() + formatted("Runtime: {:g} s\n", report.elapsed_s.value_or(0));
-    for (const SocketPower &socket : report.sockets) {
-        const bool is_first = &socket == &report.sockets.front();
-        text += formatted("{}Measure for socket {} on CPU {}\n", is_first ? "" : "\n", socket.facts->id,
-                          socket.facts->cpus.items[0]);
-        for (const DomainEnergy &energy : socket.domains) text += domain_lines(energy);
-        for (const DomainEnergy &energy : report.total) {
-            if (is_first && energy.domain == "platform") text += domain_lines(energy);
-        }
+std::string consumption_text(const JsonValue &report) {
+    std::vector<std::string> sockets;
+    for (const JsonValue &socket : report["sockets"].items()) {
+        std::string text = formatted("Measure for socket {} on CPU {}\n", socket["socket"].text(),
+                                     socket["cpus"].indices().at(0));
+        for (const auto &[name, domain] : socket["domains"].members()) text += domain_lines(name, domain);
+        if (const JsonValue platform = report["total"]["platform"]; platform && sockets.empty())
+            text += domain_lines("platform", platform);
+        sockets.push_back(text);
     }
-    for (const auto &warning : report.warnings) print_warning(warning);
-    return text + rule();
+    return rule() + formatted("Runtime: {:g} s\n", report["elapsed_s"].real()) + joined(sockets, "\n") +
+           rule();
 }
 
-std::string power_limits_text(const PowerReport &report) {
-    std::vector<std::pair<std::string_view, std::string>> domains;
-    for (const SocketPower &socket : report.sockets) {
-        for (const auto *limit : std::span(socket.facts->limits, socket.facts->limit_count)) {
-            const std::string_view name = rapl_name(limit->domain);
+std::string power_limits_text(const std::vector<JsonValue> &sockets) {
+    std::vector<std::pair<std::string, std::string>> domains;
+    for (const JsonValue &socket : sockets) {
+        for (const JsonValue &limit : socket["limits"].items()) {
+            const std::string name(rapl_name(limit["domain"].text()));
             auto same = std::ranges::find(domains, name, [](const auto &domain) { return domain.first; });
             if (same == domains.end()) same = domains.insert(same, {name, ""});
-            same->second += formatted("Socket {} limit {}: {:g} Watt{}\n", socket.facts->id, limit->name,
-                                      limit->watts, limit->is_enabled != 0 ? "" : ", not in force");
+            same->second +=
+                formatted("Socket {} limit {}: {:g} Watt{}\n", socket["socket"].text(), limit["name"].text(),
+                          limit["watts"].real(), limit["enabled"].is_true() ? "" : ", not in force");
         }
     }
     std::string text;
@@ -68,19 +68,21 @@ std::string power_limits_text(const PowerReport &report) {
 }
 
 // Of LIKWID's lines, those that the kernel has an answer to.
-std::string information_text(const PowerReport &report, const hwtally_machine &machine) {
+std::string information_text(const std::vector<JsonValue> &sockets, const hwtally_machine &machine) {
     const auto megahertz = [](std::uint64_t khz) { return static_cast<double>(khz) / 1000; };
     DaemonLink link;
-    const hwtally_numbers cpus =
-        report.sockets.empty() ? hwtally_numbers{} : report.sockets.front().facts->cpus;
-    const auto clocks = link.ask<hwtally_frequencies>(hwtally_get_frequencies, cpus);
+    const std::vector<int> of_first =
+        sockets.empty() ? std::vector<int>() : sockets.front()["cpus"].indices();
+    const std::vector<std::uint32_t> cpus(of_first.begin(), of_first.end());
+    const auto clocks =
+        link.ask<hwtally_frequencies>(hwtally_get_frequencies, hwtally_numbers{cpus.size(), cpus.data()});
     const std::string_view source = machine.clock_source == nullptr ? "" : machine.clock_source;
     std::string text;
     if (source == "base" || source == "model name")
         text += formatted("Base clock:\t{:.2f} MHz\n", machine.clock_mhz);
     if (clocks->cores.count != 0 && clocks->cores.items[0]->lowest_khz != 0)
         text += formatted("Minimal clock:\t{:.2f} MHz\n", megahertz(clocks->cores.items[0]->lowest_khz));
-    text += (text.empty() ? "" : rule()) + power_limits_text(report);
+    text += (text.empty() ? "" : rule()) + power_limits_text(sockets);
     if (clocks->uncores.count != 0) {
         const hwtally_clock_domain &uncore = *clocks->uncores.items[0];
         text += formatted(
@@ -91,22 +93,23 @@ std::string information_text(const PowerReport &report, const hwtally_machine &m
 }
 
 // A core's sensor has a line for each of its threads.
-std::string thermal_text(const PowerReport &report, const Topology &topology, bool in_fahrenheit) {
+std::string thermal_text(const std::vector<JsonValue> &sockets, const Topology &topology,
+                         bool in_fahrenheit) {
     std::string text;
-    for (const SocketPower &socket : report.sockets) {
-        const std::vector<int> members = numbers(socket.facts->cpus);
-        for (const auto *read : std::span(socket.facts->temperatures, socket.facts->temperature_count)) {
+    for (const JsonValue &socket : sockets) {
+        const std::vector<int> members = socket["cpus"].indices();
+        for (const JsonValue &read : socket["temperatures"].items()) {
+            const double celsius = read["celsius"].real();
             std::vector<std::string> places;
             for (const auto *cpu : topology.cpus()) {
-                if (read->sensor == formatted("Core {}", cpu->core_id) &&
+                if (read["sensor"].text() == formatted("Core {}", cpu->core_id) &&
                     std::ranges::count(members, cpu->number) != 0)
                     places.push_back(formatted("HWThread {}", cpu->number));
             }
-            if (places.empty()) places.emplace_back(read->sensor);
+            if (places.empty()) places.emplace_back(read["sensor"].text());
             for (const std::string &place : places) {
-                text += formatted("Socket {} {}: {:g} {}\n", socket.facts->id, place,
-                                  in_fahrenheit ? read->celsius * 1.8 + 32 : read->celsius,
-                                  in_fahrenheit ? 'F' : 'C');
+                text += formatted("Socket {} {}: {:g} {}\n", socket["socket"].text(), place,
+                                  in_fahrenheit ? celsius * 1.8 + 32 : celsius, in_fahrenheit ? 'F' : 'C');
             }
         }
     }
@@ -159,13 +162,14 @@ int run_powermeter(const Arguments &arguments) {
     if (sockets) native.insert(native.begin(), {"-c", *sockets});
     const Topology topology;
     print_text(CpuFacts::of_this_machine(topology).banner());
-    return measure_power(native, [&](Output &, const PowerReport &report) {
+    return measure_power(native, [&](Output &, const Document &document) {
+        const JsonValue report(document);
         if (measures) print_text(consumption_text(report));
-        if (shows_limits) print_text(information_text(report, topology.machine()));
-        if (shows_temperatures) print_text(thermal_text(report, topology, in_fahrenheit));
-        for (const std::string &note : report.notes)
+        if (shows_limits) print_text(information_text(report["sockets"].items(), topology.machine()));
+        if (shows_temperatures) print_text(thermal_text(report["sockets"].items(), topology, in_fahrenheit));
+        for (const std::string &note : report["notes"].texts())
             std::fprintf(stderr, "hwtally: note: %s\n", printable(note).c_str());
-        for (const std::string &warning : report.warnings) print_warning(warning);
+        for (const std::string &warning : report["warnings"].texts()) print_warning(warning);
     });
 }
 

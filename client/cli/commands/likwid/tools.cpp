@@ -3,7 +3,18 @@
 #include <algorithm>
 #include <array>
 
+#include "client/cli/commands/likwid/flags.hpp"
+
 namespace hwtally::cli::likwid {
+
+int run_memsweeper(const Arguments &arguments) {
+    std::optional<std::string> numa_nodes;
+    Flags flags("likwid-memsweeper", "sweep", "Empties the page cache of NUMA nodes, and their CPUs' caches.",
+                "  likwid-memsweeper\n  likwid-memsweeper -c 0,1");
+    flags.option("-c", "LIST", numa_nodes, "NUMA node numbers (all that are allowed)");
+    flags.parse(arguments);
+    return run_sweep(numa_nodes ? Arguments{"-c", *numa_nodes} : Arguments{});
+}
 
 const Command *find_tool(std::string_view path) {
     // CMakeLists.txt reads the names from these lines, and makes a link for each.

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "client/cli/commands/likwid/documents.hpp"
+#include "client/cli/commands/likwid/flags.hpp"
 #include "client/cli/commands/likwid/layout.hpp"
-#include "client/cli/commands/likwid/report_file.hpp"
 #include "client/cli/commands/likwid/tools.hpp"
 #include "client/cli/commands/topology/views.hpp"
 #include "common/text/format.hpp"
@@ -81,21 +81,21 @@ Section cache_section(const Topology &topology, const hwtally_cache &cache, bool
     return {formatted("Cache Topology L{}", cache.level), rows};
 }
 
-Section numa_section(const Topology &topology, const hwtally_numa_node &node, std::size_t index) {
+Section numa_section(const Topology &topology, const hwtally_numa_node &numa_node, std::size_t index) {
     const auto megabytes = [](std::uint64_t bytes) {
         return formatted("{:g} MB", static_cast<double>(bytes) / (1 << 20));
     };
-    const auto memory = kernels::node_memory(node.number);
+    const auto memory = kernels::numa_node_memory(numa_node.number);
     Cells distances{"Distances:"};
-    for (std::size_t i = 0; node.distances != nullptr && i < topology.machine().numa_nodes; ++i)
-        distances.push_back(std::to_string(node.distances[i]));
-    if (node.distances == nullptr) distances.emplace_back(no_value);
+    for (std::size_t i = 0; numa_node.distances != nullptr && i < topology.machine().numa_nodes; ++i)
+        distances.push_back(std::to_string(numa_node.distances[i]));
+    if (numa_node.distances == nullptr) distances.emplace_back(no_value);
     return {formatted("NUMA Topology {}", index),
-            {{"Domain:", std::to_string(node.number)},
-             row_of_cpus("Processors:", in_compact_order(topology, node.cpus)),
+            {{"Domain:", std::to_string(numa_node.number)},
+             row_of_cpus("Processors:", in_compact_order(topology, numa_node.cpus)),
              distances,
              {"Free memory:", memory ? megabytes(memory->free_bytes) : std::string(no_value)},
-             {"Total memory:", megabytes(node.memory_bytes)}}};
+             {"Total memory:", megabytes(numa_node.memory_bytes)}}};
 }
 
 std::vector<Section> sections_of(const Topology &topology, bool cache_details, bool with_clock) {
@@ -109,9 +109,10 @@ std::vector<Section> sections_of(const Topology &topology, bool cache_details, b
         if (cache->type != HWTALLY_CACHE_INSTRUCTION)
             sections.push_back(cache_section(topology, *cache, cache_details));
     }
-    const auto nodes = topology.nodes();
-    sections.push_back({"", {{"NUMA domains:", std::to_string(nodes.size())}}});
-    for (std::size_t i = 0; i < nodes.size(); ++i) sections.push_back(numa_section(topology, *nodes[i], i));
+    const auto numa_nodes = topology.numa_nodes();
+    sections.push_back({"", {{"NUMA domains:", std::to_string(numa_nodes.size())}}});
+    for (std::size_t i = 0; i < numa_nodes.size(); ++i)
+        sections.push_back(numa_section(topology, *numa_nodes[i], i));
     return sections;
 }
 

@@ -6,7 +6,7 @@
 #include "client/cli/commands/monitor/http_server.hpp"
 #include "client/cli/commands/monitor/snapshot.hpp"
 #include "client/cli/commands/monitor/token.hpp"
-#include "client/cli/commands/options/duration.hpp"
+#include "client/cli/commands/options/amounts.hpp"
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/render/terminal/messages.hpp"
 #include "common/os/files.hpp"

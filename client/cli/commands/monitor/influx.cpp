@@ -1,9 +1,8 @@
 // InfluxDB's line protocol, with the names, tags and times in seconds that ClusterCockpit specifies.
 
+#include <algorithm>
 #include <cmath>
-#include <set>
 
-#include "client/cli/commands/monitor/job_rates.hpp"
 #include "client/cli/commands/monitor/snapshot.hpp"
 #include "client/cli/measure/daemon/records.hpp"
 #include "common/text/format.hpp"
@@ -28,7 +27,7 @@ std::string tag(std::string_view name, std::string_view value) {
     return text;
 }
 
-std::string place_tags(std::string_view type, std::uint32_t number, const hwtally_job *job = nullptr) {
+std::string place_tags(std::string_view type, std::uint32_t number, const RunningJob *job = nullptr) {
     return tag("type", type) + tag("type-id", std::to_string(number)) +
            (job != nullptr ? tag("jobid", job->id) : "");
 }
@@ -47,13 +46,13 @@ struct InfluxLines {
 };
 
 // ClusterCockpit takes a CPU's figures for its job's, so a CPU that jobs share has none.
-std::map<int, const hwtally_job *> job_of_each_cpu(const hwtally_jobs &jobs) {
-    std::map<int, const hwtally_job *> owners, holders;
-    for (const hwtally_job *job : items(jobs)) {
-        for (const hwtally_job_cpu *cpu : current_cpus(*job)) {
-            const auto [entry, is_first] = owners.emplace(cpu->cpu, job);
+std::map<int, const RunningJob *> job_of_each_cpu(const std::vector<RunningJob> &jobs) {
+    std::map<int, const RunningJob *> owners, holders;
+    for (const RunningJob &job : jobs) {
+        for (const int cpu : job.current_cpus) {
+            const auto [entry, is_first] = owners.emplace(cpu, &job);
             if (!is_first) entry->second = nullptr;
-            if (cpu->is_held) holders.emplace(cpu->cpu, job);
+            if (std::ranges::count(job.held_cpus, cpu) > 0) holders.emplace(cpu, &job);
         }
     }
     std::erase_if(owners, [](const auto &entry) { return entry.second == nullptr; });
@@ -61,36 +60,36 @@ std::map<int, const hwtally_job *> job_of_each_cpu(const hwtally_jobs &jobs) {
     return holders;
 }
 
-void add_cpu_rates(InfluxLines &lines, const std::string &place, const JobRates &rates) {
-    lines.add("flops_dp", place, "Flops/s", rates.dp_mflop_per_s, 1e6);
-    lines.add("flops_sp", place, "Flops/s", rates.sp_mflop_per_s, 1e6);
-    const bool has_both = rates.dp_mflop_per_s && rates.sp_mflop_per_s;
-    lines.add("flops_any", place, "Flops/s",
-              has_both ? 2 * *rates.dp_mflop_per_s + *rates.sp_mflop_per_s : rates.mixed_mflop_per_s, 1e6);
-    lines.add("ipc", place, "", rates.ipc);
-    lines.add("clock", place, "MHz", rates.clock_mhz);
+void add_cpu_rates(InfluxLines &lines, const RunningJob &job, int cpu) {
+    const std::string place = place_tags("hwthread", cpu, &job);
+    const auto dp = job.rate(Role::dp_flop_rate, cpu), sp = job.rate(Role::sp_flop_rate, cpu);
+    lines.add("flops_dp", place, "Flops/s", dp, 1e6);
+    lines.add("flops_sp", place, "Flops/s", sp, 1e6);
+    lines.add("flops_any", place, "Flops/s", dp && sp ? 2 * *dp + *sp : job.rate(Role::mixed_flop_rate, cpu),
+              1e6);
+    lines.add("ipc", place, "", job.ipc(cpu));
+    lines.add("clock", place, "MHz", job.rate(Role::clock, cpu));
 }
 
 void add_socket(InfluxLines &lines, const hwtally_socket &socket,
-                const std::map<int, const hwtally_job *> &jobs) {
-    JobRates sum;  // a socket may have a counter for each of its dies
-    std::set<const hwtally_job *> users;
-    for (const int cpu : numbers(socket.cpus)) {
-        const auto found = jobs.find(cpu);
-        if (found == jobs.end()) continue;
-        const JobRates rates = latest_rates(*found->second, cpu);
-        add_cpu_rates(lines, place_tags("hwthread", cpu, found->second), rates);
-        users.insert(found->second);
-        for (const auto shared :
-             {&JobRates::memory_mbyte_per_s, &JobRates::package_watts, &JobRates::dram_watts}) {
-            if (const auto part = rates.*shared) sum.*shared = (sum.*shared).value_or(0) + *part;
+                const std::map<int, const RunningJob *> &jobs) {
+    std::vector<int> cpus = numbers(socket.cpus);
+    std::erase_if(cpus, [&](int cpu) { return !jobs.contains(cpu); });
+    for (const int cpu : cpus) add_cpu_rates(lines, *jobs.at(cpu), cpu);
+    if (cpus.empty() || std::ranges::any_of(cpus, [&](int cpu) { return jobs.at(cpu) != jobs.at(cpus[0]); }))
+        return;
+    const RunningJob &job = *jobs.at(cpus[0]);
+    // A socket may have a counter for each of its dies.
+    const auto add_sum = [&](const char *name, const char *unit, Role role) {
+        std::optional<double> sum;
+        for (const int cpu : cpus) {
+            if (const auto part = job.rate(role, cpu)) sum = sum.value_or(0) + *part;
         }
-    }
-    if (users.size() != 1) return;
-    const std::string place = place_tags("socket", socket.id, *users.begin());
-    lines.add("mem_bw", place, "MByte/s", sum.memory_mbyte_per_s);
-    lines.add("cpu_power", place, "W", sum.package_watts);
-    lines.add("mem_power", place, "W", sum.dram_watts);
+        lines.add(name, place_tags("socket", socket.id, &job), unit, sum);
+    };
+    add_sum("mem_bw", "MByte/s", Role::memory_bandwidth);
+    add_sum("cpu_power", "W", Role::package_power);
+    add_sum("mem_power", "W", Role::dram_power);
 }
 
 }  // namespace

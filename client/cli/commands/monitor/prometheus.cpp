@@ -3,7 +3,6 @@
 #include <cmath>
 #include <set>
 
-#include "client/cli/commands/monitor/job_rates.hpp"
 #include "client/cli/commands/monitor/snapshot.hpp"
 #include "client/cli/measure/daemon/records.hpp"
 #include "common/text/format.hpp"
@@ -103,52 +102,51 @@ void expose_node(Exposition &out, const Snapshot &snapshot) {
     }
 }
 
-void expose_group(Exposition &out, const hwtally_job &job, std::size_t group) {
-    const std::string id = label("job_id", job.id), name = label("group", job.groups.items[group]->name);
-    const auto labels_of = [&](std::string_view kind, const hwtally_value &value) {
-        return Exposition::Labels{id, name, label(kind, value.name), label("unit", value.unit)};
+void expose_groups(Exposition &out, const RunningJob &job) {
+    const std::string id = label("job_id", job.id);
+    const auto labels_of = [&](const ResultGroup &group, const Figure &figure) {
+        return Exposition::Labels{id, label("group", group.name),
+                                  label(figure.is_event ? "event" : "metric", figure.name),
+                                  label("unit", figure.unit)};
     };
-    const hwtally_row &total = *job.total->groups[group]->total;
-    out.add("job_group_seconds_total", {id, name}, total.time_ns, 1e-9);
-    const Row raw = row_of(total);
-    for (std::size_t e = 0; e < total.event_count; ++e) {
-        const hwtally_value &event = *total.events[e];
-        const Exposition::Labels labels = labels_of("event", event);
-        out.add("job_events", labels, event.value);
-        if (event.reason != nullptr) continue;
-        out.add("job_event_coverage_ratio", labels, event.coverage);
-        out.add("job_event_is_lower_bound", labels, raw.counts[e].value().is_lower_bound ? 1 : 0);
+    for (const ResultGroup &group : job.totals) {
+        out.add("job_group_seconds_total", {id, label("group", group.name)}, group.total.time_s.value_or(0));
+        for (std::size_t f = 0; f < group.event_count(); ++f) {
+            const Value &value = group.total.values[f];
+            if (!value.number) continue;
+            const Exposition::Labels labels = labels_of(group, group.figures[f]);
+            out.add("job_events", labels, value.number);
+            out.add("job_event_coverage_ratio", labels, value.coverage);
+            out.add("job_event_is_lower_bound", labels, value.is_lower_bound ? 1 : 0);
+        }
     }
-    if (!is_being_counted(job)) return;
-    const hwtally_row &turn = *job.latest->groups[group]->total;
-    if (turn.time_ns == 0) return;
-    for (const hwtally_value *event : std::span(turn.events, turn.event_count)) {
-        if (is_well_covered(*event))
-            out.add("job_events_per_second", labels_of("event", *event), event->value,
-                    1e9 / static_cast<double>(turn.time_ns));
-    }
-    for (const hwtally_value *metric : std::span(turn.metrics, turn.metric_count)) {
-        if (is_well_covered(*metric)) out.add("job_metric", labels_of("metric", *metric), metric->value);
+    if (!job.latest) return;
+    for (const ResultGroup &group : *job.latest) {
+        const double seconds = group.total.time_s.value_or(0);
+        for (std::size_t f = 0; f < group.figures.size() && seconds > 0; ++f) {
+            const Figure &figure = group.figures[f];
+            if (!is_well_covered(group.total.values[f])) continue;
+            out.add(figure.is_event ? "job_events_per_second" : "job_metric", labels_of(group, figure),
+                    group.total.values[f].number, figure.is_event ? 1 / seconds : 1);
+        }
     }
 }
 
-void expose_job(Exposition &out, const hwtally_job &job) {
+void expose_job(Exposition &out, const RunningJob &job) {
     const std::string id = label("job_id", job.id);  // "job" is a label of Prometheus's own
-    out.add("job_info", {id, label("uid", std::to_string(job.uid)), label("user", owner_name(job))}, 1);
+    out.add("job_info", {id, label("uid", std::to_string(job.uid)), label("user", job.user)}, 1);
     out.add("job_start_time_seconds", {id}, job.started_unix_ns / 1'000'000'000);
-    out.add("job_cpus", {id}, current_cpus(job).size());
-    out.add("job_counting", {id}, is_being_counted(job) ? 1 : 0);
-    out.add("job_cpu_seconds_total", {id}, job.cpu_time->value);
-    out.add("job_peak_memory_bytes", {id}, job.peak_memory->value);
-    const JobRates rates = latest_rates(job);
-    out.add("job_flops_per_second", {id, label("precision", "double")}, rates.dp_mflop_per_s, 1e6);
-    out.add("job_flops_per_second", {id, label("precision", "single")}, rates.sp_mflop_per_s, 1e6);
-    out.add("job_flops_per_second", {id, label("precision", "mixed")}, rates.mixed_mflop_per_s, 1e6);
-    out.add("job_memory_bytes_per_second", {id}, rates.memory_mbyte_per_s, 1e6);
-    out.add("job_power_watts", {id, label("domain", "package")}, rates.package_watts);
-    out.add("job_power_watts", {id, label("domain", "dram")}, rates.dram_watts);
-    for (std::size_t group = 0; job.total != nullptr && group < job.total->group_count; ++group)
-        expose_group(out, job, group);
+    out.add("job_cpus", {id}, job.current_cpus.size());
+    out.add("job_counting", {id}, job.latest ? 1 : 0);
+    out.add("job_cpu_seconds_total", {id}, job.cpu_time.number);
+    out.add("job_peak_memory_bytes", {id}, job.peak_memory.number);
+    out.add("job_flops_per_second", {id, label("precision", "double")}, job.rate(Role::dp_flop_rate), 1e6);
+    out.add("job_flops_per_second", {id, label("precision", "single")}, job.rate(Role::sp_flop_rate), 1e6);
+    out.add("job_flops_per_second", {id, label("precision", "mixed")}, job.rate(Role::mixed_flop_rate), 1e6);
+    out.add("job_memory_bytes_per_second", {id}, job.rate(Role::memory_bandwidth), 1e6);
+    out.add("job_power_watts", {id, label("domain", "package")}, job.rate(Role::package_power));
+    out.add("job_power_watts", {id, label("domain", "dram")}, job.rate(Role::dram_power));
+    expose_groups(out, job);
 }
 
 }  // namespace
@@ -158,12 +156,12 @@ std::string prometheus_text(const Snapshot &snapshot) {
     out.add("up", {}, 1);
     expose_node(out, snapshot);
     if (!snapshot.jobs) return out.text();
-    std::set<std::uint32_t> allocated;
-    for (const hwtally_job *job : items(*snapshot.jobs)) {
-        expose_job(out, *job);
-        for (const hwtally_job_cpu *cpu : current_cpus(*job)) allocated.insert(cpu->cpu);
+    std::set<int> allocated;
+    for (const RunningJob &job : *snapshot.jobs) {
+        expose_job(out, job);
+        allocated.insert(job.current_cpus.begin(), job.current_cpus.end());
     }
-    out.add("node_jobs", {}, snapshot.jobs->count);
+    out.add("node_jobs", {}, snapshot.jobs->size());
     out.add("node_allocated_cpus", {}, allocated.size());
     return out.text();
 }

@@ -37,8 +37,7 @@ Snapshot Snapshot::take(bool with_jobs, bool with_cpus) {
     if (std::ranges::count(strings(snapshot.node->caller_rights), "monitor") == 0)
         throw Error(Fault::denied, "you may read only your own jobs, so the node's figures would be wrong",
                     "run it as a member of hwtally-monitor, or export with --no-jobs");
-    const unsigned flags = HWTALLY_JOBS_WITH_COUNTS | (with_cpus ? HWTALLY_JOBS_WITH_CPUS : 0);
-    snapshot.jobs = link.ask<hwtally_jobs>(hwtally_list_jobs, flags, 0U, std::uint64_t{0});
+    snapshot.jobs = running_jobs(link, with_cpus);
     return snapshot;
 }
 

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <ctime>
-#include <map>
 
 #include "client/cli/commands/monitor/node_load.hpp"
+#include "client/cli/commands/monitor/running_job.hpp"
 #include "client/cli/measure/daemon/link.hpp"
 #include "client/cli/result/calibration_record.hpp"
-#include "hwtally/jobs.h"
 
 namespace hwtally::cli {
 
@@ -20,8 +19,8 @@ struct Snapshot {
     NodeLoad load;
     Answer<hwtally_node> node;
     Answer<hwtally_sockets> sockets;
-    Answer<hwtally_jobs> jobs{nullptr, hwtally_result_free};  // the running ones, if they were wanted
-    std::optional<calibration::Ceiling> ceiling;              // of the whole node, from its reference
+    std::optional<std::vector<RunningJob>> jobs;  // if they were wanted
+    std::optional<calibration::Ceiling> ceiling;  // of the whole node, from its reference
 };
 
 std::string prometheus_text(const Snapshot &snapshot);

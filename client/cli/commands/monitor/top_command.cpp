@@ -4,24 +4,26 @@
 #include <cmath>
 #include <thread>
 
+#include "client/cli/commands/monitor/node_load.hpp"
+#include "client/cli/commands/monitor/running_job.hpp"
 #include "client/cli/commands/monitor/screen.hpp"
-#include "client/cli/commands/monitor/top_frame.hpp"
 #include "client/cli/commands/options/amounts.hpp"
-#include "client/cli/commands/options/duration.hpp"
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/measure/counting/meter.hpp"
 #include "client/cli/measure/daemon/records.hpp"
+#include "client/cli/measure/process/launch.hpp"
+#include "client/cli/render/forms.hpp"
 #include "client/cli/render/terminal/messages.hpp"
+#include "client/cli/render/views/document_view.hpp"
+#include "client/cli/render/writers/text.hpp"
+#include "client/cli/result/evaluate.hpp"
+#include "client/cli/result/result_json.hpp"
 #include "common/text/format.hpp"
 
 namespace hwtally::cli {
 namespace {
 
 using namespace std::chrono_literals;
-
-std::optional<double> measured_number(const hwtally_value &value) {
-    return value.reason == nullptr ? std::optional(value.value) : std::nullopt;
-}
 
 // Makes each frame from what has changed since the last.
 class NodeWatcher {
@@ -38,42 +40,59 @@ class NodeWatcher {
         next_frame();
     }
 
-    TopFrame next_frame() {
+    Document next_frame() {
         const auto now = Clock::now();
-        TopFrame frame{node_->host, node_->cpu_name, std::time(nullptr),
-                       std::chrono::duration<double>(now - std::exchange(last_time_, now)).count(),
-                       NodeLoad::now()};
-        add_jobs(frame);
+        const NodeLoad load = NodeLoad::now();
+        std::string remark;
+        const std::vector<Document> jobs = next_jobs(remark);
         std::map<int, std::vector<std::string>> jobs_by_cpu;
-        for (const TopJob &job : frame.jobs) {
-            for (const int cpu : job.cpus) jobs_by_cpu[cpu].push_back(job.id);
+        for (const Document &job : jobs) {
+            for (const int cpu : job["cpus"]) jobs_by_cpu[cpu].push_back(job["id"]);
         }
-        for (const auto &[cpu, ticks] : frame.load.cpus)
-            frame.cpus.push_back({cpu, frame.load.use_since(last_load_, cpu), jobs_by_cpu[cpu]});
-        last_load_ = frame.load;
-        if (meter_ && std::exchange(has_started_, true)) frame.counts = next_counts();
-        return frame;
+        Document cpus = Document::array();
+        for (const auto &[cpu, ticks] : load.cpus) {
+            const auto use = load.use_since(last_load_, cpu);
+            cpus.push_back({{"cpu", cpu},
+                            {"user_percent", use ? Document(use->user) : Document()},
+                            {"system_percent", use ? Document(use->system) : Document()},
+                            {"jobs", jobs_by_cpu[cpu]}});
+        }
+        last_load_ = load;
+        const bool has_counts = meter_ && std::exchange(has_started_, true);
+        return new_document(
+            "top", {{"host", node_->host},
+                    {"cpu_name", node_->cpu_name},
+                    {"time", utc_text(std::time(nullptr))},
+                    {"period_s", std::chrono::duration<double>(now - std::exchange(last_time_, now)).count()},
+                    {"load_average", load.load_average},
+                    {"memory_used_bytes", load.memory_used_bytes},
+                    {"cpus", cpus},
+                    {"jobs", jobs},
+                    {"jobs_remark", remark},
+                    {"group", has_counts ? groups_document({next_counts()}).front() : Document()}});
     }
 
   private:
-    struct Progression {
-        std::uint64_t elapsed_ns;
-        double cpu_seconds;
+    struct CpuTime {
+        double elapsed_s, used_s;
     };
 
-    void add_jobs(TopFrame &frame) {
+    // The busiest first. The remark tells which are not shown, and why.
+    std::vector<Document> next_jobs(std::string &remark) {
+        std::vector<Document> jobs;
         try {
             if (!link_) link_.emplace();
-            const auto jobs =
-                link_->ask<hwtally_jobs>(hwtally_list_jobs, HWTALLY_JOBS_WITH_COUNTS, 0U, std::uint64_t{0});
-            const auto earlier = std::exchange(progressions_, {});
-            for (const hwtally_job *job : items(*jobs)) frame.jobs.push_back(describe(*job, earlier));
-            std::ranges::stable_sort(frame.jobs, std::greater(), &TopJob::busy_cpus);
-            frame.jobs_remark = remark_on(frame.jobs.empty());
+            const std::vector<RunningJob> running = running_jobs(*link_, false);
+            auto earlier = std::exchange(cpu_times_, {});
+            for (const RunningJob &job : running) jobs.push_back(describe(job, earlier[job.started_unix_ns]));
+            std::ranges::stable_sort(
+                jobs, [](const Document &a, const Document &b) { return a["busy_cpus"] > b["busy_cpus"]; });
+            remark = remark_on(jobs.empty());
         } catch (const Error &error) {
-            frame.jobs_remark = formatted("The jobs are not known: {}; {}.", error.what(), error.remedy());
+            remark = formatted("The jobs are not known: {}; {}.", error.what(), error.remedy());
             link_.reset();
         }
+        return jobs;
     }
 
     std::string remark_on(bool has_no_job) const {
@@ -84,21 +103,25 @@ class NodeWatcher {
         return has_no_job ? "No job is running." : "";
     }
 
-    TopJob describe(const hwtally_job &job, const std::map<std::uint64_t, Progression> &earlier) {
-        TopJob row{
-            job.id, owner_name(job), job.counting, job.uid, {}, static_cast<double>(job.elapsed_ns) / 1e9};
-        for (const hwtally_job_cpu *cpu : current_cpus(job)) row.cpus.push_back(static_cast<int>(cpu->cpu));
-        row.peak_memory_bytes = measured_number(*job.peak_memory);
-        row.rates = latest_rates(job);
-        const auto cpu_seconds = measured_number(*job.cpu_time);
-        if (!cpu_seconds) return row;
-        progressions_[job.started_unix_ns] = {job.elapsed_ns, *cpu_seconds};
-        const auto found = earlier.find(job.started_unix_ns);
-        const Progression before = found == earlier.end() ? Progression() : found->second;
-        if (job.elapsed_ns > before.elapsed_ns)
-            row.busy_cpus = (*cpu_seconds - before.cpu_seconds) * 1e9 /
-                            static_cast<double>(job.elapsed_ns - before.elapsed_ns);
-        return row;
+    Document describe(const RunningJob &job, const CpuTime &before) {
+        std::optional<double> busy_cpus;
+        if (const auto used_s = job.cpu_time.number) {
+            cpu_times_[job.started_unix_ns] = {job.elapsed_s, *used_s};
+            if (job.elapsed_s > before.elapsed_s)
+                busy_cpus = (*used_s - before.used_s) / (job.elapsed_s - before.elapsed_s);
+        }
+        return {{"id", job.id},
+                {"uid", job.uid},
+                {"user", job.user},
+                {"elapsed_s", job.elapsed_s},
+                {"cpus", job.current_cpus},
+                {"counting", job.counting},
+                {"busy_cpus", busy_cpus},
+                {"peak_memory_bytes", job.peak_memory.number},
+                {"ipc", job.ipc()},
+                {"mflop_per_s", job.mflop_per_s()},
+                {"memory_mbyte_per_s", job.rate(Role::memory_bandwidth)},
+                {"package_watts", job.rate(Role::package_power)}};
     }
 
     // The daemon's timer is as regular as ours, so the sample is due about now.
@@ -126,7 +149,7 @@ class NodeWatcher {
     bool has_started_ = false;
     Clock::time_point last_time_;
     NodeLoad last_load_;
-    std::map<std::uint64_t, Progression> progressions_;  // by the job's start
+    std::map<std::uint64_t, CpuTime> cpu_times_;  // by the job's start
 };
 
 void show_live(NodeWatcher &watcher, std::chrono::nanoseconds period, std::chrono::nanoseconds first_wait,
@@ -134,7 +157,8 @@ void show_live(NodeWatcher &watcher, std::chrono::nanoseconds period, std::chron
     Screen screen;
     for (auto due = Clock::now() + first_wait; screen.wait_until(due) && frames-- > 0;
          due = std::max(due + period, Clock::now()))
-        screen.show(top_text(watcher.next_frame(), screen.columns()));
+        screen.show(as_text(
+            [&](Report &report) { show_top(report, JsonValue(watcher.next_frame()), screen.columns()); }));
 }
 
 }  // namespace
@@ -167,9 +191,9 @@ int run_top(const Arguments &arguments) {
     auto due = Clock::now();
     for (std::uint64_t shown = 0; shown < frames; ++shown) {
         std::this_thread::sleep_until(due += period);
-        const TopFrame frame = watcher.next_frame();
+        const Document frame = watcher.next_frame();
         if (shown > 0) output.write("\n");
-        write_report(output, top_report(frame));
+        write_document(output, frame);
     }
     return 0;
 }

@@ -7,7 +7,6 @@
 
 #include "client/cli/commands/mpirun/spellings.hpp"
 #include "client/cli/commands/options/amounts.hpp"
-#include "client/cli/commands/options/duration.hpp"
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/commands/options/profile_options.hpp"
 #include "client/cli/commands/options/topology_options.hpp"

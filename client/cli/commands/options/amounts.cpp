@@ -9,17 +9,44 @@
 
 namespace hwtally::cli {
 
-std::uint64_t parse_size(std::string_view text) {
-    const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-    const auto number = parse_real(text.substr(0, digits));
-    const std::string unit = lowercase(text.substr(digits));
-    double factor = unit == "b" ? 1 : 0;
-    constexpr std::string_view prefixes = "kmgt";
-    if (const auto power = prefixes.find(unit.c_str()[0]); power != std::string_view::npos) {
-        const double base = unit.substr(1) == "b" ? 1000 : unit.substr(1) == "ib" ? 1024 : 0;
-        factor = std::pow(base, power + 1);
+double parse_amount(std::string_view text, std::initializer_list<std::pair<std::string_view, double>> units) {
+    const std::string typed = lowercase(trimmed(text));
+    for (const auto &[unit, factor] : units) {
+        if (!typed.ends_with(unit)) continue;
+        if (const auto number = parse_real(trimmed(typed.substr(0, typed.size() - unit.size()))))
+            return std::max(*number * factor, 0.0);
     }
-    const double bytes = std::round(number.value_or(0) * factor);
+    return 0;
+}
+
+std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option) {
+    constexpr double longest_ns = 1e18;
+    const double ns = parse_amount(text, {{"ns", 1},
+                                          {"us", 1e3},
+                                          {"ms", 1e6},
+                                          {"s", 1e9},
+                                          {"min", 60e9},
+                                          {"m", 60e9},
+                                          {"h", 3600e9},
+                                          {"", 1e9}});
+    if (ns > longest_ns)
+        throw Error(Fault::usage, formatted("{} takes at most {:.0f} s", option, longest_ns / 1e9),
+                    "give a shorter time");
+    if (ns >= 1) return std::chrono::nanoseconds(std::llround(ns));
+    throw Error(Fault::usage, formatted("{} takes a time, not {}", option, in_quotes(text)),
+                "give a positive number with us, ms, s, min or h, such as 100ms");
+}
+
+std::uint64_t parse_size(std::string_view text) {
+    const double bytes = std::round(parse_amount(text, {{"b", 1},
+                                                        {"kb", 1e3},
+                                                        {"mb", 1e6},
+                                                        {"gb", 1e9},
+                                                        {"tb", 1e12},
+                                                        {"kib", 0x1p10},
+                                                        {"mib", 0x1p20},
+                                                        {"gib", 0x1p30},
+                                                        {"tib", 0x1p40}}));
     if (bytes >= 1 && bytes <= 1e18) return static_cast<std::uint64_t>(bytes);
     throw Error(Fault::usage, in_quotes(text) + " is not a size",
                 "give a positive number with B, kB, MB, GB, TB, KiB, MiB, GiB or TiB");

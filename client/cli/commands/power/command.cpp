@@ -1,11 +1,15 @@
 #include <algorithm>
 
-#include "client/cli/commands/options/duration.hpp"
-#include "client/cli/commands/power/power_report.hpp"
+#include "client/cli/commands/options/amounts.hpp"
+#include "client/cli/commands/power/power.hpp"
 #include "client/cli/commands/stat/run.hpp"
 #include "client/cli/measure/daemon/records.hpp"
+#include "client/cli/measure/process/launch.hpp"
+#include "client/cli/render/forms.hpp"
 #include "client/cli/render/live_report.hpp"
 #include "client/cli/render/terminal/messages.hpp"
+#include "client/cli/result/evaluate.hpp"
+#include "client/cli/result/result_json.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 
@@ -51,13 +55,35 @@ PowerOptions parse_power_options(const Arguments &arguments) {
     return options;
 }
 
-std::vector<SocketPower> chosen_sockets(const hwtally_sockets &all,
-                                        const std::optional<std::vector<int>> &wanted) {
-    std::vector<SocketPower> chosen;
+Document limit_document(const hwtally_power_limit *limit) {
+    return {{"domain", limit->domain},
+            {"name", limit->name},
+            {"watts", limit->watts},
+            {"window_s", or_null(limit->window_s)},
+            {"enabled", limit->is_enabled != 0}};
+}
+
+Document temperature_document(const hwtally_temperature *read) {
+    return {{"sensor", read->sensor},
+            {"celsius", read->celsius},
+            {"critical_celsius", or_null(read->critical_celsius)},
+            {"source", read->source}};
+}
+
+// Without their energy.
+Document chosen_sockets(const hwtally_sockets &all, const std::optional<std::vector<int>> &wanted) {
+    Document chosen = Document::array();
     std::vector<int> ids;
     for (const hwtally_socket *socket : items(all)) {
         ids.push_back(static_cast<int>(socket->id));
-        if (!wanted || std::ranges::count(*wanted, ids.back()) != 0) chosen.push_back({socket});
+        if (wanted && std::ranges::count(*wanted, ids.back()) == 0) continue;
+        chosen.push_back(
+            {{"socket", socket->id},
+             {"cpus", numbers(socket->cpus)},
+             {"domains", Document::object()},
+             {"limits", array_of(std::span(socket->limits, socket->limit_count), limit_document)},
+             {"temperatures",
+              array_of(std::span(socket->temperatures, socket->temperature_count), temperature_document)}});
     }
     for (const int id : wanted.value_or(ids)) {
         if (std::ranges::count(ids, id) != 0) continue;
@@ -88,26 +114,26 @@ std::vector<Domain> energy_domains(DaemonLink &link) {
     return domains;
 }
 
-DomainEnergy energy_of(const Domain &domain, const Count &count, double scale, std::uint64_t time_ns) {
+Document energy_of(const Count &count, double scale, std::uint64_t time_ns) {
     Value joules = count.value();
     if (joules.number) *joules.number *= scale;
     Value watts = joules;
     if (watts.number) *watts.number /= static_cast<double>(time_ns) / 1e9;
-    return {domain.name, joules, watts};
+    return {{"energy", value_document(joules, "J")}, {"power", value_document(watts, "W")}};
 }
 
 // A socket's counters are in the rows of some of its CPUs: one, or one for each die or core.
 void add_energy(const std::vector<Domain> &domains, const CountedGroup &counted, const GroupReading &rows,
-                PowerReport &report) {
+                Document &report) {
     for (std::size_t d = 0; d < domains.size(); ++d) {
         const auto energy = [&](const Count &count) {
-            return energy_of(domains[d], count, counted.meanings[d].scale, rows.total.time_ns);
+            return energy_of(count, counted.meanings[d].scale, rows.total.time_ns);
         };
         const Count &total = rows.total.counts[d];
-        report.total.push_back(energy(total));
+        report["total"][domains[d].name] = energy(total);
         if (domains[d].name == "platform") continue;  // it belongs to no socket
-        for (SocketPower &socket : report.sockets) {
-            const auto cpus = numbers(socket.facts->cpus);
+        for (Document &socket : report["sockets"]) {
+            const std::vector<int> cpus = socket["cpus"];
             Count sum;
             for (const Row &row : rows.cpus) {
                 if (row.counts[d].reason.empty() && std::ranges::binary_search(cpus, row.cpu))
@@ -115,7 +141,7 @@ void add_energy(const std::vector<Domain> &domains, const CountedGroup &counted,
             }
             if (sum.running_ns == 0)
                 sum.reason = total.reason.empty() ? "this socket has no such counter" : total.reason;
-            socket.domains.push_back(energy(sum));
+            socket["domains"][domains[d].name] = energy(sum);
         }
     }
 }
@@ -123,30 +149,38 @@ void add_energy(const std::vector<Domain> &domains, const CountedGroup &counted,
 }  // namespace
 
 int run_power(const Arguments &arguments) {
-    return measure_power(arguments, write_power_report);
+    return measure_power(arguments,
+                         [](Output &output, const Document &report) { write_document(output, report); });
 }
 
-int measure_power(const Arguments &arguments,
-                  const std::function<void(Output &, const PowerReport &)> &write) {
+int measure_power(const Arguments &arguments, const std::function<void(Output &, const Document &)> &write) {
     PowerOptions options = parse_power_options(arguments);
     StatOptions &run = options.run;
     Output output(run.destination, run.program.empty() ? STDOUT_FILENO : STDERR_FILENO);
     DaemonLink link;
-    auto facts = link.ask<hwtally_sockets>(hwtally_get_power);
-    PowerReport report{.command = run.program, .sockets = chosen_sockets(*facts, options.sockets)};
+    const auto facts = link.ask<hwtally_sockets>(hwtally_get_power);
+    Document report = new_document("power", {{"exit_status", 0},
+                                             {"elapsed_s", nullptr},
+                                             {"partial", false},
+                                             {"command", run.program},
+                                             {"host", current_launch().host},
+                                             {"warnings", Document::array()},
+                                             {"notes", Document::array()},
+                                             {"total", Document::object()},
+                                             {"sockets", chosen_sockets(*facts, options.sockets)}});
     if (options.info_only) {
         write(output, report);
         return 0;
     }
 
     auto domains = energy_domains(link);
-    if (report.sockets.size() < facts->count)
+    if (report["sockets"].size() < facts->count)
         std::erase_if(domains, [](const Domain &domain) { return domain.name == "platform"; });
     std::string events;
     for (const Domain &domain : domains) events += (events.empty() ? "" : ",") + domain.event;
     run.count = {.target = HWTALLY_TARGET_CPUS, .groups = {{events}}};
-    for (const SocketPower &socket : report.sockets)
-        std::ranges::copy(numbers(socket.facts->cpus), std::back_inserter(run.count.cpus));
+    for (const Document &socket : report["sockets"])
+        std::ranges::copy(socket["cpus"].get<std::vector<int>>(), std::back_inserter(run.count.cpus));
 
     Signals signals;
     std::optional<Child> child;
@@ -162,16 +196,14 @@ int measure_power(const Arguments &arguments,
     }
 
     const Meter::Account &account = meter->account();
-    if (!account.has_gap) {  // the temperatures after the run tell more than those before
-        facts = link.ask<hwtally_sockets>(hwtally_get_power);
-        report.sockets = chosen_sockets(*facts, options.sockets);
-    }
-    report.elapsed_s = static_cast<double>(result.reading.elapsed_ns) / 1e9;
-    report.exit_status = result.exit_status;
-    report.is_partial = result.was_interrupted || account.has_gap;
-    report.warnings = texts_of(account.warnings);
+    if (!account.has_gap)  // the temperatures after the run tell more than those before
+        report["sockets"] = chosen_sockets(*link.ask<hwtally_sockets>(hwtally_get_power), options.sockets);
+    report.update({{"elapsed_s", seconds_of(result.reading.elapsed_ns)},
+                   {"exit_status", result.exit_status},
+                   {"partial", result.was_interrupted || account.has_gap},
+                   {"warnings", texts_of(account.warnings)}});
     for (const Note &note : account.notes) {
-        if (note.code != "shared_counts") report.notes.push_back(note.text);  // which the heading says
+        if (note.code != "shared_counts") report["notes"].push_back(note.text);  // which the heading says
     }
     add_energy(domains, account.groups.front(), result.reading.groups.front(), report);
     write(output, report);

@@ -1,8 +1,6 @@
 // hwtally report: shows saved results again, as a page or as text, or compares two.
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
-
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/render/result_output.hpp"
 #include "client/cli/render/writers/document.hpp"

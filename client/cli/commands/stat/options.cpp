@@ -4,7 +4,6 @@
 #include <climits>
 
 #include "client/cli/commands/options/amounts.hpp"
-#include "client/cli/commands/options/duration.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"

@@ -7,8 +7,7 @@
 #include "client/cli/commands/sweep/sweeper.hpp"
 #include "client/cli/measure/process/interruption.hpp"
 #include "client/cli/measure/topology/topology.hpp"
-#include "client/cli/render/fields.hpp"
-#include "client/cli/render/terminal/messages.hpp"
+#include "client/cli/render/forms.hpp"
 #include "common/text/format.hpp"
 #include "common/text/sizes.hpp"
 #include "common/text/text.hpp"
@@ -17,21 +16,22 @@
 namespace hwtally::cli {
 namespace {
 
-std::vector<int> chosen_nodes(const Topology &topology, const std::optional<std::string> &list) {
-    const auto nodes = topology.nodes();
+std::vector<int> chosen_numa_nodes(const Topology &topology, const std::optional<std::string> &list) {
+    const auto numa_nodes = topology.numa_nodes();
     std::vector<int> usable, chosen;
-    for (const auto *node : nodes) {
-        if (node->allowed && node->memory_type == nullptr && kernels::node_memory(node->number))
-            usable.push_back(node->number);
+    for (const auto *numa_node : numa_nodes) {
+        if (numa_node->allowed && numa_node->memory_type == nullptr &&
+            kernels::numa_node_memory(numa_node->number))
+            usable.push_back(numa_node->number);
     }
     if (!list) return usable;
     for (const auto part : split(*list, ',')) {
         const auto index = part.starts_with('M') ? parse_unsigned(part.substr(1)) : std::nullopt;
-        const auto named =
-            index && *index < nodes.size() ? std::vector{nodes[*index]->number} : parse_range_list(part);
-        const auto is_usable = [&](int node) {
+        const auto named = index && *index < numa_nodes.size() ? std::vector{numa_nodes[*index]->number}
+                                                               : parse_range_list(part);
+        const auto is_usable = [&](int numa_node) {
             return std::ranges::any_of(
-                nodes, [&](const auto *known) { return known->number == node && known->allowed; });
+                numa_nodes, [&](const auto *known) { return known->number == numa_node && known->allowed; });
         };
         if (!named || named->empty() || !std::ranges::all_of(*named, is_usable)) {
             throw Error(Fault::usage, in_quotes(part) + " is no NUMA node whose memory may be used",
@@ -51,14 +51,14 @@ void volunteer_to_be_killed() {
 }  // namespace
 
 int run_sweep(const Arguments &arguments) {
-    std::optional<std::string> node_list, most;
+    std::optional<std::string> numa_node_list, most;
     bool caches_only = false;
     OutputOptions destination;
     CommandLine line(
         "sweep",
         "Empties the page cache of NUMA nodes and then their CPUs' caches, within the job's memory limit.",
         "  hwtally sweep\n  hwtally sweep -c M1\n  hwtally sweep --caches-only");
-    line.option("-c,--nodes", "LIST", node_list,
+    line.option("-c,--nodes", "LIST", numa_node_list,
                 "NUMA node numbers, or domains like M0 (all that are allowed)");
     line.option("--max", "SIZE", most, "Take no more than this from a node");
     line.flag("--caches-only", caches_only, "Leave the page cache alone");
@@ -67,25 +67,18 @@ int run_sweep(const Arguments &arguments) {
     const std::uint64_t most_bytes = most ? parse_size(*most) : UINT64_MAX;
     Output output(destination, STDOUT_FILENO);
     const Topology topology;
-    const std::vector<int> nodes = chosen_nodes(topology, node_list);
+    const std::vector<int> numa_nodes = chosen_numa_nodes(topology, numa_node_list);
 
     volunteer_to_be_killed();
     Progress progress;
-    std::vector<Fields> records;
+    Document records = Document::array();
     std::vector<std::string> warnings;
-    std::string text;
-    for (const Interruption interruption; const int node : nodes) {
-        NodeSweep swept = sweep_node(topology, node, caches_only ? 0 : most_bytes, progress);
+    for (const Interruption interruption; const int numa_node : numa_nodes) {
+        NumaNodeSweep swept = sweep_numa_node(topology, numa_node, caches_only ? 0 : most_bytes, progress);
         if (caches_only) swept.limit = "--caches-only";
-        if (!caches_only) {
-            text += formatted("NUMA node {}: page cache from {} to {}, by filling {}{}\n", node,
-                              decimal_size(swept.cache_before_bytes), decimal_size(swept.cache_after_bytes),
-                              decimal_size(swept.filled_bytes),
-                              swept.limit.empty() ? "" : "; stopped by " + swept.limit);
-        }
 
         const std::vector<int> cpus =
-            Interruption::flag() ? std::vector<int>() : allowed_cpus_of_node(topology, node);
+            Interruption::flag() ? std::vector<int>() : allowed_cpus_of_numa_node(topology, numa_node);
         std::uint64_t read_bytes = 0;
         if (!cpus.empty()) {
             const kernels::Room room = kernels::memory_room();
@@ -98,10 +91,8 @@ int run_sweep(const Arguments &arguments) {
                               range_list(cpus), decimal_size(wanted)));
             }
             sweep_caches(cpus, read_bytes / cpus.size());
-            text += formatted("Caches of CPU {}: swept by reading {}\n", range_list(cpus),
-                              decimal_size(read_bytes));
         }
-        records.push_back({{"node", static_cast<std::uint64_t>(node)},
+        records.push_back({{"node", numa_node},
                            {"page_cache_before_bytes", swept.cache_before_bytes},
                            {"page_cache_after_bytes", swept.cache_after_bytes},
                            {"filled_bytes", swept.filled_bytes},
@@ -110,9 +101,10 @@ int run_sweep(const Arguments &arguments) {
                            {"read_bytes", read_bytes}});
     }
     progress.clear();
-    const Fields fields{{"partial", Interruption::flag().load()}, {"warnings", warnings}, {"nodes", records}};
-    write_report(output, FieldsReport{"sweep", fields, text, fields_table(records)});
-    for (const auto &warning : warnings) print_warning(warning);
+    write_measurement(output, new_document("sweep", {{"partial", Interruption::flag().load()},
+                                                     {"warnings", warnings},
+                                                     {"caches_only", caches_only},
+                                                     {"nodes", records}}));
     return Interruption::exit_status();
 }
 

@@ -1,7 +1,8 @@
 #include <cmath>
 
-#include "client/cli/commands/tuning/frequency_report.hpp"
+#include "client/cli/commands/options/amounts.hpp"
 #include "client/cli/commands/tuning/tuning.hpp"
+#include "client/cli/measure/daemon/records.hpp"
 #include "common/text/text.hpp"
 
 namespace hwtally::cli {
@@ -11,16 +12,10 @@ using Typed = std::optional<std::string>;
 
 // A bare number is GHz.
 std::string kilohertz(const std::string &text) {
-    constexpr std::pair<std::string_view, double> units[] = {
-        {"ghz", 1e6}, {"mhz", 1e3}, {"khz", 1}, {"", 1e6}};
     std::string typed = lowercase(trimmed(text));
     if (typed == "lowest" || typed == "highest") return typed;
-    for (const auto &[unit, khz] : units) {
-        if (!typed.ends_with(unit)) continue;
-        const double value =
-            parse_real(trimmed(typed.substr(0, typed.size() - unit.size()))).value_or(0) * khz;
-        if (value >= 1e3 && value <= 1e8) return std::to_string(std::llround(value));
-    }
+    const double khz = parse_amount(text, {{"ghz", 1e6}, {"mhz", 1e3}, {"khz", 1}, {"", 1e6}});
+    if (khz >= 1e3 && khz <= 1e8) return std::to_string(std::llround(khz));
     throw Error(Fault::usage, in_quotes(text) + " is not a frequency from 1 MHz to 100 GHz",
                 "write it like 2.4, 2.4GHz or 2400MHz; or lowest, or highest");
 }
@@ -34,6 +29,39 @@ struct LimitOptions {
         if (both || max) changes.push_back({prefix + "max_khz", kilohertz(both ? *both : *max)});
     }
 };
+
+Document clocks_document(const hwtally_clock_domain *domain) {
+    return {{"name", domain->name},
+            {"driver", domain->driver},
+            {"cpus", numbers(domain->cpus)},
+            {"min_khz", or_null(domain->min_khz)},
+            {"max_khz", or_null(domain->max_khz)},
+            {"current_khz", or_null(domain->current_khz)},
+            {"lowest_khz", or_null(domain->lowest_khz)},
+            {"highest_khz", or_null(domain->highest_khz)}};
+}
+
+Document core_clocks_document(const hwtally_clock_domain *domain) {
+    const std::string_view turbo = domain->turbo;
+    Document document = clocks_document(domain);
+    document.update({{"steps_khz", numbers(domain->steps_khz)},
+                     {"governor", domain->governor},
+                     {"governors", strings(domain->governors)},
+                     {"turbo", turbo.empty() ? Document() : Document(turbo == "on")}});
+    return document;
+}
+
+Document frequencies_document(DaemonLink &link, hwtally_numbers cpus) {
+    const auto all = link.ask<hwtally_frequencies>(hwtally_get_frequencies, cpus);
+    const hwtally_error *of_cores = all->cores.obstacle, *of_uncores = all->uncores.obstacle;
+    if (of_cores != nullptr && of_uncores != nullptr)
+        throw Error(Fault::unsupported, of_cores->cause, of_cores->remedy);
+    return new_document("frequencies",
+                        {{"cores", array_of(items(all->cores), core_clocks_document)},
+                         {"cores_reason", or_null(of_cores == nullptr ? nullptr : of_cores->cause)},
+                         {"uncores", array_of(items(all->uncores), clocks_document)},
+                         {"uncores_reason", or_null(of_uncores == nullptr ? nullptr : of_uncores->cause)}});
+}
 
 }  // namespace
 
@@ -68,7 +96,7 @@ int run_frequency(const Arguments &arguments) {
         uncore.add_changes("uncore_", all);
         return all;
     };
-    return run_tuning(line, arguments, {changes, frequency_report, true});
+    return run_tuning(line, arguments, {changes, frequencies_document, true});
 }
 
 }  // namespace hwtally::cli

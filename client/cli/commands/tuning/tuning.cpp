@@ -1,14 +1,14 @@
 #include "client/cli/commands/tuning/tuning.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <array>
 
-#include "client/cli/commands/options/duration.hpp"
+#include "client/cli/commands/options/amounts.hpp"
 #include "client/cli/commands/options/output_options.hpp"
-#include "client/cli/commands/tuning/leases.hpp"
 #include "client/cli/measure/daemon/records.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
 #include "client/cli/measure/process/child.hpp"
+#include "client/cli/measure/process/launch.hpp"
 #include "client/cli/render/terminal/messages.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -93,14 +93,15 @@ class Tuning {
         if (options_.lease_to_end)
             link_.check(hwtally_end_lease(link_.client(), *parse_unsigned(*options_.lease_to_end)));
         const std::uint64_t id = changes_.empty() ? 0 : begin_lease();
-        std::optional<Forms> report;
+        Document report;
         const bool has_acted = id != 0 || options_.undoes || options_.lease_to_end;
         if (!options_.is_quiet || !has_acted) report = with_leases(tunable_.show(link_, cpu_list()), id);
         if (!options_.program.empty()) {
             exit_status_ = run_program();
             end_after_program(id);
         }
-        if (!options_.is_quiet) write_report(output_, *report);
+        report["exit_status"] = exit_status_;
+        if (!options_.is_quiet) write_document(output_, report);
         return exit_status_.value_or(0);
     }
 
@@ -134,21 +135,15 @@ class Tuning {
         if (failure) throw Error(*failure);
     }
 
-    Forms with_leases(Forms report, std::uint64_t own_id) {
-        const std::shared_ptr all = link_.ask<hwtally_leases>(hwtally_list_leases);
-        std::vector<const hwtally_lease *> shown;
-        std::ranges::copy_if(items(*all), std::back_inserter(shown), [&](const auto *lease) {
-            return concerns(*lease, tunable_.is_frequency, cpus_);
-        });
-        report.text = [all, shown, text = report.text] { return text() + leases_text(shown); };
-        report.document = [this, all, shown, own_id, document = report.document] {
-            Document result = document();
-            result["leases"] = leases_document(shown);
-            result["lease"] = own_id != 0 ? Document(own_id) : Document();
-            result["exit_status"] = exit_status_ ? Document(*exit_status_) : Document();
-            return result;
-        };
-        return report;
+    Document with_leases(Document settings, std::uint64_t own_id) {
+        const auto all = link_.ask<hwtally_leases>(hwtally_list_leases);
+        settings["leases"] = Document::array();
+        for (const hwtally_lease *lease : items(*all)) {
+            if (concerns(*lease, tunable_.is_frequency, cpus_))
+                settings["leases"].push_back(lease_document(lease));
+        }
+        settings["lease"] = or_null(own_id);
+        return settings;
     }
 
     int run_program() const {
@@ -190,6 +185,22 @@ class Tuning {
 };
 
 }  // namespace
+
+Document lease_document(const hwtally_lease *lease) {
+    constexpr std::array terms{"command", "time", "job", "lasting"};
+    const auto change_document = [](const hwtally_change *change) -> Document {
+        return {{"name", change->name}, {"value", change->value}};
+    };
+    return {{"id", lease->id},
+            {"uid", lease->uid},
+            {"cpus", numbers(lease->cpus)},
+            {"changes", array_of(std::span(lease->changes, lease->change_count), change_document)},
+            {"term", lease->term < terms.size() ? terms.at(lease->term) : "other"},
+            {"remaining_s", lease->term == HWTALLY_TERM_TIME ? Document(lease->remaining_s) : Document()},
+            {"job", or_null(lease->job)},
+            {"began", utc_text(lease->began_unix)},
+            {"trouble", or_null(lease->trouble == nullptr ? nullptr : lease->trouble->cause)}};
+}
 
 int run_tuning(CommandLine &line, const Arguments &arguments, const Tunable &tunable) {
     TuningOptions options;

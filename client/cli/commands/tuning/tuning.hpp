@@ -17,12 +17,16 @@ struct NamedChange {
 struct Tunable {
     // Called once the line is parsed.
     std::function<std::vector<NamedChange>()> changes;
-    // The present settings. The report keeps what it refers to.
-    std::function<Forms(DaemonLink &, hwtally_numbers cpus)> show;
+    // The present settings.
+    std::function<Document(DaemonLink &, hwtally_numbers cpus)> show;
     bool is_frequency = false;
 };
 
 // The line has the command's own options. Gives the exit status.
 int run_tuning(CommandLine &line, const Arguments &arguments, const Tunable &tunable);
+
+Document lease_document(const hwtally_lease *lease);
+// Throws if no feature's state could be read.
+void require_a_state(const hwtally_features &features);
 
 }  // namespace hwtally::cli

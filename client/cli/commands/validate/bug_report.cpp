@@ -1,14 +1,13 @@
-#include "client/cli/commands/validate/bug_report.hpp"
-
 #include <pwd.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "client/cli/commands/validate/validator.hpp"
 #include "client/cli/measure/daemon/records.hpp"
 #include "client/cli/measure/process/interruption.hpp"
 #include "client/cli/measure/process/launch.hpp"
 #include "common/os/files.hpp"
+#include "common/os/fingerprint.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 
@@ -91,26 +90,17 @@ Document pmus_document() {
 }
 
 Document cpu_document(const hwtally_node &node, const Topology &topology) {
-    const std::string info = read_file(FileRoots().proc + "/cpuinfo").value_or("");
-    const auto lines = split(info, '\n');
-    const auto microcode =
-        std::ranges::find_if(lines, [](std::string_view line) { return line.starts_with("microcode"); });
     const hwtally_machine &machine = topology.machine();
     Document domains = Document::array();
-    for (const hwtally_numa_node *domain : topology.nodes()) {
-        domains.push_back(
-            {{"number", domain->number},
-             {"cpus", range_list(numbers(domain->cpus))},
-             {"memory_type", domain->memory_type == nullptr ? Document() : Document(domain->memory_type)}});
+    for (const hwtally_numa_node *domain : topology.numa_nodes()) {
+        domains.push_back({{"number", domain->number},
+                           {"cpus", range_list(numbers(domain->cpus))},
+                           {"memory_type", or_null(domain->memory_type)}});
     }
-    return {{"name", node.cpu_name},
-            {"id", node.cpu_id},
-            {"arch", node.arch},
-            {"microcode", microcode == lines.end() ? Document() : Document(words(*microcode).back())},
-            {"sockets", machine.sockets},
-            {"cores", machine.cores},
-            {"threads", machine.threads},
-            {"numa_nodes", domains}};
+    return {{"name", node.cpu_name},      {"id", node.cpu_id},
+            {"arch", node.arch},          {"microcode", or_null(node_fingerprint().microcode)},
+            {"sockets", machine.sockets}, {"cores", machine.cores},
+            {"threads", machine.threads}, {"numa_nodes", domains}};
 }
 
 Document definition_document(const hwtally_group &group, const Redactor &redacted) {
@@ -137,16 +127,15 @@ Document definition_document(const hwtally_group &group, const Redactor &redacte
 Document bug_report(DaemonLink &link, const Topology &topology, const Validation &validation) {
     const auto node = link.ask<hwtally_node>(hwtally_get_node);
     const Redactor redacted(link, *node);
-    Document report = new_document("bug_report");
-    report.update({{"version", HWTALLY_VERSION},
-                   {"daemon",
-                    {{"version", node->daemon_version},
-                     {"kind", link.is_private() ? "private" : "system"},
-                     {"rights", strings(node->caller_rights)},
-                     {"pmus", strings(node->pmus)}}},
-                   {"kernel", redacted(node->kernel)},
-                   {"partial", Interruption::flag().load()},
-                   {"cpu", cpu_document(*node, topology)}});
+    Document report = new_document("bug_report", {{"version", HWTALLY_VERSION},
+                                                  {"daemon",
+                                                   {{"version", node->daemon_version},
+                                                    {"kind", link.is_private() ? "private" : "system"},
+                                                    {"rights", strings(node->caller_rights)},
+                                                    {"pmus", strings(node->pmus)}}},
+                                                  {"kernel", redacted(node->kernel)},
+                                                  {"partial", Interruption::flag().load()},
+                                                  {"cpu", cpu_document(*node, topology)}});
     for (const char *setting : {"perf_event_paranoid", "nmi_watchdog", "numa_balancing"})
         report["settings"][setting] = read_setting(formatted("{}/sys/kernel/{}", FileRoots().proc, setting));
 
@@ -161,7 +150,7 @@ Document bug_report(DaemonLink &link, const Topology &topology, const Validation
             groups[check.group] = definition_document(*GroupChoice{check.group}.resolve(link), redacted);
         }
         check.measured.reason = redacted(check.measured.reason);
-        Document &record = checks.emplace_back(fields_document(check.record()));
+        Document &record = checks.emplace_back(check.record());
         if (check.is_wrong() && !check.is_own_group) record["figures"] = check.known.figures;
     }
     report.update({{"checks", checks}, {"groups", groups}, {"pmus", pmus_document()}});

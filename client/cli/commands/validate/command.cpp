@@ -1,60 +1,26 @@
 #include <algorithm>
-#include <map>
-#include <nlohmann/json.hpp>
 
-#include "client/cli/commands/options/duration.hpp"
+#include "client/cli/commands/options/amounts.hpp"
 #include "client/cli/commands/options/output_options.hpp"
-#include "client/cli/commands/validate/bug_report.hpp"
+#include "client/cli/commands/validate/validator.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
 #include "client/cli/measure/process/interruption.hpp"
 #include "client/cli/measure/process/launch.hpp"
+#include "client/cli/render/forms.hpp"
 #include "client/cli/render/writers/document.hpp"
-#include "client/cli/render/writers/text.hpp"
 #include "common/text/format.hpp"
-#include "common/text/sizes.hpp"
 #include "common/text/text.hpp"
 
 namespace hwtally::cli {
 namespace {
 
-std::string expected_cell(const Target &target) {
-    if (!target.is_range) return readable(target.value);
-    const double margin = target.tolerance * target.base;
-    return formatted("{:.4g} to {:.4g}", std::max(target.value - margin, 0.0), target.value + margin);
-}
-
-std::string checks_text(const std::vector<Check> &checks) {
-    Table table{{"Group", "CPU", "Kernel", "Size", "Figure", "Expected", "Measured", "Error", "Limit", ""}};
-    TextReport report;
-    std::map<std::string, std::string> left_out;  // groups, by reason
-    for (const Check &check : checks) {
-        if (check.figure.empty()) {
-            left_out[check.measured.reason] += " " + check.group;
-            continue;
-        }
-        const Target target = check.target.value_or(Target{0, 0, 0, true});
-        table.push_back({check.group, std::to_string(check.cpu->number), check.trial,
-                         check.known.size_bytes > 0 ? decimal_size(check.known.size_bytes) : "",
-                         with_unit(check.figure, check.unit), check.target ? expected_cell(target) : "",
-                         report.cell(check.measured),
-                         check.error && !target.is_range ? formatted("{:+.2f}%", 100 * *check.error) : "",
-                         target.is_range ? "" : formatted("{:g}%", 100 * target.tolerance),
-                         check.is_wrong() ? "WRONG" : check.verdict()});
-    }
-    report.table(table, "lrlrlrrrrl");
-    std::string text = report.finish();
-    for (const auto &[reason, groups] : left_out)
-        text += formatted("Not checked:{}\n  {}\n", printable(groups), printable(reason));
-    return text;
-}
-
 void note_domains_left_out(const Topology &topology, std::vector<std::string> &notes) {
     std::vector<int> left_out;
-    for (const hwtally_numa_node *node : topology.nodes()) {
+    for (const hwtally_numa_node *numa_node : topology.numa_nodes()) {
         const auto is_allowed = [&](int cpu) { return topology.cpu(cpu).allowed; };
-        if (node->cpus.count > 0 &&
-            std::ranges::none_of(std::span(node->cpus.cpus, node->cpus.count), is_allowed))
-            left_out.push_back(node->number);
+        if (numa_node->cpus.count > 0 &&
+            std::ranges::none_of(std::span(numa_node->cpus.cpus, numa_node->cpus.count), is_allowed))
+            left_out.push_back(numa_node->number);
     }
     if (!left_out.empty())
         notes.push_back(
@@ -95,30 +61,19 @@ int run_validate(const Arguments &arguments) {
     if (!place) note_domains_left_out(topology, validation.notes);
     const std::vector<Check> &checks = validation.checks;
     const auto count = [&](const char *verdict) {
-        return static_cast<std::uint64_t>(std::ranges::count(checks, verdict, &Check::verdict));
+        return std::ranges::count(checks, verdict, &Check::verdict);
     };
-    std::vector<Fields> records(checks.size());
-    std::ranges::transform(checks, records.begin(), &Check::record);
-    const char *cpu_name = topology.machine().cpu_name;
-    const Fields fields{{"host", current_launch().host},
-                        {"cpu_name", std::string(cpu_name == nullptr ? "" : cpu_name)},
-                        {"cpu", static_cast<std::uint64_t>(plan.cpus.front())},
-                        {"cpus", plan.cpus},
-                        {"partial", Interruption::flag().load()},
-                        {"right", count("right")},
-                        {"wrong", count("wrong")},
-                        {"not_checked", count("not checked")},
-                        {"notes", validation.notes},
-                        {"checks", records}};
-    std::string text = checks_text(checks);
-    for (const auto &note : validation.notes) text += formatted("Note on {}\n", printable(note));
-    text += formatted("\nOn CPU{} {}: {} right, {} wrong, {} not checked{}\n",
-                      plan.cpus.size() > 1 ? "s" : "", range_list(distinct(plan.cpus)), count("right"),
-                      count("wrong"), count("not checked"), Interruption::flag() ? ", PARTIAL" : "");
-    if (count("wrong") > 0 && !attachment.file)
-        text += "For a file to attach to a bug report, add --bug-report FILE.\n";
-    write_report(output,
-                 FieldsReport{"validate", fields, text, fields_table(records), {}, nullptr, "validation"});
+    write_document(output, new_document("validation", {{"host", current_launch().host},
+                                                       {"cpu_name", topology.cpu_name()},
+                                                       {"cpu", plan.cpus.front()},
+                                                       {"cpus", plan.cpus},
+                                                       {"partial", Interruption::flag().load()},
+                                                       {"right", count("right")},
+                                                       {"wrong", count("wrong")},
+                                                       {"not_checked", count("not checked")},
+                                                       {"notes", validation.notes},
+                                                       {"bug_report", attachment.file},
+                                                       {"checks", array_of(checks, &Check::record)}}));
     if (attachment.file) {
         write_json(attached, bug_report(link, topology, validation));
         attached.flush();

@@ -44,13 +44,13 @@ double joules_in(const std::string &zone, const char *file) {
 }
 
 // Traffic to other memory would be counted elsewhere, and make right counters look wrong.
-void require_placement(const kernels::Benchmark &benchmark, std::size_t stream, int node) {
+void require_placement(const kernels::Benchmark &benchmark, std::size_t stream, int numa_node) {
     auto placement = benchmark.placement(0, stream);
     if (!placement) return;
     std::size_t pages = 0;
-    for (const auto &entry : placement->pages_by_node) pages += entry.second;
-    if (placement->pages_by_node[node] * 20 >= pages * 19) return;
-    throw Error(Fault::unsupported, formatted("its data did not get onto NUMA node {}", node),
+    for (const auto &entry : placement->pages_by_numa_node) pages += entry.second;
+    if (placement->pages_by_numa_node[numa_node] * 20 >= pages * 19) return;
+    throw Error(Fault::unsupported, formatted("its data did not get onto NUMA node {}", numa_node),
                 "run it without a memory policy, when that node has memory free");
 }
 
@@ -58,12 +58,12 @@ void require_placement(const kernels::Benchmark &benchmark, std::size_t stream, 
 
 Known KernelRun::operator()(OwnCounters &counters) const {
     kernels::Workgroup group{{cpu}, size_bytes};
-    if (binds) group.streams.assign(kernel->streams, {node});
+    if (binds) group.streams.assign(kernel->streams, {numa_node});
     kernels::Benchmark benchmark(*kernel, {group}, pages);
     if (pages == kernels::Pages::huge && benchmark.huge_page_share().value_or(0) < 0.9)
         throw Error(Fault::unsupported, "it got too few huge pages", "try again when more memory is free");
-    for (std::size_t stream = 0; node && std::cmp_less(stream, kernel->streams); ++stream)
-        require_placement(benchmark, stream, *node);
+    for (std::size_t stream = 0; numa_node && std::cmp_less(stream, kernel->streams); ++stream)
+        require_placement(benchmark, stream, *numa_node);
     Known known;
     kernels::Schedule schedule{.seconds = seconds};
     schedule.before_timing = [&] {

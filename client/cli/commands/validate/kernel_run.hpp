@@ -11,9 +11,9 @@ struct KernelRun {
     std::uint64_t size_bytes;
     double seconds;
     kernels::Pages pages = kernels::Pages::usual;
-    std::optional<int> node = {};  // that the data must be on; else it may be anywhere
-    bool binds = false;            // the data to that node, as the first touch would put it elsewhere
-    std::string powercap = {};     // the folder of the zone whose energy is wanted
+    std::optional<int> numa_node = {};  // that the data must be on; else it may be anywhere
+    bool binds = false;                 // the data to that node, as the first touch would put it elsewhere
+    std::string powercap = {};          // the folder of the zone whose energy is wanted
 
     // Throws if the work can't be done as described.
     Known operator()(OwnCounters &counters) const;

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "client/cli/commands/validate/kernel_run.hpp"
-#include "client/cli/measure/topology/caches.hpp"
+#include "client/cli/measure/topology/topology.hpp"
 #include "client/cli/render/terminal/messages.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -96,17 +96,17 @@ class Planner {
     }
 
     // On data in the memory of that node, or else of the CPU's own.
-    KernelRun run_in_memory(const Kernel &kernel, const hwtally_numa_node *node = nullptr) const {
+    KernelRun run_in_memory(const Kernel &kernel, const hwtally_numa_node *numa_node = nullptr) const {
         KernelRun run =
             run_of(kernel, beyond_all_, kernel.operation == "latency" ? Pages::huge : Pages::usual);
-        run.binds = node != nullptr;
-        if (topology_.nodes().size() > 1)
-            run.node = node != nullptr ? node->number : topology_.cpu(cpu_).numa_node;
+        run.binds = numa_node != nullptr;
+        if (topology_.numa_nodes().size() > 1)
+            run.numa_node = numa_node != nullptr ? numa_node->number : topology_.cpu(cpu_).numa_node;
         return run;
     }
 
     Trial &add(const KernelRun &run, Expectations expectations) {
-        const std::string place = run.binds ? formatted(" on node {}", run.node.value_or(0)) : "";
+        const std::string place = run.binds ? formatted(" on node {}", run.numa_node.value_or(0)) : "";
         return trials_.emplace_back(Trial{run.kernel->name + place, run, std::move(expectations)});
     }
 
@@ -253,18 +253,18 @@ class Planner {
         }
         add(run_in_memory(scalar("latency")),
             {miss_rate("L3"), lines_read("Local"), below("Remote share", 10)});
-        const auto is_hbm = [](const hwtally_numa_node &node) {
-            return node.memory_type != nullptr && std::string_view(node.memory_type) == "HBM";
+        const auto is_hbm = [](const hwtally_numa_node &numa_node) {
+            return numa_node.memory_type != nullptr && std::string_view(numa_node.memory_type) == "HBM";
         };
-        if (const auto *hbm = nearest_node(is_hbm))
+        if (const auto *hbm = nearest_numa_node(is_hbm))
             add_traffic("HBM", "read", "write", run_in_memory(load, hbm));
     }
 
     // Whether another domain of the same socket is remote differs between CPUs; another socket's always is.
     void add_remote_memory() {
-        const auto *remote = nearest_node([this](const hwtally_numa_node &node) {
-            return node.cpus.count > 0 &&
-                   topology_.cpu(node.cpus.cpus[0]).socket != topology_.cpu(cpu_).socket;
+        const auto *remote = nearest_numa_node([this](const hwtally_numa_node &numa_node) {
+            return numa_node.cpus.count > 0 &&
+                   topology_.cpu(numa_node.cpus.cpus[0]).socket != topology_.cpu(cpu_).socket;
         });
         if (remote == nullptr) return;
         add(run_in_memory(scalar("latency"), remote),
@@ -293,17 +293,20 @@ class Planner {
     }
 
     // Of those that suit, and that memory can be taken from; null if there is none.
-    const hwtally_numa_node *nearest_node(const std::function<bool(const hwtally_numa_node &)> &suits) const {
-        const auto nodes = topology_.nodes();
-        const auto own = std::ranges::find(nodes, topology_.cpu(cpu_).numa_node, &hwtally_numa_node::number);
-        if (own == nodes.end()) return nullptr;
+    const hwtally_numa_node *nearest_numa_node(
+        const std::function<bool(const hwtally_numa_node &)> &suits) const {
+        const auto numa_nodes = topology_.numa_nodes();
+        const auto own =
+            std::ranges::find(numa_nodes, topology_.cpu(cpu_).numa_node, &hwtally_numa_node::number);
+        if (own == numa_nodes.end()) return nullptr;
         const std::uint64_t *distances = (*own)->distances;
         std::optional<std::size_t> best;
-        for (std::size_t i = 0; i < nodes.size(); ++i) {
-            if (!nodes[i]->allowed || nodes[i]->memory_bytes == 0 || !suits(*nodes[i])) continue;
+        for (std::size_t i = 0; i < numa_nodes.size(); ++i) {
+            if (!numa_nodes[i]->allowed || numa_nodes[i]->memory_bytes == 0 || !suits(*numa_nodes[i]))
+                continue;
             if (!best || (distances != nullptr && distances[i] < distances[*best])) best = i;
         }
-        return best ? nodes[*best] : nullptr;
+        return best ? numa_nodes[*best] : nullptr;
     }
 
     static const Kernel &scalar(std::string_view name) { return *kernels::find_built_in(name); }

@@ -130,26 +130,26 @@ bool Check::is_wrong() const {
     return is_impossible(measured) || (error && target && std::abs(*error) > target->tolerance);
 }
 
-Fields Check::record() const {
-    const auto count = [](std::uint64_t value) { return value == 0 ? Field::Content() : value; };
-    const auto index = [](int value) {
-        return value < 0 ? Field::Content() : static_cast<std::uint64_t>(value);
-    };
+Document Check::record() const {
+    const bool is_range = target && target->is_range;
+    const double margin = target ? target->tolerance * target->base : 0;
     return {{"group", group},
             {"kernel", or_null(trial)},
-            {"size_bytes", count(known.size_bytes)},
-            {"iterations", count(known.iterations)},
+            {"size_bytes", or_null(known.size_bytes)},
+            {"iterations", or_null(known.iterations)},
             {"figure", or_null(figure)},
             {"unit", unit},
-            {"expected", target ? target->value : Field::Content()},
-            {"measured", or_null(measured.number)},
-            {"coverage", error ? measured.coverage : Field::Content()},
-            {"error", or_null(error)},
-            {"tolerance", target ? target->tolerance : Field::Content()},
+            {"expected", target ? Document(target->value) : Document()},
+            {"measured", measured.number},
+            {"coverage", error ? Document(measured.coverage) : Document()},
+            {"error", error},
+            {"tolerance", target ? Document(target->tolerance) : Document()},
             {"verdict", verdict()},
             {"reason", or_null(measured.reason)},
-            {"cpu", index(cpu == nullptr ? -1 : cpu->number)},
-            {"numa_node", index(cpu == nullptr ? -1 : cpu->numa_node)}};
+            {"cpu", index_or_null(cpu == nullptr ? -1 : cpu->number)},
+            {"numa_node", index_or_null(cpu == nullptr ? -1 : cpu->numa_node)},
+            {"at_least", is_range ? Document(std::max(target->value - margin, 0.0)) : Document()},
+            {"at_most", is_range ? Document(target->value + margin) : Document()}};
 }
 
 std::vector<int> cpu_of_each_domain(const Topology &topology) {

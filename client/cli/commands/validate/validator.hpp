@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "client/cli/commands/validate/trials.hpp"
-#include "client/cli/render/fields.hpp"
+#include "client/cli/result/document.hpp"
 
 namespace hwtally::cli {
 
@@ -24,7 +24,7 @@ struct Check {
     // The daemon withholds a figure that can't be true. Any other that is missing is only not checked.
     bool is_wrong() const;
     std::string verdict() const { return is_wrong() ? "wrong" : error ? "right" : "not checked"; }
-    Fields record() const;
+    Document record() const;
 };
 
 struct Validation {
@@ -43,5 +43,7 @@ struct ValidationPlan {
 std::vector<int> cpu_of_each_domain(const Topology &topology);
 
 Validation validate(DaemonLink &link, const Topology &topology, const ValidationPlan &plan);
+// One file with all that is needed to understand a failed validation, and nothing about who ran it or where.
+Document bug_report(DaemonLink &link, const Topology &topology, const Validation &validation);
 
 }  // namespace hwtally::cli

@@ -18,14 +18,20 @@ CalibrationRecord trusted(CalibrationRecord record) {
                 "run 'hwtally calibrate' again while the node is idle");
 }
 
-CalibrationRecord store_calibration(DaemonLink &link, const CalibrationRecord &record, bool as_reference) {
+CalibrationRecord store_calibration(const CalibrationRecord &record, bool as_reference) {
+    DaemonLink link;
     std::uint64_t id = 0;
     link.check(hwtally_store_calibration(link.client(), calibration_message(record).c_str(),
                                          as_reference ? HWTALLY_CALIBRATION_REFERENCE : 0, &id));
     return fetch_calibration(link, HWTALLY_CALIBRATION_CURVES, id);
 }
 
-CalibrationRecord load_calibration(const std::string &path) {
+CalibrationRecord find_calibration(const std::optional<std::string> &file, unsigned flags, std::uint64_t id) {
+    if (!file) {
+        DaemonLink link;
+        return fetch_calibration(link, flags, id);
+    }
+    const std::string &path = *file;
     constexpr std::size_t largest_calibration = 16 << 20;
     const auto text = read_input_file(path, largest_calibration, "a calibration");
     if (!text) {

@@ -1,6 +1,5 @@
-#include "client/cli/measure/jobs/job_node.hpp"
-
 #include "client/cli/measure/daemon/records.hpp"
+#include "client/cli/measure/jobs/job_result.hpp"
 #include "client/cli/measure/process/launch.hpp"
 #include "client/cli/result/evaluate.hpp"
 

@@ -5,7 +5,6 @@
 
 #include "client/cli/measure/counting/provenance.hpp"
 #include "client/cli/measure/daemon/records.hpp"
-#include "client/cli/measure/jobs/job_node.hpp"
 #include "client/cli/result/timeline.hpp"
 #include "common/os/job_names.hpp"
 #include "common/text/format.hpp"

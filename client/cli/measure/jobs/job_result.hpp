@@ -2,10 +2,18 @@
 #pragma once
 
 #include "client/cli/measure/daemon/link.hpp"
+#include "client/cli/result/job.hpp"
 #include "client/cli/result/result.hpp"
 #include "hwtally/jobs.h"
 
 namespace hwtally::cli {
+
+JobNode job_node_of(const hwtally_job &job);
+
+std::uint64_t time_elsewhere_ns(const hwtally_job &job);
+// On its own CPUs.
+double own_cpu_time_s(const hwtally_job &job);
+CoreUse core_use_of(const hwtally_job &job);
 
 using JobRecords = std::vector<Answer<hwtally_job>>;
 

@@ -18,7 +18,7 @@ namespace hwtally::cli {
 MemoryPolicy::MemoryPolicy(Mode mode, const std::vector<int> &cpus) : mode_(mode) {
     if (mode == Mode::unchanged) return;
     const Topology topology;
-    const auto all = topology.nodes();
+    const auto all = topology.numa_nodes();
     for (const int number : distinct(cpus)) {
         const hwtally_cpu *cpu = hwtally_topology_find_cpu(topology.get(), number);
         const auto home = std::find_if(all.begin(), all.end(), [cpu](const hwtally_numa_node *node) {

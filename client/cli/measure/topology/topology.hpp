@@ -36,12 +36,13 @@ class Topology {
 
     const hwtally_topology *get() const { return handle_.get(); }
     const hwtally_machine &machine() const { return *hwtally_topology_machine(get()); }
+    std::string cpu_name() const { return machine().cpu_name == nullptr ? "" : machine().cpu_name; }
     // Of an online CPU.
     const hwtally_cpu &cpu(int number) const { return *hwtally_topology_find_cpu(get(), number); }
     std::vector<const hwtally_cpu *> cpus() const { return all(hwtally_topology_cpu); }
     std::vector<const hwtally_cpu_kind *> kinds() const { return all(hwtally_topology_cpu_kind); }
     std::vector<const hwtally_cache *> caches() const { return all(hwtally_topology_cache); }
-    std::vector<const hwtally_numa_node *> nodes() const { return all(hwtally_topology_numa_node); }
+    std::vector<const hwtally_numa_node *> numa_nodes() const { return all(hwtally_topology_numa_node); }
     std::vector<const hwtally_domain *> domains() const { return all(hwtally_topology_domain); }
 
   private:
@@ -55,6 +56,11 @@ class Topology {
     std::unique_ptr<hwtally_topology, decltype(&hwtally_topology_free)> handle_{nullptr,
                                                                                 hwtally_topology_free};
 };
+
+// The data caches that a CPU uses, as far as their sizes are known.
+std::vector<const hwtally_cache *> data_caches(const Topology &topology, int cpu);
+// The size of each last-level cache that one of the CPUs uses.
+std::vector<std::uint64_t> last_level_caches(const Topology &topology, const std::vector<int> &cpus);
 
 inline std::vector<int> numbers(hwtally_cpu_list list) {
     return {list.cpus, list.cpus + list.count};

@@ -19,6 +19,16 @@ std::string readable(double number) {
     return (number < 0 ? "-" : "") + digits;
 }
 
+std::string figure_text(double number) {
+    if (number == std::floor(number)) return formatted("{:.0f}", number);
+    const int decimals = std::clamp(3 - static_cast<int>(std::floor(std::log10(std::abs(number)))), 0, 12);
+    return formatted("{:.{}f}", number, decimals);
+}
+
+std::string fixed_cell(std::optional<double> number, int decimals, double factor) {
+    return number ? formatted("{:.{}f}", *number * factor, decimals) : "n/a";
+}
+
 std::string brief(double number) {
     if (std::abs(number) >= 1e18) return formatted("{:.3g}", number);
     std::string_view prefixes = " kMGTPE";

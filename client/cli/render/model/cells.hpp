@@ -11,6 +11,10 @@ namespace hwtally::cli {
 
 // Whole numbers with commas, the others with at least four significant digits.
 std::string readable(double number);
+// The same without commas.
+std::string figure_text(double number);
+// "n/a" for none.
+std::string fixed_cell(std::optional<double> number, int decimals, double factor = 1);
 // Three digits, with k, M, G, T or P.
 std::string brief(double number);
 // All digits, for programs; empty for none.

@@ -46,6 +46,7 @@ struct Plot {
     std::vector<std::pair<double, std::string>> marks = {};  // upright lines
     std::vector<std::pair<double, double>> gaps = {};        // spans of x where nothing was measured
     std::string if_empty = {};                               // said in its place if no point can be drawn
+    bool is_in_text = false;                                 // too; both axes must be logarithmic then
 };
 
 struct HeatCell {

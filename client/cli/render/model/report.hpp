@@ -35,7 +35,7 @@ class Report {
   public:
     virtual ~Report() = default;
 
-    // Only a page has charts.
+    // Only a page has all charts.
     virtual bool is_page() const = 0;
     // Whether folds are shown: on a page, and in text with --detail.
     virtual bool has_detail() const = 0;
@@ -44,6 +44,8 @@ class Report {
     void section(const std::string &heading, const std::string &summary = "") {
         open_section(heading, summary);
     }
+    // A section that text sets off with a blank line alone.
+    virtual void plain_section(const std::string &heading) { section(heading); }
     virtual void heading(const std::string &text) = 0;
     virtual void paragraph(const std::string &text) = 0;
     // Lines that are laid out already.
@@ -66,6 +68,8 @@ class Report {
     std::string footnote(const std::string &text, const std::string &remedy = "") {
         return footnotes_.mark(text, remedy);
     }
+    // Of those so far. A page does that at the end of each section, and text at its own.
+    void explain_marks();
 
   protected:
     virtual void open_section(const std::string &heading, const std::string &summary) = 0;
@@ -80,6 +84,10 @@ using View = std::function<void(Report &)>;
 inline void Report::facts(Table rows) {
     std::erase_if(rows, [](const Cells &row) { return row[1].empty(); });
     if (!rows.empty()) write_facts(rows);
+}
+
+inline void Report::explain_marks() {
+    for (const std::string &line : footnotes_.take_lines()) paragraph(line);
 }
 
 inline void Report::table(const Table &rows, std::string_view alignment) {

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <map>
 
 #include "common/text/text.hpp"
 #include "hwtally/error.h"
@@ -9,30 +10,14 @@
 namespace hwtally::cli {
 namespace {
 
+// As <hwtally/error.h> lists them.
 Fault fault_of(int status) {
-    switch (-status) {
-        case EINVAL:
-            return Fault::invalid;
-        case ENOENT:
-            return Fault::not_found;
-        case EACCES:
-            return Fault::denied;
-        case EPERM:
-            return Fault::perf_denied;
-        case ENOTSUP:
-            return Fault::unsupported;
-        case EDQUOT:
-            return Fault::exhausted;
-        case EALREADY:
-            return Fault::wrong_state;
-        case EAGAIN:
-        case ECONNREFUSED:
-        case ECONNRESET:
-        case ETIMEDOUT:
-            return Fault::unavailable;
-        default:
-            return Fault::system;
-    }
+    static const std::map<int, Fault> faults{
+        {EINVAL, Fault::invalid},         {ENOENT, Fault::not_found},     {EACCES, Fault::denied},
+        {EPERM, Fault::perf_denied},      {ENOTSUP, Fault::unsupported},  {EDQUOT, Fault::exhausted},
+        {EALREADY, Fault::wrong_state},   {EAGAIN, Fault::unavailable},   {ECONNREFUSED, Fault::unavailable},
+        {ECONNRESET, Fault::unavailable}, {ETIMEDOUT, Fault::unavailable}};
+    return faults.contains(-status) ? faults.at(-status) : Fault::system;
 }
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include "client/cli/render/views/comparison_view.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <utility>

@@ -23,7 +23,7 @@ class CpuLayout {
     Place place_of(int cpu) const;
 
     std::map<int, Place> places_;
-    std::set<std::pair<int, int>> sockets_and_nodes_;
+    std::set<std::pair<int, int>> sockets_and_numa_nodes_;
     std::set<int> caches_, cores_;
 };
 

@@ -4,12 +4,8 @@
 #include <array>
 #include <cctype>
 
-#include "client/cli/render/views/cpu_layout.hpp"
-#include "client/cli/render/views/result_view.hpp"
 #include "client/cli/result/result_json.hpp"
-#include "common/text/format.hpp"
 #include "common/text/sizes.hpp"
-#include "common/text/text.hpp"
 
 namespace hwtally::cli {
 namespace {
@@ -51,23 +47,6 @@ std::string list_text(Report &report, std::string_view key, const JsonValue &lis
         parts.push_back(is_nested ? "{" + text + "}" : text);
     }
     return joined(parts, key == "command" || items.front().type() == Type::list ? " " : ", ");
-}
-
-// The memory of nodes and jobs is easier to compare in one unit.
-std::string size_on_page(std::uint64_t bytes) {
-    constexpr std::uint64_t gibibyte = 1 << 30;
-    if (bytes < gibibyte) return binary_size(bytes);
-    return formatted("{:.{}f} GiB", static_cast<double>(bytes) / gibibyte, bytes % gibibyte == 0 ? 0 : 2);
-}
-
-void show_cpu_drawing(Report &report, const JsonValue &result) {
-    CpuLayout layout;
-    layout.add(read_places(result["cpus"]));
-    std::vector<std::pair<int, Value>> cpus;
-    for (const JsonValue &cpu : result["cpus"].items())
-        cpus.emplace_back(cpu["cpu"].index().value_or(0), cpu["allowed"].is_true() ? Value{0, 1} : Value());
-    report.chart(Layout{layout.cells(cpus, false)});
-    if (report.is_page()) report.paragraph("A core's CPUs stand in a column. Hatched ones are not allowed.");
 }
 
 // "time_s" becomes "Time [s]".
@@ -113,7 +92,7 @@ std::string field_text(Report &report, std::string_view key, const JsonValue &no
         case Type::real: {
             const double number = node.number().value_or(0);
             if (key.ends_with("_bytes") && number >= 0 && number < 0x1p63)
-                return size_on_page(static_cast<std::uint64_t>(number));
+                return binary_size(static_cast<std::uint64_t>(number));
             return node.type() == Type::whole && (key.ends_with("id") || number < 1e5) ? node.text()
                                                                                        : readable(number);
         }
@@ -128,42 +107,6 @@ std::string field_text(Report &report, std::string_view key, const JsonValue &no
     for (const auto &[name, member] : node.members())
         parts.push_back(field_label(name) + ": " + field_text(report, name, member));
     return joined(parts, "; ");
-}
-
-void show_members(Report &report, const JsonValue &object, std::initializer_list<std::string_view> shown,
-                  const std::string &path, bool makes_sections) {
-    auto members = object.members();
-    std::erase_if(members, [&](const auto &member) { return std::ranges::count(shown, member.first) != 0; });
-    Table facts;
-    for (const auto &[key, member] : members) {
-        if (!needs_heading(member)) facts.push_back({field_label(key), field_text(report, key, member)});
-    }
-    if (!path.empty() && !facts.empty()) report.heading(path);
-    report.facts(facts);
-    for (const auto &[key, member] : members) {
-        if (!needs_heading(member)) continue;
-        const std::string inner = makes_sections ? "" : (path.empty() ? "" : path + ": ") + field_label(key);
-        if (makes_sections) report.section(field_label(key));
-        if (member.type() == Type::object) {
-            show_members(report, member, {}, inner, false);
-            continue;
-        }
-        if (!inner.empty()) report.heading(inner);
-        show_list(report, member);
-    }
-}
-
-}  // namespace
-
-std::string number_cell(const JsonValue &number, double factor) {
-    const auto value = number.number();
-    return value ? readable(*value * factor) : "n/a";
-}
-
-void show_remarks(Report &report, const JsonValue &document) {
-    if (document["partial"].is_true()) report.warning("the result is partial");
-    for (const auto &text : document["warnings"].texts()) report.warning(text);
-    for (const auto &text : document["notes"].texts()) report.note(text);
 }
 
 void show_list(Report &report, const JsonValue &list) {
@@ -190,22 +133,92 @@ void show_list(Report &report, const JsonValue &list) {
     report.table(table, alignment);
 }
 
-void show_document(Report &report, const std::string &kind, const JsonValue &document) {
-    if (kind == "calibration") return show_calibration_document(report, document);
-    if (kind == "bandwidth_map") return show_map_document(report, document);
-    const bool is_benchmark = kind == "benchmark";
+void show_members(Report &report, const JsonValue &object, std::initializer_list<std::string_view> shown,
+                  const std::string &path, bool makes_sections) {
+    auto members = object.members();
+    std::erase_if(members, [&](const auto &member) { return std::ranges::count(shown, member.first) != 0; });
+    Table facts;
+    for (const auto &[key, member] : members) {
+        if (!needs_heading(member)) facts.push_back({field_label(key), field_text(report, key, member)});
+    }
+    if (!path.empty() && !facts.empty()) report.heading(path);
+    report.facts(facts);
+    for (const auto &[key, member] : members) {
+        if (!needs_heading(member)) continue;
+        const std::string inner = makes_sections ? "" : (path.empty() ? "" : path + ": ") + field_label(key);
+        if (makes_sections) report.section(field_label(key));
+        if (member.type() == Type::object) {
+            show_members(report, member, {}, inner, false);
+            continue;
+        }
+        if (!inner.empty()) report.heading(inner);
+        show_list(report, member);
+    }
+}
+
+void show_shape(Report &report, const JsonValue &document) {
+    if (document["partial"].is_true()) report.warning("the result is partial");
+    show_remarks(report, document);
+    show_members(report, document,
+                 {"schema", "kind", "warnings", "notes", "warning_codes", "note_codes", "partial"}, "", true);
+}
+
+}  // namespace
+
+std::string number_cell(const JsonValue &number, double factor) {
+    const auto value = number.number();
+    return value ? readable(*value * factor) : "n/a";
+}
+
+void show_remarks(Report &report, const JsonValue &document) {
+    for (const auto &text : document["warnings"].texts()) report.warning(text);
+    for (const auto &text : document["notes"].texts()) report.note(text);
+}
+
+std::string cpus_cell(const JsonValue &cpus) {
+    return range_list(cpus.indices());
+}
+
+std::string exact_cell(const JsonValue &value) {
+    if (value.type() != Type::list) return value.text();
+    const auto items = value.items();
+    std::vector<std::string> parts(items.size());
+    std::ranges::transform(items, parts.begin(), exact_cell);
+    const Type inner = items.empty() ? Type::null : items.front().type();
+    return joined(parts, inner == Type::list ? ";" : inner == Type::text ? "; " : " ");
+}
+
+Table exact_table(const std::vector<JsonValue> &objects, Cells keys) {
+    if (keys.empty() && !objects.empty()) {
+        for (const auto &member : objects.front().members()) keys.push_back(member.first);
+    }
+    Table table{keys};
+    for (const JsonValue &object : objects) {
+        table.emplace_back();
+        for (const std::string &key : keys) table.back().push_back(exact_cell(object[key]));
+    }
+    return table;
+}
+
+DocumentKind find_kind(const std::string &name) {
+    for (const auto views : {advice_views, bench_views, calibration_views, map_views, node_views, power_views,
+                             top_views, topology_views, tuning_views}) {
+        for (const DocumentKind &kind : views()) {
+            if (kind.name == name) return kind;
+        }
+    }
+    return {name, name, show_shape, nullptr};
+}
+
+void show_document(Report &report, const JsonValue &document) {
+    const DocumentKind kind = find_kind(kind_of(document.document()));
     std::string subject;
-    for (const char *key : {"host", "cpu_name", "name", is_benchmark ? "kernel" : "name"}) {
+    for (const char *key : {"cpu_name", "host", "name", kind.name == "benchmark" ? "kernel" : "name"}) {
         if (document[key].type() == Type::text) subject = document[key].text();
     }
-    report.title(kind.empty() ? "Result" : field_label(kind), subject);
-    show_remarks(report, document);
-    if (kind == "topology") show_cpu_drawing(report, document);
-    show_members(report, document,
-                 {"schema", "kind", "warnings", "notes", "warning_codes", "note_codes", "partial",
-                  is_benchmark ? "groups" : "schema"},
-                 "", true);
-    if (is_benchmark) show_groups(report, read_result(document));
+    if (report.is_page() || kind.show == show_shape)
+        report.title(kind.name.empty() ? "Result" : field_label(kind.name), subject);
+    kind.show(report, document);
 }
 
 }  // namespace hwtally::cli

@@ -1,5 +1,4 @@
-#include "client/cli/render/views/job_view.hpp"
-
+#include "client/cli/render/views/result_view.hpp"
 #include "client/cli/result/evaluate.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "client/cli/render/views/job_view.hpp"
 #include "client/cli/render/views/profile_view.hpp"
 #include "client/cli/render/views/timeline_lines.hpp"
 #include "common/text/format.hpp"

@@ -1,9 +1,23 @@
-// The report of a run, an MPI run or a job.
+// The reports of a run, an MPI run or a job, of two compared, and of a list of jobs.
 #pragma once
 
+#include "client/cli/render/model/report.hpp"
 #include "client/cli/render/views/parts.hpp"
+#include "client/cli/result/comparison.hpp"
+#include "client/cli/result/result.hpp"
 
 namespace hwtally::cli {
+
+void show_comparison(Report &report, const Comparison &comparison);
+Table comparison_csv(const Comparison &comparison);
+
+// The result must be a job's.
+Table job_facts(const Result &result);
+void show_job_nodes(Report &report, const Job &job);
+void show_job_gaps(Report &report, const Job &job);
+
+void show_jobs(Report &report, const std::vector<JobNode> &jobs);
+Table jobs_csv(const std::vector<JobNode> &jobs);
 
 void show_result(Report &report, const Result &result);
 // Only each group's figures and regions.

@@ -1,7 +1,6 @@
 #include "client/cli/render/writers/document.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "common/text/text.hpp"
 
@@ -47,6 +46,12 @@ bool is_map(std::string_view name) {
     return name == "events" || name == "metrics" || name == "domains" || name == "constants";
 }
 
+// A file may have any keys.
+bool is_element_name(std::string_view key) {
+    return key.find_first_not_of("0123456789") == 0 &&
+           key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string_view::npos;
+}
+
 void write_xml_node(Output &output, const std::string &name, const std::string &attributes,
                     const Document &node, const ArraySource &source, const std::string &indent) {
     const std::string tag = indent + "<" + name + attributes;
@@ -63,8 +68,9 @@ void write_xml_node(Output &output, const std::string &name, const std::string &
         });
     } else {
         for (const auto &member : node.items()) {
-            const std::string key = is_map(name) ? " name=\"" + markup_escaped(member.key()) + "\"" : "";
-            write_xml_node(output, is_map(name) ? "item" : member.key(), key, member.value(), source, inner);
+            const bool is_item = is_map(name) || !is_element_name(member.key());
+            const std::string key = is_item ? " name=\"" + markup_escaped(member.key()) + "\"" : "";
+            write_xml_node(output, is_item ? "item" : member.key(), key, member.value(), source, inner);
         }
     }
     output.write(indent + "</" + name + ">\n");

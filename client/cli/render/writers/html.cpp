@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "client/cli/render/writers/document.hpp"
-#include "client/cli/render/writers/html_parts.hpp"
 #include "common/text/format.hpp"
 
 namespace hwtally::cli {
@@ -41,7 +40,9 @@ class HtmlReport final : public Report {
 
     void heading(const std::string &text) override { body_ += element("h3", text) + "\n"; }
     void paragraph(const std::string &text) override { body_ += element("p", text, " class=note") + "\n"; }
-    void preformatted(const std::string &lines) override { body_ += element("pre", lines) + "\n"; }
+    void preformatted(const std::string &lines) override {
+        if (!lines.empty()) body_ += element("pre", lines) + "\n";
+    }
     void note(const std::string &text) override { paragraph("Note: " + text); }
     void warning(const std::string &text) override { body_ += element("p", text, " class=warning") + "\n"; }
 
@@ -116,11 +117,6 @@ class HtmlReport final : public Report {
     }
 
   private:
-    // A footnote stands in the first section that needs it.
-    void explain_marks() {
-        for (const std::string &line : footnotes_.take_lines()) paragraph(line);
-    }
-
     void open_section(const std::string &heading, const std::string &summary) override {
         if (heading.empty()) return;
         explain_marks();

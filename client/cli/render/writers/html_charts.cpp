@@ -2,7 +2,7 @@
 
 #include "client/cli/render/model/cells.hpp"
 #include "client/cli/render/writers/document.hpp"
-#include "client/cli/render/writers/html_parts.hpp"
+#include "client/cli/render/writers/html.hpp"
 #include "common/text/format.hpp"
 
 namespace hwtally::cli {

@@ -4,7 +4,7 @@
 
 #include "client/cli/render/model/cells.hpp"
 #include "client/cli/render/writers/document.hpp"
-#include "client/cli/render/writers/html_parts.hpp"
+#include "client/cli/render/writers/html.hpp"
 #include "common/text/format.hpp"
 #include "common/text/sizes.hpp"
 #include "common/text/width.hpp"
@@ -102,7 +102,7 @@ class Canvas {
     std::string svg() {
         draw_frame();
         for (const PlotSeries &series : plot_.series) {
-            svg_ += formatted("<g class=c{}>", series.colour % colour_count);
+            svg_ += formatted("<g class='c{}'>", series.colour % colour_count);
             if (series.has_line) draw_line(series);
             draw_dots(series);
             svg_ += "</g>\n";
@@ -110,8 +110,8 @@ class Canvas {
         for (const PlotSeries &series : plot_.series) {
             for (const PlotPoint &point : series.points) draw_label(point);
         }
-        return formatted("<svg viewBox=\"0 0 {} {}\" role=img aria-label=\"{}\">\n{}</svg>", width_, height_,
-                         markup_escaped(plot_.title), svg_);
+        return formatted("<svg viewBox=\"0 0 {} {}\" role='img' aria-label=\"{}\">\n{}</svg>", width_,
+                         height_, markup_escaped(plot_.title), svg_);
     }
 
   private:
@@ -125,17 +125,17 @@ class Canvas {
     }
 
     void write(Spot at, const std::string &text, std::string_view anchor, std::string_view more = "") {
-        svg_ +=
-            element("text", text, formatted(" x={:.1f} y={:.1f} text-anchor={}{}", at.x, at.y, anchor, more));
+        svg_ += element("text", text,
+                        formatted(" x='{:.1f}' y='{:.1f}' text-anchor='{}'{}", at.x, at.y, anchor, more));
     }
 
     void draw_upright(double value, std::string_view style) {
-        svg_ += formatted(R"(<path class={} d="M{:.1f} {}V{}"/>)", style, x_.pixel(value), top_, bottom());
+        svg_ += formatted(R"(<path class="{}" d="M{:.1f} {}V{}"/>)", style, x_.pixel(value), top_, bottom());
     }
 
     void draw_frame() {
         for (const double tick : y_.ticks) {
-            svg_ += formatted(R"(<path class=grid d="M{} {:.1f}H{}"/>)", left_, y_.pixel(tick), right());
+            svg_ += formatted(R"(<path class="grid" d="M{} {:.1f}H{}"/>)", left_, y_.pixel(tick), right());
             write({left_ - 6, y_.pixel(tick) + 4}, y_.tick_text(tick), "end");
         }
         for (const double tick : x_.ticks) {
@@ -155,9 +155,9 @@ class Canvas {
             if (!x_.holds(from) || !x_.holds(to) || x_.pixel(to) <= drawn_to) continue;
             const double start = std::max(x_.pixel(from), drawn_to);
             drawn_to = std::max(x_.pixel(to), start + 1);
-            svg_ +=
-                formatted("<rect class=gap x={:.1f} y={} width={:.1f} height={}><title>n/a</title></rect>",
-                          start, top_, drawn_to - start, bottom() - top_);
+            svg_ += formatted(
+                "<rect class='gap' x='{:.1f}' y='{}' width='{:.1f}' height='{}'><title>n/a</title></rect>",
+                start, top_, drawn_to - start, bottom() - top_);
         }
     }
 
@@ -197,9 +197,9 @@ class Canvas {
         for (const PlotPoint &point : series.points) {
             const auto spot = spot_of(point);
             if (!spot || point.tip.empty()) continue;
-            svg_ += formatted("<circle cx={:.1f} cy={:.1f} r={}{}>{}</circle>", spot->x, spot->y,
+            svg_ += formatted("<circle cx='{:.1f}' cy='{:.1f}' r='{}'{}>{}</circle>", spot->x, spot->y,
                               series.has_line || point.is_faint ? 2.5 : 4.5,
-                              point.is_faint ? " class=faint" : "", element("title", point.tip));
+                              point.is_faint ? " class='faint'" : "", element("title", point.tip));
             if (!series.has_line && !point.is_faint)
                 taken_.push_back({spot->x - 3, spot->x + 3, spot->y - 3, spot->y + 3});
         }
@@ -228,7 +228,7 @@ class Canvas {
             taken_.push_back(box);
             const bool ends_at_point = shift.x < -length;
             return write({ends_at_point ? box.right : box.left, at.y}, point.label,
-                         ends_at_point ? "end" : "start", " class=label");
+                         ends_at_point ? "end" : "start", " class='label'");
         }
     }
 
@@ -245,24 +245,30 @@ class Canvas {
 
 }  // namespace
 
-std::string plot_markup(const Plot &plot) {
+std::string plot_svg(const Plot &plot) {
     std::vector<double> xs, ys;
-    std::string legend;
     for (const PlotSeries &one : plot.series) {
         for (const PlotPoint &point : one.points) {
             if (!point.y || !can_draw(plot.x.scale, point.x) || !can_draw(plot.y.scale, *point.y)) continue;
             xs.push_back(point.x);
             ys.push_back(*point.y);
         }
+    }
+    return xs.empty() ? "" : Canvas(plot, xs, ys).svg();
+}
+
+std::string plot_markup(const Plot &plot) {
+    std::string legend;
+    for (const PlotSeries &one : plot.series) {
         if (one.name.empty()) continue;
         const char *style = !one.has_line ? " dot" : one.colour < colour_count ? "" : " dashed";
         legend += formatted("<span><i class=\"c{}{}\"></i>{}</span>", one.colour % colour_count, style,
                             markup_escaped(one.name));
     }
-    if (xs.empty() && plot.if_empty.empty()) return "";
-    const std::string drawn = xs.empty()
-                                  ? element("p", plot.if_empty, " class=note")
-                                  : Canvas(plot, xs, ys).svg() + "<div class=legend>" + legend + "</div>";
+    const std::string svg = plot_svg(plot);
+    if (svg.empty() && plot.if_empty.empty()) return "";
+    const std::string drawn = svg.empty() ? element("p", plot.if_empty, " class=note")
+                                          : svg + "<div class=legend>" + legend + "</div>";
     return formatted("<figure>{}{}</figure>\n", element("figcaption", plot.title), drawn);
 }
 

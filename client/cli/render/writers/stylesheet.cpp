@@ -1,4 +1,4 @@
-#include "client/cli/render/writers/html_parts.hpp"
+#include "client/cli/render/writers/html.hpp"
 
 // The series' colours are Okabe and Ito's, which people with colour blindness can tell apart.
 #define HWTALLY_LIGHT                                                                                   \

@@ -23,6 +23,10 @@ void TextReport::open_section(const std::string &heading, const std::string &sum
     heading.empty() ? add_heading("") : title(heading, summary);
 }
 
+void TextReport::plain_section(const std::string & /*heading*/) {
+    if (std::exchange(needs_gap_, false)) text_ += "\n";
+}
+
 void TextReport::heading(const std::string &text) {
     add_heading("\n  " + printable(text) + "\n");
 }

@@ -5,18 +5,19 @@
 
 namespace hwtally::cli {
 
-class TextReport final : public Report {
+class TextReport : public Report {
   public:
     explicit TextReport(bool has_detail = false) : has_detail_(has_detail) {}
 
     bool is_page() const override { return false; }
     bool has_detail() const override { return has_detail_; }
     void title(const std::string &kind, const std::string &subject) override;
+    void plain_section(const std::string &heading) override;
     void heading(const std::string &text) override;
     void paragraph(const std::string &text) override;
     void preformatted(const std::string &lines) override;
     void tree(const Tree &tree) override;
-    void chart(const Chart & /*chart*/) override {}
+    void chart(const Chart &chart) override;
     void fold(const std::string &summary, const Content &content) override;
     void note(const std::string &text) override { notes_.push_back(text); }
     void warning(const std::string &text) override { warnings_.push_back(text); }

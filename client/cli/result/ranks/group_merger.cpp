@@ -1,11 +1,10 @@
-#include "client/cli/result/ranks/group_merger.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
-
 #include <utility>
+
 #include "client/cli/result/evaluate.hpp"
+#include "client/cli/result/ranks/merge.hpp"
 #include "client/cli/result/ranks/shared_sum.hpp"
 #include "client/cli/result/timeline.hpp"
 #include "groups/region_tree.hpp"

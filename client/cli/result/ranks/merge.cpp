@@ -7,7 +7,6 @@
 
 #include "client/cli/result/evaluate.hpp"
 #include "client/cli/result/findings.hpp"
-#include "client/cli/result/ranks/group_merger.hpp"
 #include "client/cli/result/ranks/profile_merger.hpp"
 #include "client/cli/result/timeline.hpp"
 #include "common/error.hpp"
