@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "kernels/calibration/conflicts.hpp"
 #include "kernels/calibration/eviction.hpp"
@@ -41,8 +42,13 @@ std::optional<Winner> hold_vote(const std::function<std::optional<Geometry>(std:
         const int lead = most.votes - 2 * (cast - most.votes);
         winner.reset();
         if (2 * most.votes <= cast || std::abs(most.bits_off) > most_bits_off * most.votes) continue;
+        // Noise that spoils nearly every attempt leads the rest to agree on too few ways.
+        const bool is_swamped = std::cmp_less(4 * cast, seed + 1);
         // Less than the shares that were right in simulations and real runs; see docs/figures.md.
-        winner = {geometry.first, geometry.second, lead >= decisive_lead ? 0.95 : lead >= 2 ? 0.6 : 0.3};
+        winner = {geometry.first, geometry.second,
+                  lead >= decisive_lead && !is_swamped ? 0.95
+                  : lead >= 2                          ? 0.6
+                                                       : 0.3};
         if (lead >= decisive_lead) break;
     }
     return winner;

@@ -55,6 +55,33 @@ TEST(CacheSizes, TheSecondLevelDoesNotNeedTheFirstToBeRight) {
     EXPECT_EQ(sure_bytes(vote_on_second_level(machine, 0, 40 * kib)), mib);
 }
 
+// A cache of 12 lines, in which only every so many attempts find an edge.
+struct SeldomClearCache final : CacheProbes {
+    explicit SeldomClearCache(int period) : period(period) {}
+    std::uint64_t page_bytes() const override { return 4096; }
+    std::uint64_t room_bytes() const override { return 1 << 30; }
+    double latency(int, const Walk &) override { return 0; }
+    std::pair<double, double> rivalry(Pair, const Walk &, const Walk &) override { return {}; }
+    std::vector<double> comb_ns(int, std::span<const std::uint64_t>) override { return {}; }
+    double round_ns(int, const Cycle &cycle) override {
+        if (std::exchange(members, cycle.starts.size()) != 3 && members == 3) ++attempts;
+        const auto conflicts = std::ranges::count_if(
+            cycle.starts, [&](std::uint64_t start) { return start % 4096 == cycle.starts.front() % 4096; });
+        return conflicts > 12 && attempts % period == 0 ? 200 : 100;
+    }
+
+    int period, attempts = 0;
+    std::size_t members = 0;
+};
+
+TEST(CacheSizes, AreNotSureWhereNearlyAllAttemptsFail) {
+    SeldomClearCache often(4), seldom(5);
+    EXPECT_EQ(sure_bytes(vote_on_first_level(often, 0)), 48 * kib);
+    const Cache found = vote_on_first_level(seldom, 0).value_or(Cache());
+    EXPECT_EQ(found.size_bytes, 48 * kib);
+    EXPECT_EQ(found.confidence, 0.6);
+}
+
 TEST(CacheSizes, ColoursAreNotRoundedToAPowerOfTwo) {
     Simulator machine(design_of("twelve-colours"), 1);
     EXPECT_FALSE(vote_on_second_level(machine, 0, 32 * kib));
