@@ -24,6 +24,49 @@ std::string user_name(uid_t uid) {
     return entry->second;
 }
 
+Role role_in(const hwtally_group &definition, const hwtally_value &value) {
+    const Role named = role_by_name(value.name, value.unit);
+    const auto counts_all = [](const hwtally_event *event) { return counts_all_precisions(event->name); };
+    // This saves parsing the formulas.
+    if (named == Role::none || std::ranges::none_of(items(definition.events), counts_all)) return named;
+    const Group group = counted_group_of(definition).group;
+    const auto metric = std::ranges::find(group.metrics, value.name, &Metric::name);
+    return metric == group.metrics.end() ? named : role_of(group, *metric);
+}
+
+ResultRow row_as_evaluated(const hwtally_row &record, Scope scope) {
+    ResultRow row{scope, {.cpu = scope == Scope::cpu ? record.cpu : -1}, seconds_of(record.time_ns)};
+    for (const auto values :
+         {std::span(record.events, record.event_count), std::span(record.metrics, record.metric_count)}) {
+        for (const hwtally_value *value : values)
+            row.values.push_back(value->reason == nullptr ? Value{value->value, value->coverage} : Value());
+    }
+    const Row raw = row_of(record);
+    for (std::size_t e = 0; e < raw.counts.size(); ++e)
+        row.values[e].is_lower_bound = raw.counts[e].value().is_lower_bound;
+    return row;
+}
+
+// With the daemon's values: evaluating every job's formulas again would slow each scrape.
+std::vector<ResultGroup> groups_as_evaluated(const hwtally_groups &definitions,
+                                             const hwtally_reading &reading) {
+    std::vector<ResultGroup> groups;
+    for (std::size_t g = 0; g < std::min(definitions.count, reading.group_count); ++g) {
+        const hwtally_row &total = *reading.groups[g]->total;
+        ResultGroup group{.name = definitions.items[g]->name, .total = row_as_evaluated(total, Scope::total)};
+        for (const hwtally_value *event : std::span(total.events, total.event_count))
+            group.figures.push_back({event->name, event->unit, true});
+        for (const hwtally_value *metric : std::span(total.metrics, total.metric_count))
+            group.figures.push_back({.name = metric->name,
+                                     .unit = metric->unit,
+                                     .role = role_in(*definitions.items[g], *metric)});
+        for (const hwtally_row *cpu : std::span(reading.groups[g]->cpus, reading.groups[g]->cpu_count))
+            group.total.add(row_as_evaluated(*cpu, Scope::cpu)).values.resize(group.figures.size());
+        groups.push_back(std::move(group));
+    }
+    return groups;
+}
+
 }  // namespace
 
 RunningJob::RunningJob(const hwtally_job &record)
@@ -31,15 +74,9 @@ RunningJob::RunningJob(const hwtally_job &record)
     for (const hwtally_job_cpu *cpu : std::span(record.cpus, record.cpu_count)) {
         if (cpu->is_current) current_cpus.push_back(static_cast<int>(cpu->cpu));
     }
-    if (record.latest != nullptr && counting == "on") latest.emplace();
-    const Reading sums = record.total != nullptr ? reading_of(*record.total) : Reading();
-    const Reading turns = latest ? reading_of(*record.latest) : Reading();
-    for (std::size_t g = 0; g < std::min(sums.groups.size(), record.groups.count); ++g) {
-        const CountedGroup counted = counted_group_of(*record.groups.items[g]);
-        totals.emplace_back(group_without_rows(counted)).total = evaluated(counted, sums.groups[g].total);
-        if (g < turns.groups.size())
-            latest->emplace_back(totals.back()).total = evaluated(counted, turns.groups[g]);
-    }
+    if (record.total != nullptr) totals = groups_as_evaluated(record.groups, *record.total);
+    if (record.latest != nullptr && counting == "on")
+        latest = groups_as_evaluated(record.groups, *record.latest);
 }
 
 std::optional<double> RunningJob::rate(Role role, int cpu) const {

@@ -25,6 +25,7 @@ void TextReport::open_section(const std::string &heading, const std::string &sum
 
 void TextReport::plain_section(const std::string & /*heading*/) {
     if (std::exchange(needs_gap_, false)) text_ += "\n";
+    indent_ = "";
 }
 
 void TextReport::heading(const std::string &text) {
