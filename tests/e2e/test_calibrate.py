@@ -173,7 +173,9 @@ def test_nothing_is_built_on_a_calibration_of_a_busy_node(daemon, scratch):
         assert done.stdout == "" and "busy node" in done.stderr
     assert "hwtally_node_peak" not in client.run("export", "--no-jobs").stdout
 
-    for calibration in (saved(scratch, with_ceilings(8000, 1000, "node", online)), busy):
+    idle = with_ceilings(8000, 1000, "node", online)
+    idle["ceilings"][:0] = [idle["ceilings"][0] | {"scope": scope} for scope in ("core", "domain")]
+    for calibration in (saved(scratch, idle), busy):
         client.run("calibrate", "import", calibration)
     found = roofline(client, *arguments)["roofline"]
     assert (found["calibration"], found["regions"][0]["peak_mbyte_per_s"]) == (2, 1000)
