@@ -20,7 +20,7 @@ class Planner {
 
     void caches() {
         add("latency over size", 640, 1.9 + 16 * last_cache_bytes() * seconds_per_walked_byte);
-        add("set conflicts and eviction sets", 10, 0.6);
+        add("set conflicts and eviction sets", 10, 1.2);
         add("binomial model", 160, 0.5 + 25 * last_cache_bytes() * seconds_per_walked_byte);
         add("line size and TLB reach", 440, 0.9);
     }

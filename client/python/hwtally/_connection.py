@@ -65,7 +65,7 @@ def _end_daemon(pid: int) -> None:
 
 
 class _CallLock:
-    """libhwtally takes one thread at a time. A signal handler may take it from the call that it interrupts."""
+    """libhwtally takes one thread at a time. A signal handler may call it within another call."""
 
     def __init__(self) -> None:
         self._owner = os.getpid()
