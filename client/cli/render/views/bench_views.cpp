@@ -92,7 +92,7 @@ void show_workgroup(Report &report, const JsonValue &group, bool is_alone) {
 std::string repetitions_text(const JsonValue &result) {
     const auto samples = result["samples"].items();
     if (samples.size() == 1) return "One repetition";
-    const std::string median =
+    std::string median =
         formatted("Median of {} {}repetitions; spread {}", result["repetitions"].text(),
                   result["repetitions"].real() < static_cast<double>(samples.size()) ? "uninterrupted " : "",
                   percent_cell(result["spread"].number()));
