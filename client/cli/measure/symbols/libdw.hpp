@@ -11,8 +11,9 @@ void *libdw_symbol(const char *name);
 }  // namespace hwtally::cli
 
 // DW(dwfl_begin)(&callbacks) calls dwfl_begin.
-#define DW(name)                                                                                            \
-    [] {                                                                                                    \
-        static const auto found = reinterpret_cast<decltype(&::name)>(::hwtally::cli::libdw_symbol(#name)); \
-        return found;                                                                                       \
+#define DW(name)                                                                      \
+    [] {                                                                              \
+        static const auto function_in_libdw =                                         \
+            reinterpret_cast<decltype(&::name)>(::hwtally::cli::libdw_symbol(#name)); \
+        return function_in_libdw;                                                     \
     }()

@@ -56,7 +56,7 @@ std::string Footnotes::cell(const Value &value) {
     if (!value.number) return "n/a " + mark(value.reason);
     if (value.coverage >= 1) return (value.is_lower_bound ? "at least " : "") + readable(*value.number);
     if (!value.is_lower_bound && !std::exchange(has_estimates_, true))
-        lines_.insert(lines_.begin(), "~ An estimate: counted only for the share of the time in brackets.");
+        lines_.emplace(lines_.begin(), "~ An estimate: counted only for the share of the time in brackets.");
     // Neither 100 % nor 0 % would be true.
     const double percent = std::min(value.coverage * 100, 99.0);
     return formatted("{}{} ({}%)", value.is_lower_bound ? "at least " : "~", readable(*value.number),
