@@ -57,7 +57,7 @@ TEST(CacheSizes, TheSecondLevelDoesNotNeedTheFirstToBeRight) {
 
 // A cache of 12 lines, in which only every so many attempts find an edge.
 struct SeldomClearCache final : CacheProbes {
-    explicit SeldomClearCache(int period) : period(period) {}
+    explicit SeldomClearCache(int every) : period(every) {}
     std::uint64_t page_bytes() const override { return 4096; }
     std::uint64_t room_bytes() const override { return 1 << 30; }
     double latency(int, const Walk &) override { return 0; }

@@ -95,9 +95,14 @@ void show_usage(Report &report, const RunUsage &usage, Mode mode) {
     for (const UsageFigure &figure : usage_figures) {
         Value value = usage.*figure.value;
         const bool is_size = std::string_view(figure.unit) == "B";
-        if (value.number && is_size) *value.number /= 1e6;
+        std::string unit = figure.unit;
+        for (const char *larger : {"kB", "MB", "GB"}) {
+            if (!is_size || !value.number || *value.number < 1000) break;
+            *value.number /= 1000;
+            unit = larger;
+        }
         if (value.number || mode != Mode::system)
-            table.push_back({with_unit(figure.label, is_size ? "MB" : figure.unit), report.cell(value)});
+            table.push_back({with_unit(figure.label, unit), report.cell(value)});
     }
     report.section("");
     report.table(table);
