@@ -50,6 +50,7 @@ NEVER = tuple(start for starts in NOT_RUN.values() for start in starts)
 AS_RUN = {
     r"(?<=-[cC] )0-[37]\b": TWO,
     r"S0:0-[37]": "S0:0-1",
+    r"profile -g \w+": "profile -g SW",  # a simulated daemon has no rings to hand over
     r"scatter:8": "scatter:2",
     r"(?<= )-(n|np) (4|8|64)\b": r"-\1 2",
     r"(?<=mpirun )(.*)-t (8|16)": r"\1-t 2",
