@@ -239,6 +239,11 @@ def test_the_verdict_has_the_shares_of_the_reference_calibration(server, cgroups
     assert "compute_share" not in findings(show_job(server.tree, "7"))
     changes = server.call("Calibrations", "GetCalibration", id=stale.id).calibration.changes
     calibration["fingerprint"] |= {"cpu": changes[0].split("'")[3], "topology": changes[1].split("'")[3]}
+    untrusted = json.dumps(calibration | {"trusted": False})
+    server.call("Calibrations", "StoreCalibration", json=untrusted, as_reference=True)
+    assert "compute_share" not in findings(show_job(server.tree, "7"))
+    with pytest.raises(Exception, match="busy node"):
+        server.call("Calibrations", "EstimateMessage", from_cpu=0, to_cpu=1, bytes=8)
     server.call("Calibrations", "StoreCalibration", json=json.dumps(calibration), as_reference=True)
     job = show_job(server.tree, "7")
     megabytes = 4 * 64 * (MEMORY_READS + MEMORY_WRITES) / 1e6
