@@ -9,6 +9,7 @@ import time
 import pytest
 
 from support.counting import CPUS, needs_two_cpus, stat, stat_work
+from support.profiles import compiled
 from support.simulation import cpus
 from support.simulation.calibrated import calibrated
 from support.simulation.workload import Workload
@@ -69,6 +70,16 @@ def test_a_programs_own_threads_are_no_neighbours(served):
         pytest.skip("needs real-time scheduling")
     codes = found(stat(served, *first_in_line))
     assert "more_threads_than_cpus" in codes and "slowed_by_neighbours" not in codes
+
+
+def test_a_runtimes_own_threads_make_no_imbalance(served, scratch):
+    source = """#include <pthread.h>
+    #include <sys/prctl.h>
+    void *helper(void *name) { prctl(PR_SET_NAME, name); spin(100); return 0; }
+    int main(int n, char **words) { pthread_t t; pthread_create(&t, 0, helper, words[1]); spin(400); }"""
+    program = compiled(served, scratch, "app.c", source)
+    assert "imbalanced" in found(stat(served, program, "app2"))
+    assert "imbalanced" not in found(stat(served, program, "C2 Compiler"))
 
 
 def test_there_is_nothing_to_say_of_true(served):

@@ -50,6 +50,7 @@ def test_a_function_has_its_own_events_with_their_error(served):
     faults = functions(report)["faulting"]["total"]["events"]["page-faults"]
     assert faults["value"] == approx(40_000, rel=0.05)
     assert 0 < faults["error"] < 2000
+    assert value(functions(report)["faulting"]["total"], "Page fault rate") is None
     events = functions(report)["leaf"]["total"]["events"]
     assert (events["page-faults"]["value"], events["context-switches"]["value"]) == (None, None)
     assert "too few samples" in events["page-faults"]["reason"]
@@ -65,9 +66,11 @@ def test_time_in_the_kernel_is_that_of_its_own_account(served):
 
 
 def test_threads_too_short_for_a_sample_are_not_taken_for_the_kernel(served):
-    report = hot(served, "-F 200", "threads 2500")
+    report = hot(served, "-F 200", "threads 2500 leaf 200")
     usage = {name: figure["value"] for name, figure in report["usage"].items()}
     assert report["profile"]["split_s"]["kernel"] < usage["system_s"] + 0.3 * usage["user_s"]
+    share = functions(report)["leaf"]["share"]
+    assert share == approx(0.2 / (usage["user_s"] + usage["system_s"]), abs=THREE_POINTS)
     assert "unsampled_time" in report["note_codes"]
     assert len(report["profile"]["threads"]) == 1025
 
@@ -123,6 +126,15 @@ def test_ranks_that_spin_show_their_imbalance(served, scratch, mpi):
     assert seconds(report, "compute") == approx(0.8, rel=0.05)
     assert "imbalanced" in codes(report)
     assert "Rank 1" in tree.run("report", scratch / "run.json").stdout.partition("Kinds of code")[2]
+
+
+def test_a_ranks_time_in_the_kernel_is_that_of_its_own_account(served, scratch):
+    tree = served.with_variables(OMPI_ALLOW_RUN_AS_ROOT=1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+    command = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=8000", "status=none"]
+    tree.run("mpirun", "--profile", "-n", 1, "-o", scratch / "run.json", *command)
+    report = strict_json((scratch / "run.json").read_text())
+    (rank,) = report["profile"]["ranks"]
+    assert rank["split_s"]["kernel"] == approx(report["usage"]["system_s"]["value"], rel=0.15, abs=0.02)
 
 
 def test_lost_samples_lower_the_coverage(served, scratch):

@@ -102,6 +102,13 @@ def test_a_program_that_is_replaced_never_gets_the_names_of_the_next(served, scr
     assert overwritten["warning_codes"] == ["lost_object"]
 
 
+def test_a_function_of_several_names_has_the_usual_one(served, scratch):
+    source = """#include <stdlib.h>
+    int main(void) { for (int i = 0; i < 15000000; ++i) free(malloc(9)); }"""
+    report = profile(served, compiled(served, scratch, "a.c", source, "-fno-builtin"))
+    assert {"malloc", "free"} <= set(functions(report))
+
+
 def test_generated_code_is_named_by_its_map(served):
     report = profile(served.with_variables(NAME="py::step:/a b.py"), served.program("hot"), "generated", 60)
     Path(f"/tmp/perf-{report['pid']}.map").unlink()

@@ -39,6 +39,7 @@ TEST(FunctionNames, AreThoseOfTheSource) {
     };
     for (const auto &[symbol, name] : cases) EXPECT_EQ(function_name(parent_symbol(symbol), false), name);
     EXPECT_EQ(function_name("relax_", true), "relax");
+    EXPECT_EQ(function_name("inner.0", true), "inner");
     EXPECT_EQ(function_name("MAIN__", true), "MAIN__");
 }
 
@@ -204,6 +205,7 @@ TEST(Recorder, LostOrThrottledSamplesLowerTheCoverageAndAreNotTheKernels) {
         EXPECT_NEAR(profile.coverage(), 0.75, 1e-9);
         EXPECT_EQ(profile.split[Category::kernel], 0);
         const Function &a = profile.functions.at(0);
+        EXPECT_NEAR(a.share, 0.75, 1e-9);
         EXPECT_NEAR(a.total.values[run.flops].coverage, 0.75, 1e-6);
         EXPECT_NEAR(number_in(a, run.rate), 2e6, 10);
     }

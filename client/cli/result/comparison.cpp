@@ -116,8 +116,7 @@ ComparedScope compare_functions(Both<Function> functions, Both<Profile> profiles
             const Profile &profile = *profiles.at(side);
             const bool is_time = compared.figure.unit == "s", is_whole = profile.coverage() > 0.95;
             const double factor = is_time ? 1 : 100 / profile.split.total();
-            value = {factor * function->time_s(), is_whole ? 1 : profile.coverage(), "",
-                     is_time && !is_whole};
+            value = {factor * function->time_s(), is_whole ? 1 : profile.coverage(), "", !is_whole};
             ranges.at(side) = range_of_estimate(value.number, factor * function->time_error_s);
         }
         compared.overlaps = ranges_overlap(ranges[0], ranges[1]);

@@ -233,7 +233,7 @@ RuleOutcome imbalance_among(std::vector<double> seconds, const std::string &who,
     if (most < least_judged_cpu_s || most < 1.5 * typical) return {};
     return {{weight * (1 - typical / most),
              {"imbalanced", formatted("Imbalanced: of {} {}, the busiest {} {:.2f} s, and half of them "
-                                      "{:.2f} s or less. Share the work "
+                                      "{:.2f} s or less. Look for a serial part, share the work "
                                       "more evenly, or hand it out in smaller pieces.",
                                       seconds.size(), who, what, most, typical)}}};
 }

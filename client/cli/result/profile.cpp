@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "client/cli/result/evaluate.hpp"
+#include "common/text/text.hpp"
 
 namespace hwtally::cli {
 namespace {
@@ -28,10 +29,22 @@ Row with_error_of(std::size_t input, const SampledRow &sampled, const CountedGro
     return row;
 }
 
+// A fault's time is the kernel's, and so not in its function's.
+bool is_rate_of_faults(const Metric &metric, const CountedGroup &counted) {
+    bool has_faults = false, has_time = false;
+    for (const std::size_t input : metric.formula.inputs()) {
+        const bool is_event = input < counted.meanings.size();
+        has_faults = has_faults || (is_event && contains(counted.group.events[input].name, "faults"));
+        has_time =
+            has_time || (is_event ? counted.meanings[input].unit == "ns" : input == counted.meanings.size());
+    }
+    return has_faults && has_time;
+}
+
 }  // namespace
 
 const char *name_of(Category category) {
-    constexpr std::array names{"program", "mpi", "openmp", "blas", "kernel"};
+    constexpr std::array names{"program", "mpi", "openmp", "blas", "kernel", "unsampled"};
     return names.at(static_cast<std::size_t>(category));
 }
 
@@ -101,6 +114,8 @@ ResultRow evaluate_samples(const CountedGroup &counted, const SampledRow &sample
         const double error = std::sqrt(variances[f]);
         // An event keeps its error in any case, as ranks that have too few samples may have enough together.
         auto &kept = result.errors.emplace_back();
+        if (f >= events && is_rate_of_faults(counted.group.metrics[f - events], counted))
+            value = Value::missing("a function's time lacks that of its faults, which is the kernel's");
         if (!value.number) continue;
         const bool is_sure =
             is_sure_enough(*value.number, error, f < events ? "" : counted.group.metrics[f - events].unit);

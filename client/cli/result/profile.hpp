@@ -7,10 +7,10 @@
 
 namespace hwtally::cli {
 
-enum class Category { program, mpi, openmp, blas, kernel };
+enum class Category { program, mpi, openmp, blas, kernel, unsampled };
 
-inline constexpr std::array all_categories{Category::program, Category::mpi, Category::openmp, Category::blas,
-                                           Category::kernel};
+inline constexpr std::array all_categories{Category::program, Category::mpi,    Category::openmp,
+                                           Category::blas,    Category::kernel, Category::unsampled};
 // As in JSON.
 const char *name_of(Category category);
 
@@ -45,7 +45,7 @@ struct Function {
     int line = 0;
     Category category = Category::program;
     std::uint64_t samples = 0;
-    double share = 0;  // of the time that the profile accounts for
+    double share = 0;  // of the CPU time
     double time_error_s = 0;
     // How many threads were inside at once while it had the socket to itself; 0 without shared counts.
     double threads = 0;
@@ -57,6 +57,8 @@ struct Function {
 
 struct Frame {
     static constexpr const char *unknown_callers = "(callers unknown)";
+    static constexpr const char *kernel = "(in the kernel)";
+    static constexpr const char *unsampled = "(not sampled)";
 
     std::string name;
     Category category = Category::program;
@@ -74,16 +76,15 @@ struct Call {
 
 struct Profile {
     double period_s = 0;
-    double cpu_s = 0;  // all that the program used
     std::uint64_t lost_records = 0, throttles = 0;
-    TimeSplit split;
+    TimeSplit split;                  // of all the CPU time
     std::vector<TimedPart> threads;   // the busiest first, rank by rank
     std::vector<Function> functions;  // the longest first
     std::vector<Frame> frames;
     std::vector<Call> calls;
 
     // The share of the CPU time that it accounts for.
-    double coverage() const { return cpu_s > 0 ? std::min(split.total() / cpu_s, 1.0) : 0; }
+    double coverage() const { return split.total() > 0 ? 1 - split[Category::unsampled] / split.total() : 0; }
     std::uint64_t samples() const;
     // Empty unless its threads have ranks.
     std::vector<TimedPart> ranks() const;

@@ -10,7 +10,8 @@ namespace hwtally::cli {
 static void category_field(FieldIo &io, Category &category) {
     using enum Category;
     io.choice("category", category,
-              {name_of(program), name_of(mpi), name_of(openmp), name_of(blas), name_of(kernel)});
+              {name_of(program), name_of(mpi), name_of(openmp), name_of(blas), name_of(kernel),
+               name_of(unsampled)});
 }
 
 static void fields(FieldIo &io, TimeSplit &split) {
@@ -41,7 +42,7 @@ static void fields(FieldIo &io, Profile &profile) {
     io.derived("samples", [&] { return profile.samples(); });
     io("lost_records", profile.lost_records);
     io("throttles", profile.throttles);
-    io("cpu_s", profile.cpu_s);
+    io.derived("cpu_s", [&] { return profile.split.total(); });
     io.derived("coverage", [&] { return profile.coverage(); });
     io("split_s", profile.split);
     io.derived("ranks", [&] { return FieldIo::written(for_writing(profile.ranks())); });

@@ -65,6 +65,7 @@ std::optional<CommandEnd> command_end_of(const Document &end) {
     const std::vector<std::uint64_t> fields = end.at("usage");
     Usage usage{fields.at(0), fields.at(1), fields.at(2)};
     if (fields.at(3) != UINT64_MAX) usage.switches = fields.at(3);
+    usage.system_ns = fields.at(4);
     return CommandEnd{std::chrono::nanoseconds(end.at("time_ns").get<std::int64_t>()), usage};
 }
 

@@ -133,13 +133,14 @@ int run_program(const RunPlan &plan, const Channel &agent, const Document &place
     const int fatal_signal = fatal_signal_of(child);
     const Usage used = usage.reap(child);
     const Ending ending = child.wait();
-    agent.send(
-        {{"status", ending.status},
-         {"time_ns", time.count()},
-         {"usage", {used.cpu_ns, used.minor_faults, used.major_faults, used.switches.value_or(UINT64_MAX)}},
-         {"accounts", usage_document(usage.finish())},
-         {"interrupted", was_interrupted},
-         {"placement", watcher ? placement_document(watcher->facts()) : Document()}});
+    agent.send({{"status", ending.status},
+                {"time_ns", time.count()},
+                {"usage",
+                 {used.cpu_ns, used.minor_faults, used.major_faults, used.switches.value_or(UINT64_MAX),
+                  used.system_ns}},
+                {"accounts", usage_document(usage.finish())},
+                {"interrupted", was_interrupted},
+                {"placement", watcher ? placement_document(watcher->facts()) : Document()}});
     agent.receive();
     if (fatal_signal != 0) die_of(fatal_signal);
     return ending.status;

@@ -70,8 +70,9 @@ void UsageWatcher::look_at_thread(pid_t process, const std::string &id, std::vec
     if (!ran_ns) return;
     std::string &program = threads_[id].program;
     if (ran_ns == 0 && !program.empty()) return;  // so it has changed nothing
-    if (program.empty() || id == std::to_string(process))
-        program = read_setting(formatted("/proc/{}/comm", process));
+    // A runtime names its compilers and collectors, which share no work with the program's threads.
+    program = read_setting(formatted("/proc/{}/task/{}/comm", process, id));
+    std::erase_if(program, [](char letter) { return letter >= '0' && letter <= '9'; });
     const std::string forked = read_setting(formatted("/proc/{}/task/{}/children", process, id));
     for (const auto child : words(forked))
         children.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));

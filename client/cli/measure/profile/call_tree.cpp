@@ -32,7 +32,8 @@ std::optional<Category> CallTree::add(const Record &sample, const AddressSpace &
             stack_.push_back(function);
         if (location.code == nullptr || !location.code->file) break;
         const FrameRule &rule = location.code->file->frame_rule_at(location.offset);
-        is_whole = rule.is_outermost;
+        const SymbolTable::Symbol *symbol = code[function].symbol;
+        is_whole = rule.is_outermost || (symbol != nullptr && symbol->name.starts_with("runtime.goexit"));
         registers = rule.caller_of(*registers, copy);
     }
     std::uint32_t node = is_whole ? root : unknown_callers;

@@ -88,12 +88,15 @@ class ProfileMeter final : public Meter {
             has_shared_events(counted()) ? busy_seconds_around(counted()) - busy_before_s_ : 0;
         drain(true);
         ProfileTotals totals{reading.groups.at(0).total, seconds_of(reading.on_cpu_ns + reading.unseen_ns)};
-        if (end) {
+        if (totals.cpu_s > 0)
+            totals.share_on_its_cpus =
+                1 - seconds_of(reading.elsewhere_ns + reading.unseen_ns) / totals.cpu_s;
+        // Unlike perf_event's clock, it leaves out what a hypervisor took. It lacks children that nobody
+        // waits for.
+        if (end && seconds_of(end->usage.cpu_ns) > 0.7 * totals.cpu_s) {
+            totals.cpu_s = seconds_of(end->usage.cpu_ns);
             totals.system_s = seconds_of(end->usage.system_ns);
-            totals.cpu_s = std::max(totals.cpu_s, seconds_of(end->usage.cpu_ns));
         }
-        totals.on_its_cpus_s =
-            seconds_of(reading.on_cpu_ns - std::min(reading.elsewhere_ns, reading.on_cpu_ns));
         totals.had_sockets_alone = busy_s <= 1.1 * totals.cpu_s + 0.05;
         Account &account = account_to_fill() = meter_->account();
         remark_on(account.profile.emplace(recorder_.finish(totals, account.warnings)));
@@ -136,7 +139,7 @@ class ProfileMeter final : public Meter {
                                         "the kernel has held sampling back, as it exceeded "
                                         "kernel.perf_event_max_sample_rate; lower --frequency"});
         }
-        if (profile.coverage() < 0.9 && profile.cpu_s > 0.1 &&
+        if (profile.coverage() < 0.9 && profile.split[Category::unsampled] > 0.02 &&
             profile.lost_records + profile.throttles == 0) {
             account.notes.push_back({"unsampled_time",
                                      "a part of the CPU time has no samples: that of threads too short for "

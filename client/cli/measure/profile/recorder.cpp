@@ -88,8 +88,7 @@ SampledRow Recorder::estimate(const Tally &own, const Tally &all, const ProfileT
     const auto samples = static_cast<double>(own.samples);
     const double time_share = all.samples == 0 ? 0 : samples / static_cast<double>(all.samples);
     const std::uint64_t time_ns = own.samples * period_ns_, span_ns = std::max(time_ns, period_ns_);
-    // A little is always missing, such as the time after each thread's last sample.
-    const double timed = profile_.coverage() > 0.95 ? 1 : std::max(profile_.coverage(), 0.001);
+    const double timed = std::max(profile_.coverage(), 0.001);
     const auto share_of = [](std::uint64_t ns, double share) {
         return static_cast<std::uint64_t>(std::ceil(static_cast<double>(ns) * share));
     };
@@ -115,12 +114,11 @@ SampledRow Recorder::estimate(const Tally &own, const Tally &all, const ProfileT
         } else if (sum.sum == 0) {
             error = *total.number;
         } else {
-            const double counted_s = std::clamp(totals.on_its_cpus_s, profile_.split.total(), profile_.cpu_s);
+            const double counted = std::max(totals.share_on_its_cpus, timed);
             // A software event's total has the kernel's part too, so its samples have to do.
             const double seen = is_counted_by_sampler_[i] ? sum.sum / std::max(*total.number, 1.0) : timed;
             // The function's time lacks what the clock's samples have missed, and so must its counts.
-            const double share = mine.sum / sum.sum,
-                         factor = std::min(timed * profile_.cpu_s / counted_s, 1.0) / seen;
+            const double share = mine.sum / sum.sum, factor = std::min(timed / counted, 1.0) / seen;
             const std::uint64_t running_ns = std::min(share_of(span_ns, std::min(seen, 1.0)), span_ns);
             const double raw = std::round(std::min({mine.sum, mine.sum * factor, 0x1p62}));
             count = {static_cast<std::uint64_t>(raw), running_ns, span_ns - running_ns,
@@ -135,8 +133,7 @@ SampledRow Recorder::estimate(const Tally &own, const Tally &all, const ProfileT
 }
 
 Profile Recorder::finish(const ProfileTotals &totals, Notes &warnings) {
-    threads_.finish(profile_, totals.system_s);
-    profile_.cpu_s = std::max(totals.cpu_s > 0 ? totals.cpu_s : profile_.cpu_s, profile_.split.total());
+    threads_.finish(profile_, totals.cpu_s, totals.system_s);
     tallies_.resize(code_.size());
     const std::vector<Function> described = code_.describe(warnings);
     std::vector<double> seconds;
@@ -161,8 +158,10 @@ Profile Recorder::finish(const ProfileTotals &totals, Notes &warnings) {
     profile_.rank_functions();
     CallAdder adder(profile_);
     calls_.add_calls(described, seconds, adder);
-    if (const double kernel_s = profile_.split[Category::kernel]; kernel_s > 0)
-        adder.add(-1, {"(in the kernel)", Category::kernel}, kernel_s);
+    for (const Frame &frame :
+         {Frame{Frame::kernel, Category::kernel}, {Frame::unsampled, Category::unsampled}}) {
+        if (profile_.split[frame.category] > 0) adder.add(-1, frame, profile_.split[frame.category]);
+    }
     return std::move(profile_);
 }
 

@@ -1,8 +1,6 @@
 // Adds a profile's records up as they come, so that memory grows with the addresses and not with the run.
 #pragma once
 
-#include <cmath>
-
 #include "client/cli/measure/profile/call_tree.hpp"
 #include "client/cli/measure/profile/shared_counts.hpp"
 #include "client/cli/measure/profile/threads.hpp"
@@ -16,7 +14,7 @@ struct ProfileTotals {
     double cpu_s = 0;
     std::optional<double> system_s = {};
     bool had_sockets_alone = false;
-    double on_its_cpus_s = HUGE_VAL;  // the part of the CPU time that the counters saw
+    double share_on_its_cpus = 1;  // of the CPU time, which is what the counters saw
 };
 
 class Recorder {

@@ -20,8 +20,8 @@ TimeSplit user_time_of(const SampledThreads::Times &thread, double period_s) {
     return split;
 }
 
-// Of the CPU time without samples. That is all the kernel's, unless samples were lost, threads ended before
-// their first, or a hypervisor took the CPU. The kernel's own account tells, though only by its ticks.
+// Of the CPU time without samples. That is all the kernel's, unless samples were lost, or threads ended
+// before their first. The kernel's own account tells, though only by its ticks.
 double kernel_part_of(double unsampled_s, std::optional<double> system_s, bool has_lost) {
     constexpr double tick_s = 0.004;
     if (!system_s) return has_lost ? 0 : unsampled_s;
@@ -93,26 +93,30 @@ void SampledThreads::follow(const Record &record) {
     if (record.kind == exit) retire(record.tid);
 }
 
-void SampledThreads::finish(Profile &profile, std::optional<double> system_s) {
+void SampledThreads::finish(Profile &profile, double cpu_s, std::optional<double> system_s) {
+    using enum Category;
     while (!living_.empty()) retire(living_.begin()->first);
     keep_busiest(most_listed_threads);
     if (others_.cpu_ns > 0 || others_.all_samples() > 0) ended_.push_back(others_);
-    double cpu_s = 0, user_s = 0, sum_of_rests_s = 0;
+    double followed_s = 0, sum_of_rests_s = 0;
     for (const Times &thread : ended_) {
         TimeSplit split = user_time_of(thread, profile.period_s);
-        cpu_s += seconds_of(thread.cpu_ns);
-        user_s += split.total();
-        split[Category::kernel] = std::max(seconds_of(thread.cpu_ns) - split.total(), 0.0);
-        sum_of_rests_s += split[Category::kernel];
+        profile.split += split;
+        followed_s += seconds_of(thread.cpu_ns);
+        sum_of_rests_s += split[kernel] = std::max(seconds_of(thread.cpu_ns) - split.total(), 0.0);
         profile.threads.push_back({thread.id, split});
     }
-    const double kernel_s =
-        kernel_part_of(std::max(cpu_s - user_s, 0.0), system_s, profile.lost_records + profile.throttles > 0);
+    const double rest_s = std::max(std::min(followed_s, cpu_s) - profile.split.total(), 0.0);
+    const double kernel_s = profile.split[kernel] =
+        kernel_part_of(rest_s, system_s, profile.lost_records + profile.throttles > 0);
+    // A little is always missing, such as the time after each thread's last sample.
+    const bool is_whole = profile.split.total() > 0.97 * cpu_s;
+    if (!is_whole) profile.split[unsampled] = cpu_s - profile.split.total();
     for (TimedPart &thread : profile.threads) {
-        if (sum_of_rests_s > 0) thread.split[Category::kernel] *= kernel_s / sum_of_rests_s;
-        profile.split += thread.split;
+        const double share = sum_of_rests_s > 0 ? thread.split[kernel] / sum_of_rests_s : 0;
+        thread.split[kernel] = share * kernel_s;
+        thread.split[unsampled] = is_whole ? 0 : share * (rest_s - kernel_s);
     }
-    profile.cpu_s = cpu_s;
 }
 
 }  // namespace hwtally::cli

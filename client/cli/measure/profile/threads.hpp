@@ -25,8 +25,8 @@ class SampledThreads {
     Thread &of(const Record &record);
     // A record of any kind, for what it tells of births, deaths and time on a CPU.
     void follow(const Record &record);
-    // Sets its threads, its split and its CPU time. system_s is the kernel's own account, if there is one.
-    void finish(Profile &profile, std::optional<double> system_s);
+    // Sets its threads and its split, by the kernel's own accounts.
+    void finish(Profile &profile, double cpu_s, std::optional<double> system_s);
 
   private:
     struct Running {

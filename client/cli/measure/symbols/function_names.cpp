@@ -59,6 +59,7 @@ std::string fortran_name(std::string_view symbol, bool is_fortran) {
         return formatted("{}::{}", symbol.substr(prefix.size(), middle - prefix.size()),
                          rest.substr(0, rest.size() - suffix.size()));
     }
+    if (is_fortran) symbol = symbol.substr(0, symbol.find('.', 1));  // a contained procedure has a number
     if (symbol.starts_with("_QP")) return std::string(symbol.substr(3));
     if (is_fortran && symbol.size() > 1 && symbol.ends_with('_') && lowercase(symbol) == symbol)
         symbol.remove_suffix(1);

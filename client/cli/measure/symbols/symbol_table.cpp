@@ -13,7 +13,8 @@ namespace {
 // The lowest is the name that callers use: "malloc" rather than "__libc_malloc".
 int rank_of(std::string_view name, const GElf_Sym &symbol) {
     const auto underscores = static_cast<int>(std::min<std::size_t>(name.find_first_not_of('_'), 9));
-    return 2 * underscores + (GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? 1 : 0);
+    const int binding = GELF_ST_BIND(symbol.st_info);
+    return 4 * underscores + (binding == STB_WEAK ? 2 : binding == STB_LOCAL ? 1 : 0);
 }
 
 }  // namespace
@@ -30,11 +31,13 @@ SymbolTable::SymbolTable(Dwfl_Module *module) : module_(module) {
         const int type = GELF_ST_TYPE(symbol.st_info);
         if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF && !name.empty() &&
             symbol.st_size > 0)
-            symbols_.push_back({address, symbol.st_size, name, rank_of(name, symbol)});
+            symbols_.push_back(
+                {address, symbol.st_size, name.substr(0, name.find('@', 1)), rank_of(name, symbol)});
     }
     add_stubs();
     std::ranges::sort(symbols_, [](const Symbol &a, const Symbol &b) {
-        return std::tie(a.start, a.rank, a.name) < std::tie(b.start, b.rank, b.name);
+        return std::tuple(a.start, a.rank, a.name.size(), a.name) <
+               std::tuple(b.start, b.rank, b.name.size(), b.name);
     });
     symbols_.erase(std::ranges::unique(symbols_, {}, &Symbol::start).begin(), symbols_.end());
 }
@@ -80,7 +83,7 @@ const SymbolTable::Symbol *SymbolTable::parent_of(const Symbol &part) const {
         return user != nullptr && user->start < part.start ? parent_of(*user) : &part;
     }
     const std::string_view name = parent_symbol(part.name);
-    if (name.size() == part.name.size() || part.name[name.size()] == '@') return &part;
+    if (name.size() == part.name.size()) return &part;
     // The nearest, as several files may have a static function of that name.
     const auto distance = [&](const Symbol *other) { return std::abs(other - &part); };
     const Symbol *nearest = nullptr, *first_part = nullptr;

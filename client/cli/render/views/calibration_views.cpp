@@ -195,10 +195,10 @@ void show_ceilings(Report &report, const JsonValue &ceilings) {
 }
 
 void show_calibration(Report &report, const JsonValue &result) {
-    report.paragraph(formatted("Calibration{} of {}, CPUs {}{}",
-                               result["id"] ? " " + result["id"].text() : "", result["host"].text(),
-                               cpus_cell(result["cpus"]),
-                               result["reference"].is_true() ? " (a reference)" : ""));
+    report.paragraph(
+        formatted("Calibration{} of {}, CPUs {}{}", result["id"] ? " " + result["id"].text() : "",
+                  result["host"].text(), cpus_cell(result["cpus"]),
+                  result["reference"].is_true() && result["trusted"].is_true() ? " (a reference)" : ""));
     report.paragraph(formatted("Made by {} at {} in {:.1f} s; {}", result["user"].text(),
                                result["created"].text(), result["elapsed_s"].real(),
                                result["fingerprint"]["cpu"].text()));

@@ -71,14 +71,14 @@ void show_compared_functions(Report &report, std::vector<const ComparedScope *> 
     const std::size_t all = functions.size();
     functions.resize(std::min<std::size_t>(all, report.has_detail() ? 50 : 15));
     PairedBars bars{"CPU time in A", "CPU time in B"};
-    Table table{{"", "A [s]", "B [s]", "Change", "A [%]", "B [%]", ""}};
+    Table table{{"", "A [%]", "B [%]", "A [s]", "B [s]", "Change", ""}};
     for (const ComparedScope *scope : functions) {
         const Function &function = *scope->function;
         const std::string name =
             function.symbol.empty() ? function.name + " in " + function.object : function.name;
         const ComparedFigure &time = scope->figures[0], &share = scope->figures[1];
-        table.push_back({name, report.cell(time.a), report.cell(time.b), change_cell(time),
-                         report.cell(share.a), report.cell(share.b),
+        table.push_back({name, report.cell(share.a), report.cell(share.b), report.cell(time.a),
+                         report.cell(time.b), change_cell(time),
                          time.overlaps.value_or(false) ? "within the sampling error" : ""});
         bars.pairs.push_back({name, time.a.number, time.b.number, change_cell(time)});
     }

@@ -11,7 +11,7 @@ namespace hwtally::cli {
 namespace {
 
 const char *label_of(Category category) {
-    constexpr std::array labels{"Program", "MPI", "Waiting in OpenMP", "BLAS", "Kernel"};
+    constexpr std::array labels{"Program", "MPI", "Waiting in OpenMP", "BLAS", "Kernel", "Not sampled"};
     return labels.at(static_cast<std::size_t>(category));
 }
 
@@ -49,7 +49,7 @@ void show_split(Report &report, const Profile &profile) {
     };
     const auto show = [&](std::vector<TimedPart> parts, bool are_ranks) {
         const std::size_t all = parts.size();
-        const double least_s = report.has_detail() || are_ranks ? 0 : profile.split.total() / 1000;
+        const double least_s = report.has_detail() || are_ranks ? 0 : profile.split.total() / 200;
         std::erase_if(parts, [&](const TimedPart &part) { return part.split.total() <= least_s; });
         const std::size_t most = report.is_page() ? most_on_page : report.has_detail() ? all : most_in_text;
         if (parts.size() > most) {
@@ -89,7 +89,8 @@ struct Listed {
         functions = functions.first(std::min(functions.size(), report.is_page()      ? most_on_page
                                                                : report.has_detail() ? SIZE_MAX
                                                                                      : most_in_text));
-        while (!report.has_detail() && functions.size() > 1 && functions.back().share < 0.005)
+        const double least_share = report.is_page() ? 0.002 : report.has_detail() ? 0 : 0.005;
+        while (functions.size() > 1 && functions.back().share < least_share)
             functions = functions.first(functions.size() - 1);
         std::map<std::pair<std::string_view, std::string_view>, int> namesakes;
         for (const Function &function : functions) ++namesakes[{function.name, function.object}];
@@ -111,21 +112,26 @@ void show_functions(Report &report, const Profile &profile, const Listed &listed
             table.emplace_back(Cells{percent_cell(seconds / whole_s), error, formatted("{:.3f}", seconds)});
         cells.insert(cells.end(), names.begin(), names.end());
     };
-    double kernel_s = profile.split[Category::kernel], rest_s = whole_s - kernel_s;
-    const auto add_kernel = [&] { add_line(std::exchange(kernel_s, 0), "", {"(in the kernel)"}); };
+    std::multimap<double, std::string, std::greater<>> others{
+        {profile.split[Category::kernel], Frame::kernel},
+        {profile.split[Category::unsampled], Frame::unsampled}};
+    const auto add_others_above = [&](double seconds) {
+        for (; !others.empty() && others.begin()->first > seconds; others.erase(others.begin()))
+            add_line(others.begin()->first, "", {others.begin()->second});
+    };
+    double rest_s = whole_s - profile.split[Category::kernel] - profile.split[Category::unsampled];
     bool has_lines = false;
     for (std::size_t i = 0; i < listed.functions.size(); ++i) {
         const Function &function = listed.functions[i];
-        if (kernel_s > function.time_s()) add_kernel();
-        const std::string file =
-            report.is_page() ? function.file : function.file.substr(function.file.rfind('/') + 1);
+        add_others_above(function.time_s());
+        const std::string file = function.file.substr(function.file.rfind('/') + 1);
         add_line(
             function.time_s(), formatted("± {:.1f}", 100 * function.time_error_s / whole_s),
             {listed.names[i], function.object, file.empty() ? "" : formatted("{}:{}", file, function.line)});
         rest_s -= function.time_s();
         has_lines = has_lines || !file.empty();
     }
-    if (kernel_s > 0) add_kernel();
+    add_others_above(0);
     if (const std::size_t more = profile.functions.size() - listed.functions.size(); more > 0)
         add_line(
             rest_s, "",
@@ -145,20 +151,18 @@ std::string estimate_cell(Report &report, const ResultRow &row, std::size_t figu
     return readable(*value.number) + (*error == 0 ? "" : " ± " + size) + coverage;
 }
 
-// The metrics that rest on more than time, or else such events.
+// The metrics that rest on more than time. Without any, and in SW, the events.
 std::vector<std::size_t> figures_of_functions(const ResultGroup &group) {
     const std::size_t events = group.event_count();
     const auto is_count = [&](std::size_t input) {
         return input < events && group.figures[input].unit != "ns";
     };
     std::vector<std::size_t> figures;
-    for (const Metric &metric : counted_group_of(group).group.metrics) {
-        if (std::ranges::any_of(metric.formula.inputs(), is_count))
-            figures.push_back(std::ranges::find(group.figures.begin() + static_cast<std::ptrdiff_t>(events),
-                                                group.figures.end(), metric.name, &Figure::name) -
-                              group.figures.begin());
+    const std::vector<Metric> metrics = counted_group_of(group).group.metrics;
+    for (std::size_t m = 0; m < metrics.size() && group.name != "SW"; ++m) {
+        if (std::ranges::any_of(metrics[m].formula.inputs(), is_count)) figures.push_back(events + m);
     }
-    for (std::size_t f = 0; f < events && events == group.figures.size(); ++f) {
+    for (std::size_t f = 0; f < events && (metrics.empty() || group.name == "SW"); ++f) {
         if (is_count(f)) figures.push_back(f);
     }
     return figures;
@@ -176,10 +180,12 @@ void show_function_metrics(Report &report, const ResultGroup &group, const Liste
                });
     });
     if (figures.empty()) return;
-    Table table{{"Metric"}};
+    const bool are_events = group.figures[figures[0]].is_event;
+    Table table{{are_events ? "Event" : "Metric"}};
     for (const std::size_t f : figures) table.push_back({label_of(group.figures[f])});
     for (std::size_t i = 0; i < functions.size(); ++i) {
-        const std::string name = functions[i].symbol.empty() ? functions[i].object : listed.names[i];
+        const std::string name =
+            functions[i].symbol.empty() ? functions[i].object + " " + Function::no_symbol : listed.names[i];
         table[0].push_back(report.has_detail() ? name : shortened(name, longest_heading));
         for (std::size_t row = 0; row < figures.size(); ++row)
             table[row + 1].push_back(estimate_cell(report, functions[i].total, figures[row]));
@@ -191,7 +197,8 @@ void show_function_metrics(Report &report, const ResultGroup &group, const Liste
         }
         (table = std::move(turned))[0][0] = "Function";
     }
-    report.section(group.name + " by function", "rates are those of one thread while it is in the function");
+    report.section(group.name + " by function",
+                   are_events ? "" : "rates are those of one thread while it is in the function");
     report.table(table);
 }
 
@@ -229,22 +236,23 @@ FlameGraph flame_graph_of(const Profile &profile) {
 
 void show_profile(Report &report, const Result &result, const Profile &profile) {
     const std::uint64_t samples = profile.samples();
-    std::string basis = formatted("{} samples, one in each {:.3g} ms of CPU time; ± is a standard error",
-                                  readable(static_cast<double>(samples)), profile.period_s * 1e3);
-    if (profile.coverage() < 0.97)
-        basis += formatted(". The shares are of {:.0f}% of the CPU time", 100 * profile.coverage());
-    report.section(
-        "Functions",
-        samples > 0 ? basis : "no sample was taken, as the program used too little CPU time in user mode");
-    if (samples == 0) return;
+    if (constexpr std::uint64_t fewest = 10; samples < fewest) {
+        return report.section("Functions",
+                              formatted("with {}, there is too little to tell", count_of(samples, "sample")));
+    }
+    report.section("Functions",
+                   formatted("{} samples, one in each {:.3g} ms of CPU time; ± is a standard error",
+                             readable(static_cast<double>(samples)), profile.period_s * 1e3));
     const Listed listed(report, profile);
     show_functions(report, profile, listed);
+    if (report.is_page()) {
+        report.section(
+            "Flame graph",
+            "A function stands on its caller, and is as wide as its CPU time with all that it calls.");
+        report.chart(flame_graph_of(profile));
+    }
     show_function_metrics(report, result.groups.at(0), listed);
     show_split(report, profile);
-    if (!report.is_page()) return;
-    report.section("Flame graph",
-                   "A function stands on its caller, and is as wide as its CPU time with all that it calls.");
-    report.chart(flame_graph_of(profile));
 }
 
 std::string folded_stacks(const Profile &profile) {

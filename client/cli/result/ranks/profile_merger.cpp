@@ -43,11 +43,10 @@ std::optional<Profile> merge_profiles(std::vector<Result> &ranks) {
     for (Result &rank : ranks) {
         auto profile = std::exchange(rank.profile, std::nullopt);
         if (!profile) {
-            whole.cpu_s += rank.usage ? rank.usage->cpu_s().value_or(0) : 0;
+            whole.split[Category::unsampled] += rank.usage ? rank.usage->cpu_s().value_or(0) : 0;
             continue;
         }
         whole.period_s = profile->period_s;
-        whole.cpu_s += profile->cpu_s;
         whole.lost_records += profile->lost_records;
         whole.throttles += profile->throttles;
         whole.split += profile->split;
