@@ -26,7 +26,7 @@ set(patterns
     tests/fuzz/*.cpp)
 list(TRANSFORM patterns PREPEND ${root}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "/daemon/policy/configuration.cpp$")
+list(FILTER sources EXCLUDE REGEX "/daemon/(policy/configuration|events/power_facts).cpp$")
 
 add_executable(hwtally-fuzz ${sources} ${messages})
 set_target_properties(hwtally-fuzz PROPERTIES C_STANDARD 11 CXX_STANDARD 20)

@@ -88,8 +88,9 @@ static void generated(long ms) {
 #else
     const unsigned count_down[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0};
 #endif
-    char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, count_down, sizeof count_down);
+    mprotect(code, 4096, PROT_READ | PROT_EXEC);
     __builtin___clear_cache(code, code + sizeof count_down);
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
@@ -114,11 +115,10 @@ static void *count_up(void *millions) {
 
 /* A fixed amount of work on every CPU, and the seconds that it took. */
 static void timed(long millions) {
-    pthread_t threads[sysconf(_SC_NPROCESSORS_ONLN)];
-    const long start = microseconds_on(CLOCK_MONOTONIC);
-    for (size_t i = 0; i < sizeof threads / sizeof *threads; ++i)
-        pthread_create(&threads[i], NULL, count_up, &millions);
-    for (size_t i = 0; i < sizeof threads / sizeof *threads; ++i) pthread_join(threads[i], NULL);
+    const long cpus = sysconf(_SC_NPROCESSORS_ONLN), start = microseconds_on(CLOCK_MONOTONIC);
+    pthread_t threads[cpus];
+    for (long i = 0; i < cpus; ++i) pthread_create(&threads[i], NULL, count_up, &millions);
+    for (long i = 0; i < cpus; ++i) pthread_join(threads[i], NULL);
     printf("%.6f\n", (double)(microseconds_on(CLOCK_MONOTONIC) - start) / 1e6);
 }
 

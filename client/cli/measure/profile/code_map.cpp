@@ -32,8 +32,10 @@ std::uint64_t samples_in(const Code &code) {
 void AddressSpace::map(std::uint64_t start, std::uint64_t size, Location location) {
     const std::uint64_t end = start + size;
     if (end <= start) return;
-    if (const Location beyond = find(end); beyond.code != nullptr)
-        mappings_[end] = {std::prev(mappings_.upper_bound(end))->second.end, beyond};
+    if (const Location beyond = find(end); beyond.code != nullptr) {
+        const Mapping rest{std::prev(mappings_.upper_bound(end))->second.end, beyond};
+        mappings_[end] = rest;
+    }
     const auto next = mappings_.erase(mappings_.lower_bound(start), mappings_.lower_bound(end));
     if (next != mappings_.begin()) std::prev(next)->second.end = std::min(std::prev(next)->second.end, start);
     mappings_[start] = {end, location};

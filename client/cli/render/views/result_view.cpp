@@ -102,7 +102,8 @@ void show_usage(Report &report, const RunUsage &usage, Mode mode) {
             unit = larger;
         }
         if (value.number || mode != Mode::system)
-            table.push_back({with_unit(figure.label, unit), report.cell(value)});
+            table.push_back({is_size ? figure.label : with_unit(figure.label, unit),
+                             report.cell(value) + (is_size && value.number ? " " + unit : "")});
     }
     report.section("");
     report.table(table);
