@@ -135,7 +135,7 @@ def work_through(page, desk, request, leaving_out=()):
         if block.kind == "sh":
             commands = [cut_down(c, desk.own_paths) for c in to_run(block) if c not in leaving_out]
             printed.append("".join(map(desk.type_in, commands)))
-            if {"hwtally calibrate", "hwtally calibrate --only memory"} & set(commands):
+            if any(re.search(r"hwtally calibrate( --|$)", command) for command in commands):
                 desk.shell(AS_IF_IDLE)
         elif block.kind == "output":
             check_shown_output(block.text, printed[-1])

@@ -129,7 +129,7 @@ def test_every_format_of_a_saved_result_has_usage_and_findings(served, scratch):
         served.run("report", saved, *option).stdout for option in ([], ["--html"], ["--csv"], ["--xml"])
     )
     assert text.split("\n")[1] == "Finding  " + finding["text"]
-    assert re.search(r"Written to files and pipes \[MB\] +2.500\n", text)
+    assert re.search(r"Written to files and pipes +2.500 MB\n", text)
     assert page.index("Mostly waiting") < page.index("Command") < page.index("<td>2.500")
     lines = {(line["kind"], line["name"]): line for line in csv.DictReader(io.StringIO(table))}
     assert lines["usage", "written_bytes"]["value"] == "2500000"
