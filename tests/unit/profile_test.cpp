@@ -3,6 +3,7 @@
 #include <random>
 
 #include "client/cli/measure/profile/recorder.hpp"
+#include "client/cli/measure/roofline/points.hpp"
 #include "client/cli/measure/symbols/categories.hpp"
 #include "client/cli/measure/symbols/function_names.hpp"
 #include "client/cli/result/evaluate.hpp"
@@ -97,9 +98,10 @@ class MadeUpRun {
     enum Figure { clock, flops, bytes, rate, intensity };
 
     static CountedGroup group() {
-        return {
-            parse_group_file("G", "EVENTSET\nT task-clock\nF f\nB b\nMETRICS\nRate F/time\nIntensity F/B"),
-            {{"ns", 1, "user+kernel"}, {"", 1, "user"}, {"", 1, "user+kernel", "perf_event", "socket"}}};
+        return {parse_group_file("G",
+                                 "EVENTSET\nT task-clock\nF f\nB b\nMETRICS\nRate F/time\nIntensity F/B\n"
+                                 "DP FLOP rate [MFLOP/s] 1E-6*F/time\nMemory bandwidth [MB/s] 1E-6*B/time"),
+                {{"ns", 1, "user+kernel"}, {"", 1, "user"}, {"", 1, "user+kernel", "perf_event", "socket"}}};
     }
 
     MadeUpRun() {
@@ -170,6 +172,20 @@ TEST(Recorder, GivesEachFunctionItsTimeAndItsCounts) {
     EXPECT_NEAR(number_in(b, run.rate), 500'000, 1e-3);
     EXPECT_EQ(std::pair(number_in(a, run.intensity), number_in(b, run.intensity)), std::pair(4.0, 0.125));
     EXPECT_EQ(a.threads, 1);
+}
+
+TEST(Recorder, PutsFunctionsOnTheRooflineWithAllTheirThreads) {
+    MadeUpRun run;
+    run.run(run.a, 600, 2000, 500);
+    run.run(run.b, 100, 2000, 500);  // too short for its traffic
+    RawCounts raw{.groups = {MadeUpRun::group()}, .profile = run.finish()};
+    raw.add_run({1, {{{1, std::vector(3, Count::missing("of no interest"))}}}});
+    if (raw.profile) raw.profile->functions.at(0).threads *= 4;
+    const std::vector<RooflinePoint> points = roofline_points(raw, {});
+    ASSERT_EQ(points.size(), 1);
+    EXPECT_EQ(std::tuple(points[0].region, points[0].is_function, points[0].cores), std::tuple("a", true, 4));
+    EXPECT_NEAR(points[0].mflop_per_s, 4 * 2, 1e-6);
+    EXPECT_NEAR(points[0].mbyte_per_s, 4 * 0.5, 1e-6);
 }
 
 TEST(Recorder, GivesNoFigureFromTooFewSamples) {

@@ -37,12 +37,11 @@ def test_every_groups_events_sample(node, record_property):
 
 
 @pytest.mark.parts("spr")
-def test_a_function_that_has_its_sockets_alone_is_on_the_roofline(node):
-    report = profile(node.bob, "-g", "MEM_DP", "spin", 600)
-    row, whole = report["functions"][0]["total"], total(report)
-    for metric in ("Memory bandwidth", "DP FLOP rate"):
-        assert value(row, metric) == approx(value(whole, metric), rel=0.1)
+def test_a_function_that_has_its_sockets_alone_gets_their_traffic(node):
+    """All of busybox is one function, as it is stripped."""
+    report = profile(node.bob, "-g", "MEM_DP", "awk", "BEGIN { for (i = 0; i < 500000; ++i); }")
+    row = report["functions"][0]["total"]
+    assert value(row, "Memory bandwidth") == approx(value(total(report), "Memory bandwidth"), rel=0.1)
     assert value(row, "Package power") is None
-    (point,) = report["roofline"]["functions"]
-    assert point["name"] == "spin"
-    assert point["flops_per_byte"] == approx(value(whole, "DP operational intensity"), rel=0.1)
+    # The model finds an overflow only when the counter is next read.
+    assert "too late" in row["metrics"]["DP FLOP rate"]["reason"]

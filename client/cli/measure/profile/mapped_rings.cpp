@@ -42,7 +42,7 @@ MappedRings::MappedRings(const MarkerAccess &access, const ProfileRequest &reque
     for (std::uint32_t ring = 0; ring < request.cpus.size(); ++ring)
         take_ring(socket.get(), {SIDE_FORMAT, SIDE_TAKE_RING, access.token, 0, ring});
 
-    const std::size_t smallest = std::max<std::size_t>(2 * SAMPLE_STACK_BYTES, page_size());
+    const std::size_t smallest = std::max<std::size_t>(2UL * SAMPLE_STACK_BYTES, page_size());
     // Other profiles of the same user may have taken a part.
     for (std::size_t size = std::max(size_for_each_of(request.cpus_of_all_readers()), smallest); !map(size);
          size /= 2) {

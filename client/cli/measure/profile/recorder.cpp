@@ -111,6 +111,9 @@ SampledRow Recorder::estimate(const Tally &own, const Tally &all, const ProfileT
         } else if (!is_sampled_[i]) {
             count =
                 Count::missing("it can't be sampled: that takes a counter of user mode that can interrupt");
+        } else if (is_counted_by_sampler_[i] &&
+                   sum.sum < timed * static_cast<double>(totals.row.counts[i].raw) / 4) {
+            count = Count::missing("its interrupts came too seldom or too late to stand for its events");
         } else if (sum.sum == 0) {
             error = *total.number;
         } else {

@@ -19,8 +19,7 @@ struct RecordFields {
         Number number = 0;
         is_whole = is_whole && rest.size() >= sizeof number;
         if (!is_whole) return 0;
-        std::memcpy(&number, rest.data(), sizeof number);
-        rest.remove_prefix(sizeof number);
+        rest.remove_prefix(rest.copy(reinterpret_cast<char *>(&number), sizeof number));
         return number;
     }
     std::uint64_t word() { return take<std::uint64_t>(); }
