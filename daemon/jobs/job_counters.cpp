@@ -25,6 +25,15 @@ void add_to_cell(const CounterReading &added, const Event &event, bool is_new, s
     cell[cell_withheld_ns] += added.unseen_ns;
 }
 
+// Before Linux 6.2, a cgroup's clock jumps ahead at each switch to a thread that has counters of its own, as
+// under a session. The cgroup's accounts lag by a tick, so they correct it only where it is far off.
+double clock_correction(const Snapshot &now, Snapshot &before, std::uint64_t cpu_time_ns) {
+    std::uint64_t busy_ns = 0;
+    for (const auto &[cpu, ns] : now.busy_ns) busy_ns += ns - before.busy_ns[cpu];
+    const bool is_far_off = busy_ns > cpu_time_ns + cpu_time_ns / 50 + 10'000'000;
+    return is_far_off ? static_cast<double>(cpu_time_ns) / static_cast<double>(busy_ns) : 1;
+}
+
 }  // namespace
 
 CounterRoom room_beside(const std::list<Claim> &claims, const std::string &cgroup,
@@ -43,11 +52,13 @@ CounterRoom room_beside(const std::list<Claim> &claims, const std::string &cgrou
 
 JobCounters::JobCounters(const SourceContext &context, std::span<const GroupPlan> plans, const Cgroup &cgroup)
     : plans_(plans),
+      has_kernels_clock_(context.perf.gives_descriptors()),
       sources_(std::make_unique<CgroupSource>(context.perf, plans, cgroup.counted_folder()), context, plans,
                {}, Turns::ignored),
       collected_(sources_.all().size()) {}
 
-std::uint64_t JobCounters::collect(stored::Turn &turn, std::uint64_t time_ns) {
+std::uint64_t JobCounters::collect(stored::Turn &turn, std::uint64_t time_ns,
+                                   std::optional<std::uint64_t> cpu_time_ns) {
     // All reads first: if one fails, the time is a gap, and nothing of it may have been added.
     std::vector<Snapshot> snapshots;
     snapshots.reserve(collected_.size());
@@ -62,8 +73,14 @@ std::uint64_t JobCounters::collect(stored::Turn &turn, std::uint64_t time_ns) {
     for (std::size_t s = 0; s < snapshots.size(); ++s) {
         Snapshot &before = collected_[s];
         const Snapshot &now = snapshots[s];
+        const double factor = cpu_time_ns && has_kernels_clock_ && is_yielding()
+                                  ? clock_correction(now, before, *cpu_time_ns)
+                                  : 1;
+        const auto corrected = [factor](std::uint64_t ns) {
+            return factor == 1 ? ns : static_cast<std::uint64_t>(factor * static_cast<double>(ns));
+        };
         for (const auto &[cpu, ns] : now.busy_ns) {
-            const std::uint64_t busy_ns = ns - before.busy_ns[cpu];
+            const std::uint64_t busy_ns = corrected(ns - before.busy_ns[cpu]);
             all_busy_ns += busy_ns;
             for (std::size_t g = 0; g < plans_.size(); ++g) {
                 const int row = row_for(*spans[g], cpu, width_of(g));
@@ -71,7 +88,8 @@ std::uint64_t JobCounters::collect(stored::Turn &turn, std::uint64_t time_ns) {
             }
         }
         for (std::size_t place = 0; place < now.counters.size(); ++place) {
-            const CounterReading added = now.since(before, place);
+            CounterReading added = now.since(before, place);
+            added.missed_ns = corrected(added.missed_ns);
             if (added.state == CounterReading::State::unused) continue;
             stored::Span &span = *spans[added.group];
             const int first = row_for(span, added.cpu, width_of(added.group)) * width_of(added.group) +

@@ -25,10 +25,12 @@ class JobCounters {
     Sources &sources() { return sources_; }
     bool is_yielding() const { return sources_.is_yielding(); }
     // Adds what has been counted in the time since the last call, and returns how long the job ran in it.
-    std::uint64_t collect(stored::Turn &turn, std::uint64_t time_ns);
+    std::uint64_t collect(stored::Turn &turn, std::uint64_t time_ns,
+                          std::optional<std::uint64_t> cpu_time_ns = {});
 
   private:
     const std::span<const GroupPlan> plans_;
+    const bool has_kernels_clock_;
     Sources sources_;
     std::vector<Snapshot> collected_;  // of each source
 };

@@ -103,9 +103,10 @@ void RunningJob::collect() {
     stored::Span &span = *turn_.mutable_span();
     const std::uint64_t before_ns = span.end_ns(), now_ns = elapsed_ns(), time_ns = now_ns - before_ns;
     std::uint64_t busy_ns = 0;
-    if (counters_) attempt([&] { busy_ns = counters_->collect(turn_, time_ns); });
+    const auto accounted_ns = read_usage(now_ns);
+    if (counters_) attempt([&] { busy_ns = counters_->collect(turn_, time_ns, accounted_ns); });
     // Counters outlast their cgroup, but its accounts don't.
-    const std::uint64_t cpu_time_ns = read_usage(now_ns).value_or(busy_ns);
+    const std::uint64_t cpu_time_ns = accounted_ns.value_or(busy_ns);
     extend(span, time_ns, cpu_time_ns);
     is_in_gap_ = !counters_;
     if (is_in_gap_) add_unwatched(span, time_ns, cpu_time_ns);

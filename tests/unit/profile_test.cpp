@@ -3,7 +3,7 @@
 #include <random>
 
 #include "client/cli/measure/profile/recorder.hpp"
-#include "client/cli/measure/roofline/points.hpp"
+#include "client/cli/measure/roofline/roofline.hpp"
 #include "client/cli/measure/symbols/categories.hpp"
 #include "client/cli/measure/symbols/function_names.hpp"
 #include "client/cli/result/evaluate.hpp"
