@@ -17,7 +17,7 @@ void fuzz_sample_ring(std::string_view input) {
     cli::Rings rings;
     written.add_to(rings);
     cli::Recorder recorder({group, std::vector<EventMeaning>(2)}, 0, 1000);
-    for (const std::uint32_t source : {0U, 1U, +SIDE_CLOCK, +SIDE_STACKS})
+    for (const std::uint32_t source : std::initializer_list<std::uint32_t>{0, 1, SIDE_CLOCK, SIDE_STACKS})
         recorder.add_sampler({source % 4 + source / 128, source % 2, source});
     std::uint64_t latest_ns = 0, samples = 0;
     written.write(input.substr(0, ring_size));

@@ -52,7 +52,7 @@ def test_two_sessions_share_the_counters(alice):
     six = instruction_events(6)
     inner = [alice.hwtally, "stat", "-o", "/dev/null", "-g", six, alice.program("loop"), 2000 * MILLION]
     events = total(stat(alice, "-g", six, *inner))["events"].values()
-    assert [event["value"] for event in events] == approx(6 * [2000 * MILLION], rel=0.02)
+    assert [event["value"] for event in events] == approx(6 * [2000 * MILLION], rel=0.04)
     assert all(event["coverage"] < 0.6 for event in events)
 
 

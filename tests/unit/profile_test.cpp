@@ -228,7 +228,7 @@ TEST(Recorder, LostOrThrottledSamplesLowerTheCoverageAndAreNotTheKernels) {
 }
 
 TEST(Recorder, ErrorsAreNoSmallerThanTheSpreadOfRuns) {
-    std::mt19937 chance(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+    std::mt19937 chance(1);  // NOLINT(bugprone-random-generator-seed)
     int inside = 0;
     for (int trial = 0; trial < 100; ++trial) {
         MadeUpRun run;

@@ -96,38 +96,6 @@ void add_function_points(const Profile &profile, const CountedGroup &counted,
     }
 }
 
-// The rates of the run and of each region that has them, without roofs.
-std::vector<RooflinePoint> roofline_points(const RawCounts &raw, const Provenance &origin) {
-    RateEvidence run;
-    std::vector<std::pair<std::string, bool>> in_order;
-    std::map<std::pair<std::string, bool>, RateEvidence> regions;
-    for (std::size_t g = 0; g < raw.groups.size(); ++g) {
-        run.add(raw.groups[g], raw.groups[g].evaluate(raw.sum.groups[g].total, raw.runs.size()));
-        if (raw.marked.empty()) continue;
-        for (const Region &region : raw.marked[g].regions) {
-            const auto [entry, is_new] = regions.try_emplace({region.name, region.covers_process});
-            if (is_new) in_order.push_back(entry->first);
-            entry->second.add_region(raw.groups[g], region);
-        }
-    }
-    const RooflinePoint like_the_run{.cpus = distinct(origin.cpus), .cores = mean_busy_cpus(raw, origin)};
-    std::vector<RooflinePoint> points;
-    if (RooflinePoint point = like_the_run; run.fill(point)) points.push_back(point);
-    for (const auto &key : in_order) {
-        const RateEvidence &region = regions[key];
-        RooflinePoint point = like_the_run;
-        point.region = key.first;
-        if (region.threads > 0) {
-            point.cpus.assign(region.pinned_cpus.begin(), region.pinned_cpus.end());
-            if (region.pinned_cpus.contains(-1)) point.cpus.clear();
-            point.cores = region.threads;
-        }
-        if (region.fill(point)) points.push_back(point);
-    }
-    if (raw.profile) add_function_points(*raw.profile, raw.groups[0], like_the_run, points);
-    return points;
-}
-
 using calibration::Ceiling;
 
 // Some cores can do no more than each alone, than their NUMA domains, or than the node.
@@ -203,6 +171,37 @@ void add_roof(const CalibrationRecord &record, RooflinePoint &point) {
 }
 
 }  // namespace
+
+std::vector<RooflinePoint> roofline_points(const RawCounts &raw, const Provenance &origin) {
+    RateEvidence run;
+    std::vector<std::pair<std::string, bool>> in_order;
+    std::map<std::pair<std::string, bool>, RateEvidence> regions;
+    for (std::size_t g = 0; g < raw.groups.size(); ++g) {
+        run.add(raw.groups[g], raw.groups[g].evaluate(raw.sum.groups[g].total, raw.runs.size()));
+        if (raw.marked.empty()) continue;
+        for (const Region &region : raw.marked[g].regions) {
+            const auto [entry, is_new] = regions.try_emplace({region.name, region.covers_process});
+            if (is_new) in_order.push_back(entry->first);
+            entry->second.add_region(raw.groups[g], region);
+        }
+    }
+    const RooflinePoint like_the_run{.cpus = distinct(origin.cpus), .cores = mean_busy_cpus(raw, origin)};
+    std::vector<RooflinePoint> points;
+    if (RooflinePoint point = like_the_run; run.fill(point)) points.push_back(point);
+    for (const auto &key : in_order) {
+        const RateEvidence &region = regions[key];
+        RooflinePoint point = like_the_run;
+        point.region = key.first;
+        if (region.threads > 0) {
+            point.cpus.assign(region.pinned_cpus.begin(), region.pinned_cpus.end());
+            if (region.pinned_cpus.contains(-1)) point.cpus.clear();
+            point.cores = region.threads;
+        }
+        if (region.fill(point)) points.push_back(point);
+    }
+    if (raw.profile) add_function_points(*raw.profile, raw.groups[0], like_the_run, points);
+    return points;
+}
 
 Roofline find_roofline(const RawCounts &raw, const Provenance &origin, DaemonLink &link) {
     Roofline roofline{roofline_points(raw, origin)};

@@ -5,8 +5,10 @@
 
 namespace hwtally::cli {
 
-// Asks the daemon only if flops and bytes were counted or declared, and never fails for want of a
-// calibration.
+// The rates of the run, and of each region and function that has them, without roofs.
+std::vector<RooflinePoint> roofline_points(const RawCounts &raw, const Provenance &origin);
+// With their roofs. Asks the daemon only if flops and bytes were counted or declared, and never fails for
+// want of a calibration.
 Roofline find_roofline(const RawCounts &raw, const Provenance &origin, DaemonLink &link);
 
 }  // namespace hwtally::cli
