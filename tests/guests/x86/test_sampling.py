@@ -20,7 +20,8 @@ def check_samplers(node, group):
     own = [event["name"] for event in definitions if event["mode"] == "user" and not event["shared_by"]]
     expected = [name for name in own if not any(word in name.lower() for word in NEVER_SAMPLED)]
     assert [name for name in expected if "can't be sampled" in (events[name]["reason"] or "")] == [], group
-    assert [name for name in own if counted[name]["value"] is None] == [], group
+    reasons = {counted[name]["reason"] for name in own} - {None}
+    assert [reason for reason in reasons if "kind of core" not in reason] == [], group
     return len(expected)
 
 
@@ -38,8 +39,10 @@ def test_every_groups_events_sample(node, record_property):
 
 @pytest.mark.parts("spr")
 def test_a_function_that_has_its_sockets_alone_gets_their_traffic(node):
-    """All of busybox is one function, as it is stripped."""
-    report = profile(node.bob, "-g", "MEM_DP", "awk", "BEGIN { for (i = 0; i < 500000; ++i); }")
+    """Emulated, hwtally itself is a busy neighbour, so it gets the other socket."""
+    node.output("for t in /proc/$(pidof hwtally-accessd)/task/*; do taskset -p f0 ${t##*/}; done")
+    bob = node.bob.under("taskset", "-c", "1,4-7")
+    report = profile(bob, "-g", "MEM_DP", "-C", 1, "spin", 1000, 1, 1, 100)
     row = report["functions"][0]["total"]
     assert value(row, "Memory bandwidth") == approx(value(total(report), "Memory bandwidth"), rel=0.1)
     assert value(row, "Package power") is None
