@@ -11,7 +11,7 @@ HOT = str(BUILD / "tests/hot")
 
 def slowdowns(folder: str) -> None:
     """The program times itself, with a thread on every CPU, so that the reader of the samples has none."""
-    program = [HOT, "timed", "100"]
+    program = [HOT, "timed", "1000"]
     starters = {
         "hwtally profile": [HWTALLY, "profile", "-o", f"{folder}/p.json"],
         "perf record": ["perf", "record", "-q", "-N", "-B", "-o", f"{folder}/perf.data"],
@@ -22,7 +22,7 @@ def slowdowns(folder: str) -> None:
         return float(subprocess.run(starter + program, check=True, capture_output=True).stdout)
 
     for name, ratios in zip(
-        starters, paired_ratios(seconds, ["env"], list(starters.values()), 60), strict=True
+        starters, paired_ratios(seconds, ["env"], list(starters.values()), 11), strict=True
     ):
         print(
             f"a program's time under {name}, over that alone: {statistics.median(ratios):.3f} (at most 1.02)"

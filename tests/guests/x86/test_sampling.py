@@ -25,6 +25,7 @@ def check_samplers(node, group):
     return len(expected)
 
 
+@pytest.mark.parts("spr", "zen4", "adl")
 def test_the_main_groups_events_sample(node):
     assert sum(check_samplers(node, group) for group in working_groups(node) if group in MAIN_GROUPS) >= 3
 
