@@ -28,8 +28,8 @@ void UsageWatcher::start() {
     first_ = orphans_ ? Usage::of_process(pid_) : Usage::of_family(pid_);
     if (first_) used_ = first_->since(*first_);
     most_rss_bytes_ = used_.rss_bytes;
-    processes_ = {pid_};
-    orphans_ ? void(read_times(pid_, std::to_string(pid_))) : look_at_threads();
+    tree_.add(pid_);
+    orphans_ ? look_at_first_thread() : look_at_threads();
     looks_ = 1;
     next_due_ = started_at_ + 10ms;
 }
@@ -38,60 +38,56 @@ void UsageWatcher::serve() {
     if (orphans_) orphans_->reap();
     if (Clock::now() < next_due_) return;
     const auto began = cpu_time_of_this_thread();
-    if (orphans_) std::ranges::copy(orphans_->adopted(), std::inserter(processes_, processes_.end()));
     look_at_threads();
     if (!orphans_) look_at_accounts();
-    // A thread that ends takes at most a fortieth of the run with it. Looking takes at most 1% of a CPU.
+    // A thread that ends takes a twentieth of the run with it. But a program that keeps all CPUs busy pays
+    // for the looks, so beyond the first few they get 0.25% of a CPU, and never more than 1%.
     const auto now = Clock::now();
-    next_due_ = now + std::max(std::clamp<Clock::duration>((now - started_at_) / 40, 10ms, 250ms),
-                               100 * (cpu_time_of_this_thread() - began));
+    const auto cost = cpu_time_of_this_thread() - began;
+    cost_of_looks_ += cost;
+    next_due_ = std::max({now + std::clamp<Clock::duration>((now - started_at_) / 20, 20ms, 250ms),
+                          started_at_ + 400 * (cost_of_looks_ - 8ms), now + 100 * cost});
     if (first_ticks_.empty() && now > started_at_ + 50ms) first_ticks_ = read_cpu_ticks();
 }
 
-std::optional<std::uint64_t> UsageWatcher::read_times(pid_t process, const std::string &id) {
-    const std::string text = read_setting(formatted("/proc/{}/task/{}/schedstat", process, id));
-    const auto fields = words(text);
-    if (fields.size() < 2) return std::nullopt;
-    const Times now{parse_unsigned(fields[0]).value_or(0), parse_unsigned(fields[1]).value_or(0)};
+std::uint64_t UsageWatcher::add_times(pid_t id, const SchedulerTimes &now) {
     has_wait_times_ = has_wait_times_ || now.cpu_ns + now.wait_ns > 0;
     Thread &thread = threads_[id];
     if (now.cpu_ns < thread.latest.cpu_ns || now.wait_ns < thread.latest.wait_ns)
         thread = {};  // another has its id
     if (looks_ == 0) thread.first = thread.latest = now;
-    const Times before = std::exchange(thread.latest, now);
+    const SchedulerTimes before = std::exchange(thread.latest, now);
     thread.last_look = looks_;
     seen_.cpu_ns += now.cpu_ns - before.cpu_ns;
     seen_.wait_ns += now.wait_ns - before.wait_ns;
     return now.cpu_ns - before.cpu_ns;
 }
 
-void UsageWatcher::look_at_thread(pid_t process, const std::string &id, std::vector<pid_t> &children) {
-    const auto ran_ns = read_times(process, id);
-    if (!ran_ns) return;
-    std::string &program = threads_[id].program;
-    if (ran_ns == 0 && !program.empty()) return;  // so it has changed nothing
-    // A runtime names its compilers and collectors, which share no work with the program's threads.
-    program = read_setting(formatted("/proc/{}/task/{}/comm", process, id));
-    std::erase_if(program, [](char letter) { return letter >= '0' && letter <= '9'; });
-    const std::string forked = read_setting(formatted("/proc/{}/task/{}/children", process, id));
-    for (const auto child : words(forked))
-        children.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));
-    cpu_ns_by_affinity_[affinity_of(static_cast<int>(parse_unsigned(id).value_or(0)))] += *ran_ns;
+void UsageWatcher::look_at_first_thread() {
+    if (const auto times = SchedulerTimes::of(pid_, pid_)) add_times(pid_, *times);
+}
+
+void UsageWatcher::look_at_thread(pid_t process, pid_t id, const SchedulerTimes &times) {
+    const std::uint64_t ran_ns = add_times(id, times);
+    Thread &thread = threads_[id];
+    if (ran_ns > 0 || thread.program.empty()) cpu_ns_by_affinity_[affinity_of(id)] += ran_ns;
+    // A runtime names its compilers and collectors, which share no work with the program's threads. The name
+    // that counts is that under which a thread has run most.
+    if (!thread.program.empty() && times.cpu_ns <= 2 * thread.named_at_cpu_ns) return;
+    thread.named_at_cpu_ns = times.cpu_ns;
+    thread.program = read_setting(formatted("/proc/{}/task/{}/comm", process, id));
+    std::erase_if(thread.program, [](char letter) { return letter >= '0' && letter <= '9'; });
 }
 
 void UsageWatcher::look_at_threads() {
-    std::vector<pid_t> pending(processes_.begin(), processes_.end());
-    processes_.clear();
-    while (!pending.empty()) {
-        const pid_t process = pending.back();
-        pending.pop_back();
-        if (processes_.contains(process)) continue;
-        for (const auto &id :
-             list_folder(formatted("/proc/{}/task", process)).value_or(std::vector<std::string>())) {
-            processes_.insert(process);
-            look_at_thread(process, id, pending);
-        }
-    }
+    tree_.walk(
+        [this](pid_t process, pid_t id, const std::optional<SchedulerTimes> &times) {
+            if (times) look_at_thread(process, id, *times);
+        },
+        [this] {
+            for (const pid_t orphan : orphans_ ? orphans_->adopted() : std::vector<pid_t>())
+                tree_.add(orphan);
+        });
     const auto is_alive = [&](const auto &entry) { return entry.second.last_look == looks_; };
     if (const std::size_t alive = std::ranges::count_if(threads_, is_alive); alive >= most_threads_) {
         most_threads_ = alive;
@@ -115,7 +111,7 @@ void UsageWatcher::look_at_accounts() {
 
 Usage UsageWatcher::reap(Child &child) {
     // A short command is spared the search for others.
-    looks_ == 1 ? void(read_times(pid_, std::to_string(pid_))) : look_at_threads();
+    looks_ == 1 ? look_at_first_thread() : look_at_threads();
     Usage ended = Usage::of_reaped([&] { return child.wait().usage; });
     if (orphans_) ended += orphans_->usage();
     return used_ = first_ ? ended.since(*first_) : ended;

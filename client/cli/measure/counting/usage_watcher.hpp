@@ -9,6 +9,7 @@
 #include "client/cli/measure/counting/orphans.hpp"
 #include "client/cli/measure/process/child.hpp"
 #include "client/cli/result/usage.hpp"
+#include "common/os/process_tree.hpp"
 
 namespace hwtally::cli {
 
@@ -31,25 +32,23 @@ class UsageWatcher {
     RunUsage finish();
 
   private:
-    struct Times {
-        std::uint64_t cpu_ns = 0, wait_ns = 0;
-    };
     struct Thread {
-        Times first, latest;
+        SchedulerTimes first, latest;
         std::string program;
-        std::uint64_t last_look = 0;
+        std::uint64_t named_at_cpu_ns = 0, last_look = 0;
         bool is_listed = false;  // it was alive when most were
 
-        Times used() const { return {latest.cpu_ns - first.cpu_ns, latest.wait_ns - first.wait_ns}; }
+        SchedulerTimes used() const { return {latest.cpu_ns - first.cpu_ns, latest.wait_ns - first.wait_ns}; }
     };
     struct CpuTicks {
         double user = 0, system = 0, idle = 0, all = 0;
     };
 
     void look_at_threads();
-    // Gives its CPU time since the last look; none if it is gone.
-    std::optional<std::uint64_t> read_times(pid_t process, const std::string &id);
-    void look_at_thread(pid_t process, const std::string &id, std::vector<pid_t> &children);
+    void look_at_first_thread();
+    void look_at_thread(pid_t process, pid_t id, const SchedulerTimes &times);
+    // Gives the thread's CPU time since the last look.
+    std::uint64_t add_times(pid_t id, const SchedulerTimes &now);
     void look_at_accounts();
     void add_cpus_of_busy_threads();
     static std::map<int, CpuTicks> read_cpu_ticks();
@@ -69,9 +68,10 @@ class UsageWatcher {
     Clock::time_point accounts_seen_at_, io_seen_at_;  // of a running process
     std::uint64_t most_rss_bytes_ = 0;                 // at any look
 
-    std::set<pid_t> processes_;
-    std::map<std::string, Thread> threads_;  // by id: those that are alive or listed
-    Times seen_;                             // of all threads
+    ProcessTree tree_;
+    std::map<pid_t, Thread> threads_;  // those that are alive or listed
+    SchedulerTimes seen_;              // of all threads
+    std::chrono::nanoseconds cost_of_looks_{};
     std::uint64_t looks_ = 0;
     std::size_t most_threads_ = 0;
     bool has_wait_times_ = false;

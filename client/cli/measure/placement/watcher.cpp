@@ -26,10 +26,9 @@ std::uint64_t number_at(const std::vector<std::string_view> &fields, std::size_t
 }  // namespace
 
 PlacementWatcher::PlacementWatcher(const Placement &placement, pid_t process, std::string cpu_option)
-    : placement_(placement),
-      cpu_option_(std::move(cpu_option)),
-      listed_(distinct(placement.cpus())),
-      processes_{process} {}
+    : placement_(placement), cpu_option_(std::move(cpu_option)), listed_(distinct(placement.cpus())) {
+    tree_.add(process);
+}
 
 void PlacementWatcher::Tracked::advance(std::uint64_t cpu_ns, std::uint64_t total_waiting_ns) {
     new_cpu_ns += cpu_ns - std::min(cpu_ns, thread.cpu_ns);
@@ -51,14 +50,12 @@ PlacementWatcher::Tracked &PlacementWatcher::track(pid_t process, pid_t thread) 
     return tracked;
 }
 
-void PlacementWatcher::look_at(pid_t process, pid_t thread, std::vector<pid_t> &children) {
-    const std::string folder = formatted("/proc/{}/task/{}/", process, thread);
-    const std::string schedule = read_setting(folder + "schedstat");
-    const auto times = words(schedule);
+void PlacementWatcher::look_at(pid_t process, pid_t thread, const SchedulerTimes &times) {
     Tracked &tracked = track(process, thread);
-    // A thread that has not run has not changed anything, so one read is all that it costs.
-    if (number_at(times, 0) == tracked.thread.cpu_ns && tracked.thread.cpu_ns > 0) return;
+    // A thread that has not run has not changed anything.
+    if (times.cpu_ns == tracked.thread.cpu_ns && times.cpu_ns > 0) return;
 
+    const std::string folder = formatted("/proc/{}/task/{}/", process, thread);
     const std::string status = read_setting(folder + "stat");
     const std::size_t name_start = status.find('(') + 1, name_end = status.rfind(')');
     if (name_end == std::string::npos) return;
@@ -73,8 +70,7 @@ void PlacementWatcher::look_at(pid_t process, pid_t thread, std::vector<pid_t> &
     // Without schedstat, time comes in ticks, and a thread is taken to have waited as long as it ran.
     const std::uint64_t ticks_ns = (number_at(fields, user_time) + number_at(fields, system_time)) *
                                    (1'000'000'000 / sysconf(_SC_CLK_TCK));
-    const bool has_times = number_at(times, 0) > 0;
-    tracked.advance(has_times ? number_at(times, 0) : ticks_ns, has_times ? number_at(times, 1) : ticks_ns);
+    times.cpu_ns > 0 ? tracked.advance(times.cpu_ns, times.wait_ns) : tracked.advance(ticks_ns, ticks_ns);
 
     // A static Go program reports nothing. Only with a second thread is it sure to have been exec'd.
     if (tracked.thread.role == ROLE_UNKNOWN) {
@@ -82,10 +78,6 @@ void PlacementWatcher::look_at(pid_t process, pid_t thread, std::vector<pid_t> &
             is_go_[process] = inspect_program((folder + "exe").c_str(), false).is_go;
         if (is_go_.contains(process) && is_go_[process]) tracked.thread.role = ROLE_GO;
     }
-
-    const std::string forked = read_setting(folder + "children");
-    for (const auto child : words(forked))
-        children.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));
 }
 
 void PlacementWatcher::read_reports() {
@@ -111,7 +103,7 @@ void PlacementWatcher::read_reports() {
         thread.ended = thread.is_final ? std::optional(reports_read_) : std::nullopt;
         if (report.event == THREAD_STARTS) {
             thread.began = thread.began.value_or(reports_read_);
-            processes_.insert(report.process);
+            tree_.add(report.process);
             thread.role = report.role;
             thread.ordinal = report.ordinal;
             continue;
@@ -203,18 +195,9 @@ void PlacementWatcher::sample() {
     using std::chrono::milliseconds;
     const auto start = cpu_time_of_this_thread();
     ++samples_;
-    std::vector<pid_t> pending(processes_.begin(), processes_.end());
-    processes_.clear();
-    while (!pending.empty()) {
-        const pid_t process = pending.back();
-        pending.pop_back();
-        if (processes_.contains(process)) continue;
-        for (const auto &name :
-             list_folder(formatted("/proc/{}/task", process)).value_or(std::vector<std::string>())) {
-            processes_.insert(process);
-            look_at(process, static_cast<pid_t>(parse_unsigned(name).value_or(0)), pending);
-        }
-    }
+    tree_.walk([this](pid_t process, pid_t thread, const std::optional<SchedulerTimes> &times) {
+        look_at(process, thread, times.value_or(SchedulerTimes()));
+    });
     read_reports();
     account_demand();
     account();

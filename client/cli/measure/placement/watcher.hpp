@@ -2,10 +2,10 @@
 #pragma once
 
 #include <chrono>
-#include <set>
 
 #include "client/cli/measure/placement/observation.hpp"
 #include "client/cli/measure/placement/placement.hpp"
+#include "common/os/process_tree.hpp"
 
 namespace hwtally::cli {
 
@@ -44,7 +44,7 @@ class PlacementWatcher {
     };
 
     Tracked &track(pid_t process, pid_t thread);
-    void look_at(pid_t process, pid_t thread, std::vector<pid_t> &children);
+    void look_at(pid_t process, pid_t thread, const SchedulerTimes &times);
     void read_reports();
     void account_demand();
     void account();
@@ -54,7 +54,7 @@ class PlacementWatcher {
     const Placement &placement_;
     std::string cpu_option_;
     std::vector<int> listed_;  // ascending
-    std::set<pid_t> processes_;
+    ProcessTree tree_;
     std::map<pid_t, bool> is_go_;  // by process, if it has threads that did not report
     std::map<pid_t, Tracked> running_;
     Observation ended_;
