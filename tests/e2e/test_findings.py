@@ -30,7 +30,7 @@ def found(report):
             "one_busy_thread", "of 8", "idle=7 spin=400", "idle=3 threads=4 spin=100", marks=needs_two_cpus
         ),
         ("more_threads_than_cpus", "on 1 CPU", f"{ONE_CPU} threads=4 spin=100", f"{ONE_CPU} idle=4 spin=300"),
-        ("imbalanced", "of 2 busy threads", "threads=2 spin=150 first= spin=600", "threads=2 spin=400"),
+        ("imbalanced", "of 2 busy threads", "threads=2 spin=200 first= spin=600", "threads=2 spin=400"),
         (
             "imbalanced",
             "of 3 threads in region 'a'",
@@ -75,11 +75,18 @@ def test_a_programs_own_threads_are_no_neighbours(served):
 def test_a_runtimes_own_threads_make_no_imbalance(served, scratch):
     source = """#include <pthread.h>
     #include <sys/prctl.h>
-    void *helper(void *name) { prctl(PR_SET_NAME, name); spin(100); return 0; }
-    int main(int n, char **words) { pthread_t t; pthread_create(&t, 0, helper, words[1]); spin(400); }"""
+    void *helper(void *name) { prctl(PR_SET_NAME, name); spin(200); return 0; }
+    int main(int n, char **words) { pthread_t t; pthread_create(&t, 0, helper, words[1]); spin(600); }"""
     program = compiled(served, scratch, "app.c", source)
     assert "imbalanced" in found(stat(served, program, "app2"))
     assert "imbalanced" not in found(stat(served, program, "C2 Compiler"))
+
+
+def test_a_pool_that_only_spins_as_it_starts_makes_no_imbalance(served, scratch):
+    source = """#include <pthread.h>
+    void *worker(void *none) { spin(110); return none; }
+    int main(void) { pthread_t t; pthread_create(&t, 0, worker, 0); spin(400); }"""
+    assert "imbalanced" not in found(stat(served, compiled(served, scratch, "app.c", source)))
 
 
 def test_there_is_nothing_to_say_of_true(served):
@@ -93,10 +100,11 @@ def simulated_findings(node, group, counts):
     return found(json.loads(run.report))
 
 
-def test_memory_bound(simulate, scratch):
+@pytest.mark.parametrize("flops", ["DP FLOP rate [MFLOP/s] 10\n", ""], ids=["with FLOPs", "traffic alone"])
+def test_memory_bound(simulate, scratch, flops):
     node, event = calibrated(simulate, "skylakex"), "FP_ARITH_INST_RETIRED.SCALAR_DOUBLE"
     group = scratch / "POINT.txt"
-    group.write_text(f"EVENTSET\nN {event}\nMETRICS\nDP FLOP rate [MFLOP/s] 10\nMemory bandwidth [MB/s] N\n")
+    group.write_text(f"EVENTSET\nN {event}\nMETRICS\n{flops}Memory bandwidth [MB/s] N\n")
     assert "at 85% of the measured bandwidth" in simulated_findings(node, group, {event: 85})["memory_bound"]
     assert "memory_bound" not in simulated_findings(node, group, {event: 30})
 

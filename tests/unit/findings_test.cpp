@@ -102,11 +102,11 @@ TEST(Findings, RanksThatShareCpusAreTooManyRatherThanNeighbours) {
     EXPECT_THAT(finding_codes(run), ElementsAre("slowed_by_neighbours"));
 }
 
-TEST(Findings, MemoryBoundNeedsACeilingThatCanBeTrusted) {
+TEST(Findings, MemoryBoundNeedsACeiling) {
     Result run = run_of_threads({{10}});
     run.roofline.points = {{.mbyte_per_s = 8500, .roof = Roof{1, 10000, "memory", "memory", 0.85}}};
     EXPECT_THAT(findings_of(run).at(0).text, HasSubstr("85% of the measured bandwidth: 8.5 of 10.0 GB/s"));
-    run.roofline.notes = {{"busy_calibration", ""}};
+    run.roofline.points[0].roof.reset();
     EXPECT_THAT(finding_codes(run), IsEmpty());
 }
 

@@ -168,24 +168,24 @@ void keep_heavier(RuleOutcome &kept, RuleOutcome other) {
     if (other && (!kept || other->weight > kept->weight)) kept = std::move(other);
 }
 
+RuleOutcome memory_bound_at(const RooflinePoint &point, double time_share) {
+    const auto &roof = point.roof;
+    if (!roof || roof->bound != "memory" || roof->share < 0.7 || roof->share > 1.1 || time_share < 0.2)
+        return {};
+    const std::string text = formatted(
+        "Memory-bound{} at {:.0f}% of the measured bandwidth: {:.1f} of {:.1f} GB/s, {}. Faster arithmetic "
+        "won't help; move less data, by blocking for the caches, fusing loops or smaller types.",
+        point.region ? (point.is_function ? " in function " : " in region ") + in_quotes(*point.region) : "",
+        100 * roof->share, point.mbyte_per_s / 1000, roof->mbyte_per_s / 1000,
+        point.is_declared ? "as declared" : "counted for whole sockets");
+    return {{roof->share * time_share, {"memory_bound", text}}};
+}
+
 RuleOutcome memory_bound(const Result &result) {
     RuleOutcome found;
-    if (std::ranges::count(result.roofline.notes, "busy_calibration", &Note::code) != 0) return found;
-    for (const RooflinePoint &point : result.roofline.points) {
-        const auto &roof = point.roof;
-        if (!roof || roof->bound != "memory" || roof->share < 0.7 || roof->share > 1.1) continue;
-        const double time_share = point.region ? time_share_of_region(result, *point.region) : 1;
-        if (time_share < 0.2) continue;
-        const std::string text = formatted(
-            "Memory-bound{} at {:.0f}% of the measured bandwidth: {:.1f} of {:.1f} GB/s, {}. Faster "
-            "arithmetic won't "
-            "help; move less data, by blocking for the caches, fusing loops or smaller types.",
-            point.region ? (point.is_function ? " in function " : " in region ") + in_quotes(*point.region)
-                         : "",
-            100 * roof->share, point.mbyte_per_s / 1000, roof->mbyte_per_s / 1000,
-            point.is_declared ? "as declared" : "counted for whole sockets");
-        keep_heavier(found, {{roof->share * time_share, {"memory_bound", text}}});
-    }
+    for (const RooflinePoint &point : result.roofline.points)
+        keep_heavier(found,
+                     memory_bound_at(point, point.region ? time_share_of_region(result, *point.region) : 1));
     return found;
 }
 
@@ -239,10 +239,12 @@ RuleOutcome imbalance_among(std::vector<double> seconds, const std::string &who,
 }
 
 RuleOutcome imbalanced_threads(const Result &result) {
+    constexpr double longest_spin_s = 0.15;  // of OpenBLAS's workers as they start, also if they get no work
     const auto usage = KnownUsage::of(result);
     if (!usage || !usage->threads_tell_all()) return {};
     std::vector<double> used, active;
     for (const ThreadTime &thread : usage->busy_threads()) {
+        if (thread.cpu_s < longest_spin_s) continue;
         used.push_back(thread.cpu_s);
         active.push_back(thread.cpu_s + thread.wait_s);
     }
@@ -319,7 +321,7 @@ RuleOutcome waiting_in_runtime(const Result &result) {
 
 }  // namespace
 
-Notes findings_of(const Result &result) {
+Notes findings_of(const Result &result, const std::optional<RooflinePoint> &traffic_alone) {
     if (result.elapsed_s < shortest_judged_run_s) return {};
     std::vector<WeighedFinding> found;
     for (const auto rule :
@@ -328,6 +330,8 @@ Notes findings_of(const Result &result) {
         if (auto finding = rule(result); finding && finding->weight >= 0.05)
             found.push_back(std::move(*finding));
     }
+    if (auto finding = traffic_alone ? memory_bound_at(*traffic_alone, 1) : std::nullopt)
+        found.push_back(std::move(*finding));
     std::ranges::stable_sort(found, std::greater(), &WeighedFinding::weight);
     Notes findings(found.size());
     std::ranges::transform(found, findings.begin(), &WeighedFinding::note);

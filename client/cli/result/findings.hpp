@@ -7,6 +7,6 @@ namespace hwtally::cli {
 
 // The most important first. Each text has its evidence, and what to try. A rule says nothing where a figure
 // that it needs was not measured, so this takes any result. docs/stat.md has the rules.
-Notes findings_of(const Result &result);
+Notes findings_of(const Result &result, const std::optional<RooflinePoint> &traffic_alone = {});
 
 }  // namespace hwtally::cli

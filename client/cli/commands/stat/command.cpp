@@ -148,9 +148,10 @@ class Stat {
         if (format != Format::text && format != Format::csv) origin.places = cpu_places(origin);
         if (watcher_) origin.placement = watcher_->facts();
         result_.roofline = find_roofline(raw_, origin, link_);
+        const auto traffic_alone = find_traffic_alone(raw_, origin, link_);
         evaluate(std::move(raw_), result_);
         result_.usage = usage_of_mean_run(usages_);
-        result_.findings = findings_of(result_);
+        result_.findings = findings_of(result_, traffic_alone);
     }
 
     const StatOptions &options_;

@@ -170,41 +170,19 @@ void add_roof(const CalibrationRecord &record, RooflinePoint &point) {
                       compute_share >= data_share ? "compute" : source, std::max(compute_share, data_share)};
 }
 
-}  // namespace
-
-std::vector<RooflinePoint> roofline_points(const RawCounts &raw, const Provenance &origin) {
+RateEvidence evidence_of_run(const RawCounts &raw) {
     RateEvidence run;
-    std::vector<std::pair<std::string, bool>> in_order;
-    std::map<std::pair<std::string, bool>, RateEvidence> regions;
-    for (std::size_t g = 0; g < raw.groups.size(); ++g) {
+    for (std::size_t g = 0; g < raw.groups.size(); ++g)
         run.add(raw.groups[g], raw.groups[g].evaluate(raw.sum.groups[g].total, raw.runs.size()));
-        if (raw.marked.empty()) continue;
-        for (const Region &region : raw.marked[g].regions) {
-            const auto [entry, is_new] = regions.try_emplace({region.name, region.covers_process});
-            if (is_new) in_order.push_back(entry->first);
-            entry->second.add_region(raw.groups[g], region);
-        }
-    }
-    const RooflinePoint like_the_run{.cpus = distinct(origin.cpus), .cores = mean_busy_cpus(raw, origin)};
-    std::vector<RooflinePoint> points;
-    if (RooflinePoint point = like_the_run; run.fill(point)) points.push_back(point);
-    for (const auto &key : in_order) {
-        const RateEvidence &region = regions[key];
-        RooflinePoint point = like_the_run;
-        point.region = key.first;
-        if (region.threads > 0) {
-            point.cpus.assign(region.pinned_cpus.begin(), region.pinned_cpus.end());
-            if (region.pinned_cpus.contains(-1)) point.cpus.clear();
-            point.cores = region.threads;
-        }
-        if (region.fill(point)) points.push_back(point);
-    }
-    if (raw.profile) add_function_points(*raw.profile, raw.groups[0], like_the_run, points);
-    return points;
+    return run;
 }
 
-Roofline find_roofline(const RawCounts &raw, const Provenance &origin, DaemonLink &link) {
-    Roofline roofline{roofline_points(raw, origin)};
+RooflinePoint on_the_cpus_of(const RawCounts &raw, const Provenance &origin) {
+    return {.cpus = distinct(origin.cpus), .cores = mean_busy_cpus(raw, origin)};
+}
+
+Roofline with_roofs(std::vector<RooflinePoint> points, DaemonLink &link) {
+    Roofline roofline{std::move(points)};
     if (roofline.points.empty()) return roofline;
     try {
         CalibrationRecord record = trusted(fetch_calibration(link));
@@ -221,6 +199,49 @@ Roofline find_roofline(const RawCounts &raw, const Provenance &origin, DaemonLin
     for (RooflinePoint &point : roofline.points) point.cores = point.roof ? point.cores : 0;
     roofline.add_notes_on_points();
     return roofline;
+}
+
+}  // namespace
+
+std::vector<RooflinePoint> roofline_points(const RawCounts &raw, const Provenance &origin) {
+    std::vector<std::pair<std::string, bool>> in_order;
+    std::map<std::pair<std::string, bool>, RateEvidence> regions;
+    for (std::size_t g = 0; g < raw.marked.size(); ++g) {
+        for (const Region &region : raw.marked[g].regions) {
+            const auto [entry, is_new] = regions.try_emplace({region.name, region.covers_process});
+            if (is_new) in_order.push_back(entry->first);
+            entry->second.add_region(raw.groups[g], region);
+        }
+    }
+    const RooflinePoint like_the_run = on_the_cpus_of(raw, origin);
+    std::vector<RooflinePoint> points;
+    if (RooflinePoint point = like_the_run; evidence_of_run(raw).fill(point)) points.push_back(point);
+    for (const auto &key : in_order) {
+        const RateEvidence &region = regions[key];
+        RooflinePoint point = like_the_run;
+        point.region = key.first;
+        if (region.threads > 0) {
+            point.cpus.assign(region.pinned_cpus.begin(), region.pinned_cpus.end());
+            if (region.pinned_cpus.contains(-1)) point.cpus.clear();
+            point.cores = region.threads;
+        }
+        if (region.fill(point)) points.push_back(point);
+    }
+    if (raw.profile) add_function_points(*raw.profile, raw.groups[0], like_the_run, points);
+    return points;
+}
+
+Roofline find_roofline(const RawCounts &raw, const Provenance &origin, DaemonLink &link) {
+    return with_roofs(roofline_points(raw, origin), link);
+}
+
+std::optional<RooflinePoint> find_traffic_alone(const RawCounts &raw, const Provenance &origin,
+                                                DaemonLink &link) {
+    const RateEvidence run = evidence_of_run(raw);
+    RooflinePoint point = on_the_cpus_of(raw, origin);
+    if (!run.memory || run.fill(point)) return std::nullopt;
+    point.mbyte_per_s = *run.memory;
+    return with_roofs({point}, link).points.front();
 }
 
 }  // namespace hwtally::cli
