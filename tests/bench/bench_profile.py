@@ -10,8 +10,9 @@ HOT = str(BUILD / "tests/hot")
 
 
 def slowdowns(folder: str) -> None:
-    """The program times itself, with a thread on every CPU, so that the reader of the samples has none."""
-    program = [HOT, "timed", "1000"]
+    """The program has a thread on every CPU, so that the reader of the samples has none. It adds up the time
+    that is taken from it, which varies far less than the speed of a shared core."""
+    program = [HOT, "timed", "3000"]
     starters = {
         "hwtally profile": [HWTALLY, "profile", "-o", f"{folder}/p.json"],
         "perf record": ["perf", "record", "-q", "-N", "-B", "-o", f"{folder}/perf.data"],
@@ -22,11 +23,13 @@ def slowdowns(folder: str) -> None:
         return float(subprocess.run(starter + program, check=True, capture_output=True).stdout)
 
     for name, ratios in zip(
-        starters, paired_ratios(seconds, ["env"], list(starters.values()), 11), strict=True
+        starters, paired_ratios(seconds, ["env"], list(starters.values()), 7), strict=True
     ):
+        error = statistics.stdev(ratios) / len(ratios) ** 0.5
         print(
-            f"a program's time under {name}, over that alone: {statistics.median(ratios):.3f} (at most 1.02)"
+            f"a program's time under {name}, over that alone: {statistics.median(ratios):.3f} ± {error:.3f}"
         )
+    print("(at most 1.02)")
 
 
 def time_to_report(folder: str) -> None:

@@ -76,7 +76,7 @@ def test_threads_too_short_for_a_sample_are_not_taken_for_the_kernel(served):
 
 
 def test_stacks_are_whole_without_frame_pointers(served, scratch):
-    served.run("profile", "-o", scratch / "p.folded", served.program("hot"), "calls", 200)
+    served.run("profile", "-F", 997, "-o", scratch / "p.folded", served.program("hot"), "calls", 200)
     found = stacks((scratch / "p.folded").read_text())
     through = {stack[-2]: samples for stack, samples in found.items() if stack[-4::3] == ("main", "leaf")}
     assert through == approx({"left": 600, "right": 200}, abs=40)

@@ -45,7 +45,7 @@ def test_every_format_has_the_functions_and_their_names_stay_text(served, scratc
     assert rows[1]["function"].startswith("'=a;")
     assert "leaf" in ElementTree.tostring(ElementTree.parse(scratch / "p.xml").getroot(), "unicode")
     folded = stacks((scratch / "p.folded").read_text())
-    assert folded["(callers unknown)", "=a:<b>&\\x1b[31m"] == approx(100, abs=10)
+    assert folded["(callers unknown)", "=a:<b>&\\x1b[31m"] == approx(0.1 * 599, abs=7)
 
 
 def test_the_page_has_a_flame_graph(served, scratch, odd):

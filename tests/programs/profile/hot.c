@@ -105,21 +105,35 @@ static void generated(long ms) {
         run(1000000);
 }
 
-static void *count_up(void *millions) {
-    for (unsigned long i = 0, sum = 0; i < *(unsigned long *)millions * 1000000; ++i) {
-        sum = sum * sum + i;
-        __asm__ volatile("" : "+r"(sum));
+struct stretch {
+    long length_us, lost_us;
+};
+
+static void *add_up_gaps(void *argument) {
+    struct stretch *stretch = argument;
+    const long start = microseconds_on(CLOCK_MONOTONIC);
+    for (long before = start, now; before - start < stretch->length_us; before = now) {
+        now = microseconds_on(CLOCK_MONOTONIC);
+        if (now - before > 1) stretch->lost_us += now - before;
     }
     return NULL;
 }
 
-/* A fixed amount of work on every CPU, and the seconds that it took. */
-static void timed(long millions) {
-    const long cpus = sysconf(_SC_NPROCESSORS_ONLN), start = microseconds_on(CLOCK_MONOTONIC);
+/* A thread on every CPU watches the clock. Prints the time over that in which the least lucky of them ran. */
+static void timed(long ms) {
+    const long cpus = sysconf(_SC_NPROCESSORS_ONLN);
     pthread_t threads[cpus];
-    for (long i = 0; i < cpus; ++i) pthread_create(&threads[i], NULL, count_up, &millions);
-    for (long i = 0; i < cpus; ++i) pthread_join(threads[i], NULL);
-    printf("%.6f\n", (double)(microseconds_on(CLOCK_MONOTONIC) - start) / 1e6);
+    struct stretch stretches[cpus];
+    long most_lost_us = 0;
+    for (long i = 0; i < cpus; ++i) {
+        stretches[i] = (struct stretch){1000 * ms, 0};
+        pthread_create(&threads[i], NULL, add_up_gaps, &stretches[i]);
+    }
+    for (long i = 0; i < cpus; ++i) {
+        pthread_join(threads[i], NULL);
+        if (stretches[i].lost_us > most_lost_us) most_lost_us = stretches[i].lost_us;
+    }
+    printf("%.6f\n", (double)ms / ((double)ms - (double)most_lost_us / 1000));
 }
 
 APART int main(int argc, char **argv) {
