@@ -14,6 +14,8 @@ list(REMOVE_ITEM sources ${protocol} ${placing})
 add_library(hwtally-pin MODULE ${sources})
 hwtally_without_sanitizers(hwtally-pin)
 target_link_libraries(hwtally-pin PRIVATE hwtally_pin_placing)
+# Before glibc 2.34, some of the calls that it hides are librt's, which a program may load only for a plugin.
+target_link_libraries(hwtally-pin PRIVATE -Wl,--push-state,--no-as-needed,-lrt,--pop-state)
 target_link_options(hwtally-pin PRIVATE LINKER:--no-undefined)
 set_target_properties(hwtally-pin PROPERTIES INSTALL_RPATH "")
 install(TARGETS hwtally-pin DESTINATION lib)

@@ -67,7 +67,7 @@ static void answer(pid_t thread, size_t size, cpu_set_t *mask, const void *calle
 
 static int change(pid_t thread, size_t size, const cpu_set_t *mask, const void *caller, enum call call) {
     const pid_t team = kind_of_caller(caller, call) == CODE_OPENMP ? enter_openmp(caller) : 0;
-    return change_affinity(thread != 0 ? thread : gettid(), size, mask, team);
+    return change_affinity(thread != 0 ? thread : calling_thread(), size, mask, team);
 }
 
 INTERPOSED int sched_getaffinity(pid_t thread, size_t size, cpu_set_t *mask) {
@@ -79,6 +79,19 @@ INTERPOSED int sched_getaffinity(pid_t thread, size_t size, cpu_set_t *mask) {
 INTERPOSED int pthread_getaffinity_np(pthread_t thread, size_t size, cpu_set_t *mask) {
     const int status = NEXT(pthread_getaffinity_np)(thread, size, mask);
     if (status == 0) answer(id_of_thread(thread), size, mask, CALLER, BY_PTHREAD);
+    return status;
+}
+
+/* A thread that was created with these attributes would share this one's CPU. */
+INTERPOSED int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes) {
+    const int status = NEXT(pthread_getattr_np)(thread, attributes);
+    if (status != 0 || !pinning_is_on()) return status;
+    DECLARE_MASK(mask);
+    if (pthread_attr_getaffinity_np(attributes, plan.mask_size, mask) == 0 &&
+        is_pinned_to(id_of_thread(thread), plan.mask_size, mask)) {
+        fill_mask(WHOLE_LIST, plan.mask_size, mask);
+        pthread_attr_setaffinity_np(attributes, plan.mask_size, mask);
+    }
     return status;
 }
 
@@ -96,7 +109,8 @@ static bool starts_task(long number) {
 #ifdef SYS_fork
     if (number == SYS_fork) return true;
 #endif
-    return number == SYS_clone || number == SYS_clone3;
+    enum { CLONE3 = 435 }; /* on every architecture; older headers lack the name */
+    return number == SYS_clone || number == CLONE3;
 }
 
 /* LLVM's and Intel's runtimes make the system calls themselves, as does libnuma. */

@@ -136,8 +136,8 @@ static int call_pinned(const struct call *call, char *const *variables) {
 
 /* A thread that execs takes over the id of the main one. */
 static void set_callers_away(const struct call *call, bool is_away) {
-    set_away(gettid(), is_away);
-    if (call->kind != SPAWN && gettid() != getpid()) set_away(getpid(), is_away);
+    set_away(calling_thread(), is_away);
+    if (call->kind != SPAWN && calling_thread() != getpid()) set_away(getpid(), is_away);
 }
 
 static int start_program(const struct call *call, char *const *variables) {

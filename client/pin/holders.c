@@ -55,7 +55,7 @@ static void erase(struct holder *holder) {
 /* The id of a process that was killed may be a stranger's by now, who then started after the claim. */
 static bool still_runs(const struct holder *holder) {
     if (holder->process == placed_process) return true;
-    if (tgkill(holder->process, holder->thread, 0) != 0 && errno == ESRCH) return false;
+    if (!can_signal_thread(holder->process, holder->thread) && errno == ESRCH) return false;
     if (holder->process == getppid()) return true;
     char text[512];
     if (!read_thread_file(holder->process, holder->thread, "stat", text, sizeof text)) return true;
@@ -104,13 +104,36 @@ static bool goes_before(const struct holder *one, const struct holder *other) {
     return one->rank != other->rank ? one->rank > other->rank : one->since_ns > other->since_ns;
 }
 
+/* The first thread of its team, or 0 unless that has several. LLVM's runtime need not bind the first. */
+static pid_t team_of_several(const struct holder *member) {
+    if (member->is_self_placed) return 0;
+    if (member->team != 0 && member->team != member->thread) return member->team;
+    FOR_EACH_HOLDER(holder) {
+        if (holder != member && holder->team == member->thread) return member->thread;
+    }
+    return 0;
+}
+
+/* Two teams both wait at barriers. A pinned thread would then wait for its CPU while another one idles. */
+static bool is_contested(const struct holder *owner) {
+    const pid_t own = team_of_several(owner);
+    FOR_EACH_HOLDER(holder) {
+        if (own == 0 || holder->slot != owner->slot || holder->is_away || holder->process == owner->parent)
+            continue;
+        const pid_t other = team_of_several(holder);
+        if (other != 0 && other != own) return true;
+    }
+    return false;
+}
+
+/* NULL if nobody is to be pinned there. */
 static struct holder *owner_of(int slot) {
     struct holder *owner = NULL;
     FOR_EACH_HOLDER(holder) {
         if (holder->slot == slot && !holder->is_away && (owner == NULL || goes_before(holder, owner)))
             owner = holder;
     }
-    return owner;
+    return owner != NULL && is_contested(owner) ? NULL : owner;
 }
 
 /* The affinity of a newcomer is not known, and not looked at. */
@@ -137,6 +160,9 @@ void seat_holder(struct holder *holder, int slot) {
     if (!holder->is_pinned && !holder->is_self_placed) set_pinned(holder, false);
     note_displacement(holder);
     if (left != slot) settle(left, NULL);
+    /* Only now may that one have a team. */
+    const struct holder *first = holder->team != 0 ? find_holder(holder->team) : NULL;
+    if (first != NULL && first->slot != slot) settle(first->slot, NULL);
 }
 
 void drop_holder(struct holder *holder) {

@@ -2,6 +2,7 @@
  * has the whole list meanwhile, for it to inherit. */
 #include "client/pin/inheriting.h"
 
+#include <errno.h>
 #include <stdarg.h>
 
 #include "client/pin/next.h"
@@ -9,14 +10,14 @@
 #include "client/pin/slots.h"
 
 bool leave_slot(void) {
-    const bool leaves = pinning_is_on() && own_thread.id == gettid() && !program_moved_this_thread();
+    const bool leaves = pinning_is_on() && own_thread.id == calling_thread() && !program_moved_this_thread();
     if (leaves) set_away(own_thread.id, true);
     return leaves;
 }
 
 void return_to_slot(bool has_left) {
     /* A new process comes by here too. */
-    if (has_left && own_thread.id == gettid()) set_away(own_thread.id, false);
+    if (has_left && own_thread.id == calling_thread()) set_away(own_thread.id, false);
 }
 
 #define DEFINE_IF(condition, name, parameters, ...)        \
@@ -32,7 +33,6 @@ static bool runs_in_thread(const struct sigevent *event) {
 }
 
 // clang-format off
-DEFINE_IF(true, _Fork, (void))
 DEFINE_IF(runs_in_thread(event), timer_create, (clockid_t clock, struct sigevent *event, timer_t *timer),
           clock, event, timer)
 DEFINE_IF(runs_in_thread(event), mq_notify, (mqd_t queue, const struct sigevent *event), queue, event)
@@ -45,6 +45,15 @@ DEFINE_IF(runs_in_thread(event), mq_notify, (mqd_t queue, const struct sigevent 
 DEFINE_AIO()
 DEFINE_AIO(64)
 // clang-format on
+
+/* A program that looks for it at run time finds ours, also beside a glibc that has none. */
+INTERPOSED pid_t _Fork(void) {
+    if (NEXT(_Fork) == NULL) return errno = ENOSYS, -1;
+    const bool has_left = leave_slot();
+    const pid_t child = NEXT(_Fork)();
+    return_to_slot(has_left);
+    return child;
+}
 
 INTERPOSED int clone(int (*routine)(void *), void *stack, int flags, void *argument, ...) {
     va_list rest;

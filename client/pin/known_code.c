@@ -27,7 +27,7 @@ static const char *const pool_libraries[] = {
 static const char *const runtime_libraries[] = {
     "libmpi", "libopen-pal", "libopen-rte", "libpmi", "mca_", "libucp", "libucs", "libuct", "libfabric", "libpsm",
     "libibverbs", "librdmacm", "libcuda", "libnvidia-", "libnccl", "libhsa-runtime", "libamdhip", "librccl",
-    "libze_", "libigdrcl", "libjemalloc", NULL};
+    "libze_", "libigdrcl", "libjemalloc", "librt.", NULL};
 // clang-format on
 
 static bool is_one_of(const char *name, const char *const *names) {

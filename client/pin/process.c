@@ -35,7 +35,7 @@ static void thread_ends(void *unused) {
 }
 
 void thread_begins(enum thread_role role, int ordinal, pid_t team) {
-    own_thread = (struct own_thread){gettid(), role, ordinal, team, own_thread.runtime};
+    own_thread = (struct own_thread){calling_thread(), role, ordinal, team, own_thread.runtime};
     pthread_setspecific(process.end_of_thread, &process);
     report_start(role, ordinal);
 }

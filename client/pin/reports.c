@@ -28,7 +28,7 @@ void report_start_of(pid_t process, pid_t thread, enum thread_role role, int ord
 }
 
 void report_start(enum thread_role role, int ordinal) {
-    if (ledger->watched) report_start_of(getpid(), gettid(), role, ordinal);
+    if (ledger->watched) report_start_of(getpid(), calling_thread(), role, ordinal);
 }
 
 /* What pthread_getcpuclockid() gives, for a thread that is known only by its id. */
@@ -69,14 +69,14 @@ void report_end_of(pid_t process, pid_t thread) {
 }
 
 void report_end(void) {
-    if (ledger->watched) report_end_of(getpid(), gettid());
+    if (ledger->watched) report_end_of(getpid(), calling_thread());
 }
 
 void report_exit(void) {
     const int folder = ledger->watched ? open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (folder < 0) return;
     _Alignas(struct dirent64) char entries[1024];
-    for (ssize_t size; (size = getdents64(folder, entries, sizeof entries)) > 0;) {
+    for (ssize_t size; (size = NEXT(syscall)(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
         for (const char *next = entries; next < entries + size;) {
             const struct dirent64 *entry = (const struct dirent64 *)next;
             if (entry->d_name[0] != '.') report_end_of(getpid(), (pid_t)strtol(entry->d_name, NULL, 10));

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support.daemon import wait_until
 from support.pinning import BOTH, FIRST, LIST, SECOND, affinities, needs_two_cpus, pinned
 
 pytestmark = needs_two_cpus
@@ -61,7 +62,7 @@ def test_past_its_traced_calls_the_main_thread_is_pinned_only_beside_workers(tre
             while int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) < 300_000_000:
                 assert process.poll() is None
                 time.sleep(0.05)
-            assert os.sched_getaffinity(process.pid) == expected
+            wait_until(lambda: os.sched_getaffinity(process.pid) == expected, "it has its CPUs")
         finally:
             process.kill()
 

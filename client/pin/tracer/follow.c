@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -9,6 +10,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "client/pin/next.h"
 #include "client/pin/plan.h"
 #include "client/pin/reports.h"
 #include "client/pin/slots.h"
@@ -18,8 +20,26 @@
 /* A traced system call costs tens of microseconds, so only that many are: before the first thread starts, and
  * after that once for the main thread and once for all others together. */
 enum { MOST_EARLY_CALLS = 1000, MOST_LATE_CALLS = 200 };
-/* The pauses between two looks at the affinities that an OpenMP runtime has set. */
+/* The pauses between two looks at the threads: at the affinities that OpenMP has set, or at which are idle.
+ */
 enum { SHORTEST_PAUSE_MS = 10, LONGEST_PAUSE_MS = 640 };
+
+/* PTRACE_GET_SYSCALL_INFO of Linux 5.3, which older headers lack. */
+enum { GET_SYSTEM_CALL = 0x420e, CALL_NONE = 0, CALL_ENTRY = 1 };
+struct system_call {
+    uint8_t op;
+    uint32_t architecture;
+    uint64_t address, stack_pointer;
+    union {
+        struct {
+            uint64_t nr, args[6];
+        } entry;
+        struct {
+            int64_t rval;
+            uint8_t is_error;
+        } exit;
+    };
+};
 
 struct thread {
     struct thread *next;
@@ -27,8 +47,9 @@ struct thread {
     int first_stop; /* as from waitpid() */
     int ordinal;
     enum thread_role role;
-    bool is_idle;
-    struct __ptrace_syscall_info call; /* that it is in, if that is traced */
+    bool is_idle, has_ended;
+    uint64_t cpu_ns;         /* at the last look */
+    struct system_call call; /* that it is in, if that is traced */
 };
 
 static struct {
@@ -114,11 +135,13 @@ static void tell_whole_list(pid_t asker, pid_t subject, uintptr_t address, size_
         ptrace(PTRACE_POKEDATA, asker, address + offset, *(const long *)((const char *)mask + offset));
 }
 
-static bool has_only_slept(pid_t id) {
+static void look_if_idle(struct thread *thread) {
     char state[512], times[80];
-    read_thread_file(program.id, id, "stat", state, sizeof state);
-    read_thread_file(program.id, id, "schedstat", times, sizeof times);
-    return strstr(state, ") S ") != NULL && strtoull(times, NULL, 10) < 1000000;
+    read_thread_file(program.id, thread->id, "stat", state, sizeof state);
+    read_thread_file(program.id, thread->id, "schedstat", times, sizeof times);
+    const uint64_t cpu_ns = strtoull(times, NULL, 10);
+    thread->is_idle = strstr(state, ") S ") != NULL && cpu_ns - thread->cpu_ns < 1000000;
+    thread->cpu_ns = cpu_ns;
 }
 
 /* Once its calls are no longer traced, the main thread could ask unseen. So it has the whole list, but for
@@ -127,34 +150,36 @@ static void guard_main_thread(void) {
     if (program.follows_places) return;
     int workers = 1;
     for (const struct thread *thread = program.threads; thread != NULL; thread = thread->next)
-        workers += thread->role == ROLE_WORKER && !thread->is_idle;
+        workers += thread->role == ROLE_WORKER && !thread->is_idle && !thread->has_ended;
     const bool leads_team = program.has_openmp && program.threads_created > 0;
     const bool is_away = program.main_calls_left == 0 && workers < plan.slot_count && !leads_team;
     if (is_away != program.is_main_away) set_away(program.id, is_away);
     program.is_main_away = is_away;
 }
 
+static void look_at_workers(void) {
+    for (struct thread *thread = program.threads; thread != NULL; thread = thread->next) look_if_idle(thread);
+    guard_main_thread();
+}
+
 static void thread_calls(struct thread *thread) {
-    struct __ptrace_syscall_info call;
+    struct system_call call;
     int *left = calls_left(thread->id);
-    if (ptrace(PTRACE_GET_SYSCALL_INFO, thread->id, sizeof call, &call) <= 0) {
+    if (syscall(SYS_ptrace, GET_SYSTEM_CALL, thread->id, sizeof call, &call) <= 0) {
         *left = 0;
-    } else if (call.op == PTRACE_SYSCALL_INFO_ENTRY) {
+    } else if (call.op == CALL_ENTRY) {
         thread->call = call;
-    } else if (thread->call.op == PTRACE_SYSCALL_INFO_ENTRY) {
+    } else if (thread->call.op == CALL_ENTRY) {
         const uint64_t number = call.exit.is_error ? UINT64_MAX : thread->call.entry.nr;
         const pid_t named = (pid_t)thread->call.entry.args[0], subject = named != 0 ? named : thread->id;
         /* Who names another thread than the main one wants to know where that runs. */
         if (number == SYS_sched_getaffinity && (named == 0 || named == program.id))
             tell_whole_list(thread->id, subject, thread->call.entry.args[2], (size_t)call.exit.rval);
         if (number == SYS_sched_setaffinity && !program.follows_places) change_affinity(subject, 0, NULL, 0);
-        thread->call.op = PTRACE_SYSCALL_INFO_NONE;
+        thread->call.op = CALL_NONE;
         --*left;
     }
-    if (thread->id != program.id || *left > 0) return;
-    for (thread = program.threads; thread != NULL; thread = thread->next)
-        thread->is_idle = has_only_slept(thread->id);
-    guard_main_thread();
+    if (thread->id == program.id && *left == 0) look_at_workers();
 }
 
 /* A runtime binds the first thread of every team to the first place, also if another team is there. */
@@ -173,12 +198,14 @@ static pid_t await_change(int *status) {
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     for (;;) {
-        const pid_t id = waitpid(-1, status, __WALL | (program.follows_places ? WNOHANG : 0));
+        const bool needs_looks =
+            program.has_begun && (program.follows_places || program.main_calls_left == 0);
+        const pid_t id = waitpid(-1, status, __WALL | (needs_looks ? WNOHANG : 0));
         if (id != 0) return id;
         if (sigtimedwait(&child, NULL, &(struct timespec){0, program.pause_ms * 1000000}) > 0) continue;
-        for (struct thread *thread = program.threads; thread != NULL && program.has_begun;
-             thread = thread->next)
+        for (struct thread *thread = program.threads; thread != NULL; thread = thread->next)
             adopt_place(thread);
+        if (!program.follows_places) look_at_workers();
         if (program.pause_ms < LONGEST_PAUSE_MS) program.pause_ms *= 2;
     }
 }
@@ -215,7 +242,7 @@ static void thread_ends(struct thread *thread) {
     adopt_place(thread);
     report_end_of(program.id, thread->id);
     release_thread(thread->id);
-    thread->is_idle = true;
+    thread->has_ended = true;
     if (thread->id != program.id) guard_main_thread();
 }
 
@@ -244,7 +271,7 @@ void follow(pid_t process, pid_t parent, bool has_openmp) {
         struct thread *thread = *find(id);
         if (!WIFSTOPPED(status)) {
             forget(id);
-        } else if (thread == NULL && tgkill(process, id, 0) != 0) {
+        } else if (thread == NULL && !can_signal_thread(process, id)) {
             /* A forked process, in which a setuid program would lose its rights if it stayed traced. */
             let_go(id);
         } else if (thread == NULL && event_of(status) == PTRACE_EVENT_STOP) {

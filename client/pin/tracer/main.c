@@ -1,4 +1,5 @@
 /* The tracer of static programs; variables.h has its two command lines. */
+#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -29,6 +30,16 @@ static int start_program(const char *tracer_path, const char *kind, const char *
     return 126;
 }
 
+static void close_all_descriptors(void) {
+    DIR *open_ones = opendir("/proc/self/fd");
+    if (open_ones == NULL) return;
+    for (const struct dirent *entry; (entry = readdir(open_ones)) != NULL;) {
+        const int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (entry->d_name[0] != '.' && descriptor != dirfd(open_ones)) close(descriptor);
+    }
+    closedir(open_ones);
+}
+
 static int follow_program(bool has_openmp, pid_t process, pid_t parent) {
     /* What is meant for the program's terminal or job must reach the program, whose end is also ours. */
     sigset_t all;
@@ -36,7 +47,7 @@ static int follow_program(bool has_openmp, pid_t process, pid_t parent) {
     sigprocmask(SIG_SETMASK, &all, NULL);
     setsid();
     if (chdir("/") != 0 || !slots_open() || !attach_to(process) || write(STDOUT_FILENO, "", 1) != 1) return 1;
-    closefrom(0);
+    close_all_descriptors();
     follow(process, parent, has_openmp);
     return 0;
 }

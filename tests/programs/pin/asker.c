@@ -37,6 +37,10 @@ int main(int argc, char **argv) {
     cpu_set_t mask[64] = {0};
     syscall(SYS_sched_getaffinity, 0, sizeof mask, mask);
     printf("counted %d\n", CPU_COUNT_S(sizeof mask, mask));
+    pthread_attr_t attributes;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getaffinity_np(&attributes, sizeof mask, mask);
+    printf("attributes %d\n", CPU_COUNT_S(sizeof mask, mask));
     print_affinity("last", 0);
     return 0;
 }

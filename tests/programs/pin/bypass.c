@@ -34,7 +34,9 @@ int main(int argc, char **argv) {
     sem_init(&printed, 0, 0);
     if (strcmp(way, "clone") == 0) clone(run_child, stack + sizeof stack, SIGCHLD, NULL);
     if (strcmp(way, "syscall") == 0 && syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L) == 0) run_child(NULL);
+#if __GLIBC_PREREQ(2, 34)
     if (strcmp(way, "_Fork") == 0 && _Fork() == 0) run_child(NULL);
+#endif
     if (strcmp(way, "aio") == 0 && aio_read(&request) != 0) return 1;
     if (strcmp(way, "timer") == 0 && (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 ||
                                       timer_settime(timer, 0, &(struct itimerspec){{0}, {0, 1}}, NULL) != 0))

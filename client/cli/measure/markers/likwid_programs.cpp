@@ -53,8 +53,10 @@ void LikwidStandIn::apply() const {
     if (lacks_library_) add_to_list("LD_LIBRARY_PATH", installed_path("libexec/hwtally/likwid/lib"));
     // A script may start the program, so this can't depend on what is run.
     const std::string calls = installed_path("lib/libhwtally-likwid.so");
-    if (calls.find_first_of(" :") != std::string::npos || access(calls.c_str(), R_OK) != 0) return;
-    add_to_list("LD_PRELOAD", calls);
+    if (contains(calls, ":") || access(calls.c_str(), R_OK) != 0) return;
+    // LD_PRELOAD is split at blanks, and LD_LIBRARY_PATH is not.
+    if (contains(calls, " ")) add_to_list("LD_LIBRARY_PATH", installed_path("lib"));
+    add_to_list("LD_PRELOAD", contains(calls, " ") ? "libhwtally-likwid.so" : calls);
     // AddressSanitizer refuses to start after any other library, lest that replace malloc. Ours does not.
     if (!contains(environment_variable("ASAN_OPTIONS"), "verify_asan_link_order"))
         add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0");

@@ -36,10 +36,9 @@ std::string pin_library() {
         throw Error(Fault::system, formatted("can't read {}: {}", path, errno_text(errno)),
                     "install hwtally again");
     }
-    if (path.find_first_of(" :") != std::string::npos) {
-        throw Error(Fault::unsupported,
-                    "can't preload " + in_quotes(path) + ": its path has a blank or a colon",
-                    "move the installation to a path without them");
+    if (contains(path, ":")) {
+        throw Error(Fault::unsupported, "can't preload " + in_quotes(path) + ": its path has a colon",
+                    "move the installation to a path without one");
     }
     return path;
 }
@@ -151,6 +150,12 @@ void Placement::plan_preload(const std::string &flags, const PlacementOptions &o
     std::string others = variable("LD_PRELOAD").value_or("");
     std::replace(others.begin(), others.end(), ':', ' ');
     std::vector<std::string> libraries{pin_library()};
+    // LD_PRELOAD is split at blanks, and LD_LIBRARY_PATH is not.
+    if (contains(libraries[0], " ")) {
+        const std::string folders = variable("LD_LIBRARY_PATH").value_or("");
+        set("LD_LIBRARY_PATH", folders + (folders.empty() ? "" : ":") + installed_path("lib"));
+        libraries[0] = PIN_LIBRARY;
+    }
     for (const auto library : words(others)) {
         if (!library.ends_with(PIN_LIBRARY)) libraries.emplace_back(library);
     }
