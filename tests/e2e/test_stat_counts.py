@@ -65,7 +65,8 @@ def test_an_unprivileged_daemon_never_reports_zero_switches(alone, served):
     assert "perf_event_paranoid" in migrations["reason"]
     sources = [event["source"] for event in report["groups"][0]["definition"]["events"]]
     assert sources == ["perf_event", "wait4", "wait4", None]
-    orphan = f"({alone.program('work')} spin=300 &) | cat"
+    until_it_is_gone = "read pid; while kill -0 $pid 2>/dev/null; do sleep 0.05; done"
+    orphan = f"({alone.program('work')} spin=300 >/dev/null & echo $!) | ({until_it_is_gone})"
     adopted = total(stat(alone.as_user(ALICE), "-g", "SW", "sh", "-c", orphan))["events"]["context-switches"]
     assert adopted["coverage"] == 1
     unaccounted = [*IGNORING_CHILDREN, alone.program("work"), "children=1", "spin=300"]

@@ -44,13 +44,14 @@ def region(group, name="loop"):
     return found
 
 
-def check_loop(group, row, calls, instructions, event="instructions", is_interrupted=False):
+def check_loop(group, row, calls, instructions, event="instructions"):
     """The markers add to each call no more than the report says that a pair costs.
 
-    After a context switch or an overflow, the stop first reads the counters' pages anew."""
+    After a context switch or an overflow, the stop first reads the counters' pages anew. hwtally and its
+    daemon share the guest's one CPU, so any region of a millisecond may have a switch."""
     cost = value(group["markers"]["pair_cost"], event)
     assert 0 < cost < 2000
-    cost += 100 * is_interrupted
+    cost += 100 * (instructions >= MILLION)
     assert calls * instructions < value(row, event) <= calls * (instructions + cost)
     assert row["events"][event]["coverage"] == 1
 
@@ -104,7 +105,7 @@ def test_twelve_events_are_scaled(any_way, instructions, calls):
 def test_a_counter_of_32_bits_wraps(alice, instructions, calls):
     (group,) = play(alice, BOTH, "sealed", instructions, calls)
     for event in BOTH.split(","):
-        check_loop(group, region(group)["total"], calls, instructions, event, is_interrupted=calls == 1)
+        check_loop(group, region(group)["total"], calls, instructions, event)
 
 
 def test_threads_that_share_a_cpu_have_their_own_counts_and_make_the_total(any_way):
@@ -112,7 +113,7 @@ def test_threads_that_share_a_cpu_have_their_own_counts_and_make_the_total(any_w
     threads = region(group)["threads"]
     assert len(threads) == 3
     for row in threads:
-        check_loop(group, row, 10, 5 * MILLION, is_interrupted=True)
+        check_loop(group, row, 10, 5 * MILLION)
     assert {thread["tid"] for thread in group["markers"]["total_covers"]} == {row["tid"] for row in threads}
     assert value(group["total"], "instructions") == approx(300 * MILLION, rel=0.001)
 

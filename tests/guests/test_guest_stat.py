@@ -49,10 +49,11 @@ def test_more_events_are_multiplexed_and_scaled(alice, count, options):
 
 
 def test_two_sessions_share_the_counters(alice):
+    """The outer one has all of the inner's start-up and a seventh of the loop, which costs it 40 million."""
     six = instruction_events(6)
-    inner = [alice.hwtally, "stat", "-o", "/dev/null", "-g", six, alice.program("loop"), 2000 * MILLION]
+    inner = [alice.hwtally, "stat", "-o", "/dev/null", "-g", six, alice.program("loop"), 6000 * MILLION]
     events = total(stat(alice, "-g", six, *inner))["events"].values()
-    assert [event["value"] for event in events] == approx(6 * [2000 * MILLION], rel=0.04)
+    assert [event["value"] for event in events] == approx(6 * [6000 * MILLION], rel=0.02)
     assert all(event["coverage"] < 0.6 for event in events)
 
 

@@ -152,7 +152,7 @@ static void outlives(void) {
     loops();
     must(write(ready[1], "", 1) != 1);
     while (kill(launcher, 0) == 0) usleep(100000);
-    usleep(200000); /* the guest's time, which no load on the host stretches */
+    usleep(700000); /* the daemon looks twice a second, in the guest's time, which no load stretches */
     must(hwtally_marker_reset("loop"));
     loops();
     double count = 0;

@@ -85,7 +85,7 @@ def _expected_metrics(part, group, row, scope):
     return expected
 
 
-def check_row(node, group, row, scope):
+def check_row(node, group, row, scope, rough=ROUGH_TOLERANCE):
     """Gives how many values it has checked, which is some."""
     expected = _expected_metrics(node.part, group, row, scope) | dict(_expected_events(node, row, scope))
     assert expected
@@ -98,7 +98,7 @@ def check_row(node, group, row, scope):
     for name, right in expected.items():
         found = (row["events"] | row["metrics"]).get(name, {"value": None, "shared_by": None, "coverage": 0})
         is_rough = found["shared_by"] or found["coverage"] < 1
-        if found["value"] != approx(right, rel=ROUGH_TOLERANCE if is_rough else TOLERANCE):
+        if found["value"] != approx(right, rel=rough if is_rough else TOLERANCE):
             faults.append(f"{name} is not {right:.6g}: {found}")
     assert not faults, "\n".join([f"{group} in {row['time_s']} s:", *faults])
     return len(expected)

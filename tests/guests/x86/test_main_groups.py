@@ -29,7 +29,8 @@ def test_a_program_of_others_is_counted(node):
         assert cpu_seconds(total(report)) == pytest.approx(
             sum(map(float, report["stdout"].split())), abs=0.03
         )
-        check_row(node, group, total(report), modes.whole(node))
+        # xz never pauses, so QEMU holds up the CPU that rotates the shared counters while they are off.
+        check_row(node, group, total(report), modes.whole(node), rough=0.06)
 
 
 @pytest.mark.parts("zen3")
