@@ -8,6 +8,7 @@ endfunction()
 hwtally_precompile(hwtally_common standard)
 target_precompile_headers(hwtally_groups REUSE_FROM hwtally_common)
 hwtally_precompile(hwtally_kernels standard)
+hwtally_precompile(hwtally_measure client)
 hwtally_precompile(hwtally_cli client)
 # It has fmt's definitions, and so needs other declarations.
 set_source_files_properties(common/text/format.cpp TARGET_DIRECTORY hwtally_common

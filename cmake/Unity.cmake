@@ -1,5 +1,6 @@
-# With HWTALLY_UNITY, the C++ files of each folder are compiled as one. Most of the time goes into headers, so
-# that more than halves a full build. File-local names must then be distinct within a folder.
+# With HWTALLY_UNITY, the C++ files of a target are compiled as one; those of the command, in one unit for each of
+# its four rooms. Most of the time goes into headers and their templates, so a full build takes a third as long.
+# File-local names must then be distinct within a unit.
 function(hwtally_unite_folders directory)
     get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
     foreach(target ${targets})
@@ -12,9 +13,12 @@ function(hwtally_unite_folders directory)
         set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
         foreach(source ${sources})
             cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
-            cmake_path(GET source PARENT_PATH folder)
-            cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${directory} OUTPUT_VARIABLE name)
-            string(MAKE_C_IDENTIFIER ${name} name)
+            set(name all)
+            if(source MATCHES "/client/cli/([a-z]+)/")
+                set(name ${CMAKE_MATCH_1})
+            elseif(source MATCHES "/(daemon|tests)/" AND target STREQUAL hwtally-fuzz)
+                set(name ${CMAKE_MATCH_1})
+            endif()
             set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${name})
         endforeach()
     endforeach()

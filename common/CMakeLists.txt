@@ -1,6 +1,6 @@
 find_package(fmt REQUIRED)
 get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
-find_path(UTFCPP_HEADERS utf8cpp/utf8.h REQUIRED)
+find_path(UTFCPP_HEADERS utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 hwtally_check_bounds()
 file(GLOB sources CONFIGURE_DEPENDS os/*.cpp text/*.cpp)

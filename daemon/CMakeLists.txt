@@ -1,8 +1,7 @@
 find_library(LIBPFM pfm REQUIRED)  # loaded on demand
-find_path(LIBSYSTEMD_HEADERS systemd/sd-bus.h REQUIRED)  # loaded on demand
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(TOMLPLUSPLUS REQUIRED IMPORTED_TARGET tomlplusplus)
-pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.31)  # for generated columns
+find_package(tomlplusplus REQUIRED)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.24)  # for ON CONFLICT
 
 hwtally_check_bounds()
 
@@ -20,7 +19,7 @@ file(GLOB sources CONFIGURE_DEPENDS jobs/*.cpp calibrations/*.cpp messages/*.cpp
 add_library(hwtally_engine STATIC ${sources} ${stored_job}.pb.cc)
 target_include_directories(hwtally_engine SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(hwtally_engine PUBLIC hwtally_groups Threads::Threads
-                                     PRIVATE hwtally_proto PkgConfig::SQLITE PkgConfig::TOMLPLUSPLUS
+                                     PRIVATE hwtally_proto PkgConfig::SQLITE tomlplusplus::tomlplusplus
                                              nlohmann_json::nlohmann_json)
 
 file(GLOB sources CONFIGURE_DEPENDS service/*.cpp rpc/*.cpp)

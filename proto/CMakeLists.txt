@@ -8,10 +8,14 @@ if(HWTALLY_DAEMON)
     # pkgconf 1.8 walks every path through Abseil's packages, for 16 seconds. What the headers use is near the top.
     set(ENV{PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH} 4)
     # Without TLS, which a UNIX socket does not need: less code runs as root, and the daemon starts much sooner.
-    pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++_unsecure)
+    # That takes the archive of the reflection service, since its shared library loads the full gRPC.
+    find_library(GRPC_REFLECTION NAMES libgrpc++_reflection.a grpc++_reflection REQUIRED)
+    if(GRPC_REFLECTION MATCHES "\\.a$")
+        pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++_unsecure)
+    else()
+        pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++)
+    endif()
     unset(ENV{PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH})
-    # As an archive, since the shared one would load the other libgrpc as well.
-    find_library(GRPC_REFLECTION_ARCHIVE libgrpc++_reflection.a REQUIRED)
 endif()
 
 set(output ${PROJECT_BINARY_DIR}/generated)
@@ -43,7 +47,7 @@ if(HWTALLY_DAEMON)
     # gRPC's headers change the layout of classes under a sanitizer, and its libraries are built without.
     target_compile_definitions(hwtally_proto PUBLIC GRPC_ASAN_SUPPRESSED GRPC_TSAN_SUPPRESSED)
     target_link_libraries(hwtally_proto PUBLIC
-        ${GRPC_REFLECTION_ARCHIVE} PkgConfig::GRPC PkgConfig::PROTOBUF Threads::Threads)
+        ${GRPC_REFLECTION} PkgConfig::GRPC PkgConfig::PROTOBUF Threads::Threads)
 endif()
 
 install(DIRECTORY hwtally DESTINATION share/hwtally/proto)

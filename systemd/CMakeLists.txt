@@ -22,6 +22,7 @@ install(FILES dbus/org.hwtally.Accessd1.conf DESTINATION share/dbus-1/system.d)
 # An admin copies those that the site wants to /etc/systemd/system/hwtally-accessd.service.d/.
 file(GLOB drop_ins CONFIGURE_DEPENDS *.conf)
 install(FILES ${drop_ins} DESTINATION share/hwtally/systemd)
+install(PROGRAMS install-service DESTINATION share/hwtally/systemd)
 install(FILES prometheus/hwtally.rules.yml DESTINATION share/hwtally/prometheus)
 
 add_subdirectory(slurm)

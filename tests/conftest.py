@@ -24,6 +24,7 @@ from support.tree import installed_tree
 def pytest_addoption(parser):
     parser.addoption("--guests", action="store_true", help="also test in the guests of tests/guests/build")
     parser.addoption("--real-programs", action="store_true", help="also pin the programs that are large")
+    parser.addoption("--archive", type=Path, help="also run this portable archive in a guest of Debian 11")
 
 
 def pytest_runtest_setup(item):

@@ -22,7 +22,8 @@ static int only_cpu(void) {
     cpu_set_t *allowed = CPU_ALLOC(MOST_CPUS);
     const size_t size = CPU_ALLOC_SIZE(MOST_CPUS);
     /* Under `hwtally pin`, any other way to ask would give all listed CPUs. */
-    const long length = allowed != NULL ? syscall(SYS_sched_getaffinity, gettid(), size, allowed) : -1;
+    const long length =
+        allowed != NULL ? syscall(SYS_sched_getaffinity, syscall(SYS_gettid), size, allowed) : -1;
     const bool is_pinned = length > 0 && CPU_COUNT_S((size_t)length, allowed) == 1;
     CPU_FREE(allowed);
     return is_pinned ? sched_getcpu() : -1;

@@ -15,7 +15,10 @@
 namespace hwtally {
 
 std::optional<std::string> read_file(const std::string &path, std::size_t limit, int folder) {
-    const Descriptor file(openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+    // A service is handed secrets there, which it has no right to open anew.
+    const Descriptor file(path == "/dev/stdin"
+                              ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                              : openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
     if (!file) return std::nullopt;
     std::string text;
     std::array<char, 8192> buffer;

@@ -1,6 +1,6 @@
 #include "common/text/text_file.hpp"
 
-#include <utf8cpp/utf8.h>
+#include <utf8.h>
 
 #include <algorithm>
 

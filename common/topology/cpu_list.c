@@ -56,9 +56,9 @@ static int add_mask(struct cpu_vector *vector, pid_t thread, bool as_pinned) {
         if (mask == NULL) return -ENOMEM;
         const size_t size = CPU_ALLOC_SIZE(width);
         CPU_ZERO_S(size, mask);
-        const long result = as_pinned
-                                ? syscall(SYS_sched_getaffinity, thread != 0 ? thread : gettid(), size, mask)
-                                : sched_getaffinity(thread, size, mask);
+        const long result =
+            as_pinned ? syscall(SYS_sched_getaffinity, thread != 0 ? thread : syscall(SYS_gettid), size, mask)
+                      : sched_getaffinity(thread, size, mask);
         status = result >= 0 ? 0 : -errno;
         for (int cpu = 0; status == 0 && cpu < width; ++cpu) {
             if (CPU_ISSET_S(cpu, size, mask)) status = cpu_vector_add(vector, cpu);

@@ -135,7 +135,7 @@ static void add_kind(struct survey *survey, unsigned hwloc_kind, hwloc_bitmap_t 
 
 bool survey_kinds(struct survey *survey) {
     struct hwtally_topology *topology = survey->topology;
-    const int known = hwloc.cpukinds_get_nr(survey->tree, 0);
+    const int known = hwloc.cpukinds_get_nr == NULL ? 0 : hwloc.cpukinds_get_nr(survey->tree, 0);
     topology->kinds = survey_allocate(survey, (size_t)known + 1, sizeof *topology->kinds);
     struct traits *traits = survey_allocate(survey, (size_t)known + 1, sizeof *traits);
     hwloc_bitmap_t members = topology->kinds != NULL && traits != NULL ? hwloc.bitmap_alloc() : NULL;

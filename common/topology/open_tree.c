@@ -154,8 +154,7 @@ int open_tree(const struct topology_request *request, hwloc_topology_t *tree, st
     const unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
     hwloc.topology_set_flags(*tree, flags);
     /* A call of its own: hwloc 2.4 lacks this flag, and would refuse the other with it. */
-    if (!request->visit_cpus)
-        hwloc.topology_set_flags(*tree, flags | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+    if (!request->visit_cpus) hwloc.topology_set_flags(*tree, flags | TOPOLOGY_KEEPS_BINDING);
     hwloc.topology_set_icache_types_filter(*tree, HWLOC_TYPE_FILTER_KEEP_ALL);
     long version = 0; /* of an XML file */
     if (request->source != NULL) {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -84,7 +85,17 @@ std::optional<Pmu> Pmus::find(std::string_view name) const {
     }
     // Only a listed name becomes a path.
     if (std::find(names_.begin(), names_.end(), name) == names_.end()) return std::nullopt;
-    return read(std::string(name), true);
+    // A request names the same one for event after event. Its CPUs can change, so it is kept only for a
+    // moment.
+    thread_local struct {
+        std::string folder;
+        std::optional<Pmu> pmu;
+        std::chrono::steady_clock::time_point until;
+    } latest;
+    const auto now = std::chrono::steady_clock::now();
+    if (now >= latest.until || latest.folder != folder_ || !latest.pmu || latest.pmu->name != name)
+        latest = {folder_, read(std::string(name), true), now + std::chrono::milliseconds(2)};
+    return latest.pmu;
 }
 
 std::optional<Pmu> Pmus::read(const std::string &name, bool with_terms) const {

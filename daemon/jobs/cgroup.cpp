@@ -1,13 +1,10 @@
 #include "daemon/jobs/cgroup.hpp"
 
-#include <linux/magic.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <climits>
 
 #include "common/error.hpp"
 #include "common/os/files.hpp"
@@ -31,11 +28,6 @@ struct stat facts_of(const Descriptor &folder) {
     return facts;
 }
 
-long file_system_of(const Descriptor &folder) {
-    struct statfs system {};
-    return fstatfs(folder.get(), &system) == 0 ? system.f_type : 0;
-}
-
 using AccountBuffer = std::array<char, 8192>;
 
 // Empty on failure.
@@ -48,13 +40,17 @@ std::string_view read_account(const Descriptor &file, AccountBuffer &buffer) {
 
 Cgroup::Cgroup(Descriptor folder, std::string folder_name, stored::Place place)
     : folder_(std::move(folder)), folder_name_(std::move(folder_name)), place_(std::move(place)) {
-    cpu_stat_ = open_account(folder_.get(), "cpu.stat");
+    cpu_stat_ = open_account(folder_.get(), place_.is_v1() ? "cpuacct.usage" : "cpu.stat");
     if (!cpu_stat_ && errno != ENOENT) {
         throw Error(Fault::system, formatted("can't read {}: {}", in_quotes(folder_name_), errno_text(errno)),
                     "check the daemon's rights, and its limit on open files");
     }
-    if (!cgroup_mounts("perf_event").empty())
-        v1_perf_event_ = open_cgroup_folder(v1_folder("perf_event", place_.path(), 0));
+    if (place_.is_v1()) {
+        v1_cpu_times_ = open_account(folder_.get(), "cpuacct.usage_percpu");
+        v1_perf_event_ = open_cgroup_folder(place_.v1_perf_event());
+    } else if (!cgroup_mounts("perf_event").empty()) {
+        v1_perf_event_ = open_cgroup_folder(v1_folder("perf_event", place_.path()));
+    }
     reopen_files();
 }
 
@@ -65,62 +61,32 @@ int Cgroup::counted_folder() const {
                 "boot with cgroup_no_v1=perf_event, or put the job under the same path there");
 }
 
-Cgroup Cgroup::open(const std::string &name, pid_t member) {
-    const auto mounts = unified_mounts();
-    const std::string remedy =
-        "give a folder below " + mounts.front().folder + ", or one of the job's processes";
-    if (!name.starts_with('/') || name.size() >= PATH_MAX || contains(name, {"\0", 1}))
-        throw Error(Fault::invalid, in_quotes(name) + " is no absolute path", remedy);
-    Descriptor folder;
-    for (const CgroupMount &mount : mounts) {
-        if (!folder) folder = open_cgroup_folder(mount.folder_of(name));
-    }
-    if (!folder && member == 0) folder = open_cgroup_folder(name);
+Cgroup Cgroup::open(const CgroupPath &path, pid_t member) {
+    const std::string name = path.folder();
+    Descriptor folder = open_cgroup_folder(name);
     if (!folder) {
         throw Error(Fault::not_found,
-                    formatted("can't open the cgroup {}: {}", in_quotes(name), errno_text(errno)), remedy);
+                    formatted("can't open the cgroup {}: {}", in_quotes(path.path), errno_text(errno)),
+                    "register a job while it runs");
     }
-    if (file_system_of(folder) == CGROUP_SUPER_MAGIC)
-        throw Error(Fault::unsupported, in_quotes(name) + " is of cgroup v1, and jobs need cgroup v2",
-                    remedy);
-
-    std::string real(PATH_MAX, '\0');
-    const ssize_t size =
-        readlink(formatted("/proc/self/fd/{}", folder.get()).c_str(), real.data(), real.size());
-    real.resize(std::max<ssize_t>(size, 0));
-    const auto mount = std::ranges::find_if(mounts, [&](const auto &m) { return lies_in(real, m.folder); });
-    if (file_system_of(folder) != CGROUP2_SUPER_MAGIC || mount == mounts.end())
-        throw Error(Fault::invalid, in_quotes(name) + " is no cgroup", remedy);
-    const std::string path = (mount->root == "/" ? "" : mount->root) + real.substr(mount->folder.size());
-    if (path.empty())
-        throw Error(Fault::invalid, "the root cgroup has every process, so it can't be a job's", remedy);
     stored::Place place;
-    place.set_path(path);
+    place.set_path(path.path);
+    place.set_is_v1(path.is_v1);
     place.set_inode(facts_of(folder).st_ino);
-    place.set_v1_cpuset(v1_folder("cpuset", path, member));
-    place.set_v1_memory(v1_folder("memory", path, member));
-    return {std::move(folder), real, std::move(place)};
-}
-
-Cgroup Cgroup::named(const std::string &name) {
-    return open(name, 0);
-}
-
-Cgroup Cgroup::of_job_with(pid_t pid) {
-    unified_mounts();
-    const std::string path = cgroup_of(pid);
-    if (path.empty()) throw Error(Fault::not_found, "the process has ended", "give one that is running");
-    const std::string above = above_slurm_step(path);
-    return open(above.empty() ? path : above, pid);
+    place.set_v1_cpuset(v1_folder("cpuset", path.path, member));
+    place.set_v1_memory(v1_folder("memory", path.path, member));
+    for (const std::string_view top : {std::string_view(), own_perf_event_cgroups}) {
+        if (has_only_accounts(place))
+            place.set_v1_perf_event(v1_folder("perf_event", std::string(top) + path.path));
+    }
+    return {std::move(folder), name, std::move(place)};
 }
 
 std::optional<Cgroup> Cgroup::again(const stored::Place &place) {
-    for (const CgroupMount &mount : cgroup_mounts()) {
-        const std::string name = mount.folder_of(place.path());
-        Descriptor folder = open_cgroup_folder(name);
-        if (folder && facts_of(folder).st_ino == place.inode()) return Cgroup(std::move(folder), name, place);
-    }
-    return std::nullopt;
+    const std::string name = path_of(place).folder();
+    Descriptor folder = open_cgroup_folder(name);
+    if (!folder || facts_of(folder).st_ino != place.inode()) return std::nullopt;
+    return Cgroup(std::move(folder), name, place);
 }
 
 void Cgroup::reopen_files() {
@@ -153,8 +119,22 @@ std::optional<std::uint64_t> Cgroup::cpu_time_ns() const {
     constexpr std::string_view key = "usage_usec ";
     AccountBuffer buffer;
     const std::string_view text = read_account(cpu_stat_, buffer);
+    if (place_.is_v1()) return parse_unsigned(text);
     if (!text.starts_with(key)) return std::nullopt;
     return parse_unsigned(text.substr(key.size(), text.find('\n') - key.size())).value_or(0) * 1000;
+}
+
+// It has a column for each possible CPU.
+std::map<int, std::uint64_t> Cgroup::busy_ns() const {
+    if (!v1_cpu_times_) return {};
+    static const std::vector<int> cpus = read_range_list("/sys/devices/system/cpu/possible");
+    std::string text(21 * cpus.size() + 1, '\0');
+    text.resize(std::max<ssize_t>(pread(v1_cpu_times_.get(), text.data(), text.size(), 0), 0));
+    const auto columns = words(trimmed(text));
+    std::map<int, std::uint64_t> times;
+    for (std::size_t i = 0; i < std::min(cpus.size(), columns.size()); ++i)
+        times[cpus[i]] = parse_unsigned(columns[i]).value_or(0);
+    return times;
 }
 
 std::optional<Cgroup::Memory> Cgroup::memory() const {
@@ -169,7 +149,12 @@ std::optional<std::vector<int>> Cgroup::cpuset() const {
     return text.empty() ? std::nullopt : parse_range_list(text);
 }
 
+bool Cgroup::is_known_empty() const {
+    return !place_.is_v1() && !has_processes();
+}
+
 bool Cgroup::has_processes() const {
+    if (place_.is_v1()) return !processes_in_cgroup(folder_name_).empty();
     return contains(read_file("cgroup.events", 4096, folder_.get()).value_or(""), "populated 1");
 }
 

@@ -1,18 +1,28 @@
-// A job's cgroup: finding it, and reading its accounts. Paths are those within the hierarchy of cgroup v2.
+// A job's cgroup: finding it, and reading its accounts.
 #pragma once
 
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "common/os/cgroups.hpp"
 #include "common/os/descriptor.hpp"
 #include "daemon/jobs/stored_job.pb.h"
-#include "daemon/policy/cgroup_paths.hpp"
 
 namespace hwtally::daemon {
+
+inline CgroupPath path_of(const stored::Place &place) {
+    return {place.path(), place.is_v1()};
+}
+
+// On v1, schedulers make no cgroup that perf_event could count, and only root can.
+inline bool has_only_accounts(const stored::Place &place) {
+    return place.is_v1() && place.v1_perf_event().empty();
+}
 
 class Cgroup {
   public:
@@ -21,10 +31,8 @@ class Cgroup {
         bool is_peak;  // before Linux 5.19, there is only the present use
     };
 
-    // By its folder or its path. All three throw Error.
-    static Cgroup named(const std::string &name);
-    // That of the process; or, in a step of Slurm's, the one above the step.
-    static Cgroup of_job_with(pid_t pid);
+    // member is one of its processes, or 0. Throws Error.
+    static Cgroup open(const CgroupPath &path, pid_t member);
     // None if it has been removed, even if another has taken its name.
     static std::optional<Cgroup> again(const stored::Place &place);
 
@@ -36,25 +44,28 @@ class Cgroup {
 
     // None once it has been removed.
     std::optional<std::uint64_t> cpu_time_ns() const;
+    // By CPU; empty on v2, which has no such account.
+    std::map<int, std::uint64_t> busy_ns() const;
     std::optional<Memory> memory() const;
     // Its own or the nearest above it; none if no cpuset confines it.
     std::optional<std::vector<int>> cpuset() const;
+    // Whether it is empty, and the daemon would be told if it were no longer. v1 tells nobody.
+    bool is_known_empty() const;
     bool has_processes() const;
     // Controllers come and go.
     void reopen_files();
 
-    // The most that it holds: its folders, and three files.
-    std::uint64_t descriptors() const { return v1_perf_event_ ? 5 : 4; }
+    // The most that it holds: its folders, and three or four files.
+    std::uint64_t descriptors() const { return place_.is_v1() ? 6 : v1_perf_event_ ? 5 : 4; }
 
   private:
     Cgroup(Descriptor folder, std::string folder_name, stored::Place place);
-    static Cgroup open(const std::string &name, pid_t member);
 
     Descriptor folder_;
     std::string folder_name_;
     stored::Place place_;
     std::optional<Descriptor> v1_perf_event_;  // if that controller is on v1
-    Descriptor cpu_stat_;
+    Descriptor cpu_stat_, v1_cpu_times_;
     Descriptor memory_;
     bool memory_is_peak_ = false;
     Descriptor cpuset_;

@@ -39,7 +39,9 @@ std::set<std::uint64_t> CgroupWatch::take_changed_jobs() {
         std::memcpy(&event, &buffer.at(at), sizeof event);
         const std::string_view name = event.len == 0 ? "" : &buffer.at(at + sizeof event);
         for (const auto &[job, watched] : jobs_) {
-            const bool is_of_own = event.wd == watched.own && name == "cpuset.cpus";
+            // On v1, the removal of a step is the only sign that a job may be about to end.
+            const bool is_of_own =
+                event.wd == watched.own && (name == "cpuset.cpus" || (event.mask & IN_DELETE) != 0);
             const bool is_of_parent =
                 event.wd == watched.parent &&
                 (name == watched.name || name == "cpuset.cpus" || name == "cgroup.subtree_control");

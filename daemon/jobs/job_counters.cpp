@@ -1,7 +1,6 @@
 #include "daemon/jobs/job_counters.hpp"
 
 #include "common/saturating.hpp"
-#include "daemon/policy/cgroup_paths.hpp"
 #include "daemon/sources/cgroup_source.hpp"
 
 namespace hwtally::daemon {
@@ -36,13 +35,13 @@ double clock_correction(const Snapshot &now, Snapshot &before, std::uint64_t cpu
 
 }  // namespace
 
-CounterRoom room_beside(const std::list<Claim> &claims, const std::string &cgroup,
+CounterRoom room_beside(const std::list<Claim> &claims, const CgroupPath &cgroup,
                         std::vector<int> held_cpus) {
     CounterRoom room{std::move(held_cpus)};
     for (const Claim &claim : claims) {
         if (!room.held_cpus.empty())
             room.claimed.insert(room.claimed.end(), claim.shared.begin(), claim.shared.end());
-        if (claim.core_groups.empty() || (claim.pid != 0 && !lies_in(claim.cgroup, cgroup))) continue;
+        if (claim.core_groups.empty() || (claim.pid != 0 && !claim.cgroups.lies_in(cgroup))) continue;
         room.yields_all_cpus |= claim.cpus.empty();
         room.yielded_cpus.insert(room.yielded_cpus.end(), claim.cpus.begin(), claim.cpus.end());
     }
@@ -51,11 +50,52 @@ CounterRoom room_beside(const std::list<Claim> &claims, const std::string &cgrou
 }
 
 JobCounters::JobCounters(const SourceContext &context, std::span<const GroupPlan> plans, const Cgroup &cgroup)
-    : plans_(plans),
+    : cgroup_(cgroup),
+      accounted_ns_(cgroup.busy_ns()),
+      plans_(plans),
       has_kernels_clock_(context.perf.gives_descriptors()),
-      sources_(std::make_unique<CgroupSource>(context.perf, plans, cgroup.counted_folder()), context, plans,
-               {}, Turns::ignored),
+      sources_(has_only_accounts(cgroup.place())
+                   ? nullptr
+                   : std::make_unique<CgroupSource>(context.perf, plans, cgroup.counted_folder()),
+               context, plans, {}, Turns::ignored),
       collected_(sources_.all().size()) {}
+
+void JobCounters::set_room(const std::vector<int> &cpus, const CounterRoom &room) {
+    cpus_ = cpus;
+    sources_.set_room(cpus, room);
+}
+
+// On v1, a process can join the job and not its cgroup of perf_event, as an adopted ssh session does. Its
+// time is booked as missed. The accounts lag by a tick and have the interrupts' time, so a little is let
+// pass.
+std::uint64_t JobCounters::add_outsiders(std::span<stored::Span *const> spans,
+                                         const std::map<int, std::uint64_t> &counted_ns) {
+    const bool is_uncounted = has_only_accounts(cgroup_.place());
+    std::uint64_t all_ns = 0;
+    for (const auto &[cpu, now_ns] : cgroup_.busy_ns()) {
+        const std::uint64_t inside_ns = counted_ns.contains(cpu) ? counted_ns.at(cpu) : 0;
+        std::uint64_t &collected_ns = accounted_ns_[cpu];
+        const std::uint64_t outside_ns = saturating_sub(now_ns, collected_ns + inside_ns);
+        const bool is_little = !is_uncounted && outside_ns < inside_ns / 20 + 20'000'000;
+        // Short looks keep what they have let pass, so that it adds up.
+        collected_ns =
+            is_little && inside_ns < 400'000'000 ? std::min(collected_ns + inside_ns, now_ns) : now_ns;
+        if (is_little || !std::ranges::binary_search(cpus_, cpu)) continue;
+        all_ns += outside_ns;
+        for (std::size_t g = 0; g < plans_.size(); ++g) {
+            const std::vector<Event> &events = plans_[g].events;
+            const auto width = static_cast<int>(events.size() * cell_parts);
+            const int row = row_for(*spans[g], cpu, width);
+            spans[g]->mutable_busy_ns()->at(row) += outside_ns;
+            for (int e = 0; std::cmp_less(e, events.size()); ++e) {
+                if (!events[e].is_shared())
+                    spans[g]->mutable_cells()->at(row * width + e * cell_parts + cell_missed_ns) +=
+                        outside_ns;
+            }
+        }
+    }
+    return all_ns;
+}
 
 std::uint64_t JobCounters::collect(stored::Turn &turn, std::uint64_t time_ns,
                                    std::optional<std::uint64_t> cpu_time_ns) {
@@ -70,6 +110,7 @@ std::uint64_t JobCounters::collect(stored::Turn &turn, std::uint64_t time_ns,
         return static_cast<int>(plans_[group].events.size() * cell_parts);
     };
     std::uint64_t all_busy_ns = 0;
+    std::map<int, std::uint64_t> counted_ns;
     for (std::size_t s = 0; s < snapshots.size(); ++s) {
         Snapshot &before = collected_[s];
         const Snapshot &now = snapshots[s];
@@ -82,6 +123,7 @@ std::uint64_t JobCounters::collect(stored::Turn &turn, std::uint64_t time_ns,
         for (const auto &[cpu, ns] : now.busy_ns) {
             const std::uint64_t busy_ns = corrected(ns - before.busy_ns[cpu]);
             all_busy_ns += busy_ns;
+            if (cgroup_.place().is_v1()) counted_ns[cpu] = busy_ns;
             for (std::size_t g = 0; g < plans_.size(); ++g) {
                 const int row = row_for(*spans[g], cpu, width_of(g));
                 spans[g]->mutable_busy_ns()->at(row) += busy_ns;
@@ -99,7 +141,7 @@ std::uint64_t JobCounters::collect(stored::Turn &turn, std::uint64_t time_ns,
         }
     }
     collected_ = std::move(snapshots);
-    return all_busy_ns;
+    return all_busy_ns + add_outsiders(spans, counted_ns);
 }
 
 }  // namespace hwtally::daemon

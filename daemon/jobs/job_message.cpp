@@ -5,6 +5,7 @@
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "daemon/jobs/cgroup.hpp"
 #include "daemon/jobs/span_rows.hpp"
 #include "daemon/jobs/stored_group.hpp"
 #include "daemon/messages/encode.hpp"
@@ -74,7 +75,7 @@ void encode_job_usage(const stored::Job &job, v1::Job &message) {
     const std::uint64_t unseen_ns = usage.is_final() ? 0 : job.elapsed_ns() - usage.seen_at_ns();
     const double coverage =
         unseen_ns == 0 ? 1 : in_seconds(usage.seen_at_ns()) / in_seconds(job.elapsed_ns());
-    const bool was_counted = !job.groups().empty() && !job.is_paused() &&
+    const bool was_counted = !job.groups().empty() && !job.is_paused() && !has_only_accounts(job.place()) &&
                              (job.gaps().empty() || job.gaps().rbegin()->end_ns() != job.elapsed_ns() ||
                               job.gaps().rbegin()->cause() == "yielded");
     cpu_time.set_coverage(was_counted ? 1 : coverage);

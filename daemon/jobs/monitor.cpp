@@ -16,7 +16,7 @@ Jobs::Jobs(const Engine &engine, Store &store, std::function<void()> check_right
                   [this] { apply_unasked(&RunningJobs::handle_cgroup_events); });
 }
 
-Jobs::~Jobs() {
+Jobs::~Jobs() {  // NOLINT(bugprone-exception-escape): only starting the thread can fail, and it runs
     tick_timer_.stop();
     rights_timer_.stop();
     thread_.watch(-1, nullptr);

@@ -7,6 +7,7 @@
 #include "common/text/text.hpp"
 #include "daemon/jobs/stored_group.hpp"
 #include "daemon/messages/encode.hpp"
+#include "daemon/sessions/marker_plans.hpp"
 #include "groups/roles.hpp"
 
 namespace hwtally::daemon {
@@ -19,6 +20,15 @@ GroupPlan plan_for_job(const std::vector<GroupRequest> &group, const Engine &eng
 }
 
 void add_job_group(Registration &made, GroupPlan plan) {
+    if (has_only_accounts(made.cgroup.place())) {
+        const Error obstacle(
+            Fault::unsupported, "on cgroup v1, the job has no cgroup under perf_event",
+            "mount that controller, and run 'hwtally job start' as root once the job has a process");
+        plan = without_events(
+            std::move(plan), [](const Event &event) { return !event.is_shared(); }, obstacle);
+        made.record.note({"cores_uncounted", formatted("its cores are not counted: {}; {}", obstacle.what(),
+                                                       obstacle.remedy())});
+    }
     *made.record.job.add_groups() = stored_group(plan);
     for (const std::string &note : plan.counted.group.notes) made.record.note({"group_limit", note});
     made.plans.push_back(std::move(plan));
@@ -120,7 +130,8 @@ std::string node_name_in(const JobSettings &settings) {
 Registration Registration::of_request(const v1::StartJobRequest &request, const JobContext &context) {
     check_job_request(request, context);
     const auto pid = static_cast<pid_t>(request.pid());
-    Registration made{.cgroup = pid != 0 ? Cgroup::of_job_with(pid) : Cgroup::named(request.cgroup()),
+    Registration made{.cgroup = Cgroup::open(
+                          pid != 0 ? CgroupPath::of_job_with(pid) : CgroupPath::named(request.cgroup()), pid),
                       .declines_counting = request.without_counting()};
     stored::Job &job = made.record.job;
     job.set_id(request.id());

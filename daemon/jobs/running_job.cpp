@@ -131,7 +131,7 @@ void RunningJob::arrange() {
                                       context_.online_cpus, std::back_inserter(cpus));
         const bool opens = !counters_;
         if (opens) counters_.emplace(context_.engine.sources(), plans_, cgroup_);
-        counters_->sources().set_room(cpus, room_);
+        counters_->set_room(cpus, room_);
         if (opens || cpus != budgeted_cpus_) {
             descriptors_.reset();
             descriptors_ = context_.quotas.take_for_jobs(counters_->sources().descriptors(),
@@ -183,7 +183,7 @@ bool RunningJob::look_at_cpuset() {
 }
 
 void RunningJob::look_at_cgroup() {
-    const bool is_empty = !cgroup_.has_processes();
+    const bool is_empty = cgroup_.is_known_empty();
     collect();
     if (is_removed_) return;
     turn_.mutable_usage()->set_is_final(is_empty);

@@ -29,7 +29,7 @@ std::optional<std::vector<JobInfo>> RunningJobs::take_changed_infos() {
     for (const auto &[start, entry] : jobs_) {
         const RunningJob &running = *entry.second;
         const stored::Job &job = running.record().job;
-        infos.push_back({job.id(), job.uid(), start, job.place().path(), job.source(), running.cpuset(),
+        infos.push_back({job.id(), job.uid(), start, path_of(job.place()), job.source(), running.cpuset(),
                          running.held_cpus(), !job.without_rights()});
     }
     return infos;
@@ -90,7 +90,7 @@ void RunningJobs::add(Registration made, bool if_absent, std::optional<JobRecord
         job.set_started_boot_ns(boot_time_ns());
     }
     job.mutable_usage()->set_cpu_time_ns(*cpu_time_ns);
-    job.mutable_usage()->set_is_final(!made.cgroup.has_processes());
+    job.mutable_usage()->set_is_final(made.cgroup.is_known_empty());
     if (own_starts_) own_starts_->insert(job.started_unix_ns());
     if (*cpu_time_ns > most_unnoted_cpu_time_ns) {
         made.record.note(
@@ -257,7 +257,7 @@ void RunningJobs::share_out() {
                    std::ranges::binary_search(job.registered_cpus(), static_cast<std::uint32_t>(cpu)) &&
                    !std::ranges::binary_search(context_.engine.jobs().system_cpus(), cpu);
         });
-        running.set_room(room_beside(claims_, job.place().path(), std::move(held)));
+        running.set_room(room_beside(claims_, path_of(job.place()), std::move(held)));
     }
 }
 

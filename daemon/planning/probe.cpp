@@ -5,7 +5,7 @@
 namespace hwtally::daemon {
 namespace {
 
-constexpr std::size_t most_remembered = 4096;
+constexpr std::size_t most_remembered_probes = 4096;
 
 // Keeps the calling thread on some CPUs while it exists.
 class ScopedAffinity {
@@ -40,7 +40,7 @@ int Probe::open_once(std::span<const Encoding> events, int cpu, KernelGroup::Sta
         return failure.errno_value;
     }
     const std::lock_guard lock(mutex_);
-    if (opened_.size() >= most_remembered) opened_.clear();
+    if (opened_.size() >= most_remembered_probes) opened_.clear();
     if (cpu < 0) opened_.insert(attempt);
     return 0;
 }

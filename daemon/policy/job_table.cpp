@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "daemon/policy/cgroup_paths.hpp"
-
 namespace hwtally::daemon {
 
 std::vector<JobInfo> JobTable::running() const {
@@ -12,10 +10,11 @@ std::vector<JobInfo> JobTable::running() const {
 
 std::optional<JobInfo> JobTable::job_of(pid_t pid) const {
     const auto jobs = jobs_.get();
-    const std::string cgroup = jobs->empty() ? "" : cgroup_of(pid);
+    const auto cgroups = jobs->empty() ? ProcessCgroups() : ProcessCgroups::of(pid);
     const JobInfo *found = nullptr;
     for (const JobInfo &job : *jobs) {
-        if (lies_in(cgroup, job.cgroup) && (found == nullptr || job.cgroup.size() > found->cgroup.size()))
+        if (cgroups.lies_in(job.cgroup) &&
+            (found == nullptr || job.cgroup.path.size() > found->cgroup.path.size()))
             found = &job;
     }
     return found == nullptr ? std::nullopt : std::optional(*found);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/os/cgroups.hpp"
 #include "daemon/threads/published.hpp"
 
 namespace hwtally::daemon {
@@ -16,9 +17,9 @@ struct JobInfo {
     std::string id;
     uid_t uid = 0;
     std::uint64_t started_unix_ns = 0;  // tells it from an earlier job with the same id
-    std::string cgroup;                 // its path within the hierarchy
-    std::string source;                 // as in JobRequest
-    std::vector<int> cpus;              // on which it may run; sorted, as are the next
+    CgroupPath cgroup;
+    std::string source;     // as in JobRequest
+    std::vector<int> cpus;  // on which it may run; sorted, as are the next
     std::vector<int> held_cpus;
     bool has_rights = false;
 

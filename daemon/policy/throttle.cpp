@@ -49,11 +49,14 @@ std::uint64_t Throttle::begin_call() {
         return std::max({busy_until_, calls_.ready_at(burst_of_calls),
                          unread_bytes_ > most_unread_bytes ? arrival + longest_wait_for_reader : arrival});
     };
-    own->wait(lock, stop_, [&] { return own == waiting_.begin(); });
-    for (auto until = due(); until > Clock::now() && !stop_.stop_requested(); until = due())
-        own->wait_until(lock, stop_, until, [&] { return due() < until; });
+    {
+        const std::stop_callback wake(stop_, [&] { own->notify(); });
+        own->wait(lock, [&] { return own == waiting_.begin() || stop_.stop_requested(); });
+        for (auto until = due(); until > Clock::now() && !stop_.stop_requested(); until = due())
+            own->wait_until(lock, until, [&] { return due() < until || stop_.stop_requested(); });
+    }
     waiting_.erase(own);
-    if (!waiting_.empty()) waiting_.front().notify_one();
+    if (!waiting_.empty()) waiting_.front().notify();
     if (unread_bytes_ > most_unread_bytes) {
         throw Error(
             Fault::exhausted,
@@ -69,12 +72,12 @@ void Throttle::end_call(std::uint64_t number, std::chrono::nanoseconds cpu_time)
     calls_.charge(std::max(cost, call_interval_), Clock::now() - cpu_time);
     const std::lock_guard lock(mutex_);
     if (number == latest_call_) busy_until_ = {};
-    if (!waiting_.empty()) waiting_.front().notify_one();
+    if (!waiting_.empty()) waiting_.front().notify();
 }
 
 std::size_t Throttle::add_unread(std::ptrdiff_t bytes) {
     const std::lock_guard lock(mutex_);
-    if (!waiting_.empty()) waiting_.front().notify_one();
+    if (!waiting_.empty()) waiting_.front().notify();
     return std::exchange(unread_bytes_, unread_bytes_ + bytes);
 }
 

@@ -4,7 +4,6 @@
 
 #include <sys/types.h>
 
-#include <condition_variable>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -13,6 +12,7 @@
 #include "daemon/policy/quotas.hpp"
 #include "daemon/policy/rate_limiter.hpp"
 #include "daemon/threads/cache.hpp"
+#include "daemon/threads/condition.hpp"
 
 namespace hwtally::daemon {
 
@@ -72,7 +72,7 @@ class Throttle {
     RateLimiter calls_, frames_, connections_, side_connections_, markers_;
 
     std::mutex mutex_;
-    std::list<std::condition_variable_any> waiting_;
+    std::list<Condition> waiting_;
     std::uint64_t latest_call_ = 0;
     Clock::time_point busy_until_;  // with that call
     std::size_t unread_bytes_ = 0;

@@ -5,7 +5,6 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <systemd/sd-daemon.h>
 
 #include <csignal>
 #include <cstdio>
@@ -131,7 +130,7 @@ Listeners system_listeners(const std::string &path) {
     const int count = std::getenv("LISTEN_FDS") == nullptr ? 0 : SD(listen_fds)(0);
     if (count == 0) return {{path, SOCK_STREAM}, {path + SIDE_SOCKET_SUFFIX, SOCK_SEQPACKET}};
     Descriptor api, side;
-    for (int socket = SD_LISTEN_FDS_START; socket < SD_LISTEN_FDS_START + count; ++socket) {
+    for (int socket = first_passed_socket; socket < first_passed_socket + count; ++socket) {
         const auto is_of_type = [&](int type) { return SD(is_socket)(socket, AF_UNIX, type, 1) > 0; };
         if (is_of_type(SOCK_STREAM)) api.reset(socket);
         if (is_of_type(SOCK_SEQPACKET)) side.reset(socket);

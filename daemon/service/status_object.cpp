@@ -1,9 +1,6 @@
 #include "common/text/text.hpp"
 #include "daemon/service/system_service.hpp"
 
-// A table of methods refers to this, only so that the linker asks for a libsystemd that knows its layout.
-extern "C" const unsigned sd_bus_object_vtable_format = 242;
-
 namespace hwtally::daemon {
 namespace {
 
@@ -52,7 +49,7 @@ void append_jobs(sd_bus_message *reply, const Backend &backend, const MayRead &m
     for (const JobInfo &job : backend.engine.jobs().running()) {
         if (!may_read(job.uid)) continue;
         append_to(reply, "(sutsss)", printable(job.id).c_str(), job.uid, job.started_unix_ns / 1000,
-                  printable(job.cgroup).c_str(), range_list(job.cpus).c_str(),
+                  printable(job.cgroup.path).c_str(), range_list(job.cpus).c_str(),
                   range_list(job.held_cpus).c_str());
     }
 }
@@ -83,7 +80,8 @@ int answer_with_list(sd_bus_message *call, void *data, sd_bus_error *failure) {
         bus_result(SD(bus_message_close_container)(made));
         return SD(bus_send)(nullptr, made, nullptr);
     } catch (const std::exception &error) {
-        return SD(bus_error_set)(failure, SD_BUS_ERROR_FAILED, printable(error.what()).c_str());
+        return SD(bus_error_set)(failure, "org.freedesktop.DBus.Error.Failed",
+                                 printable(error.what()).c_str());
     }
 }
 
@@ -92,17 +90,34 @@ int append_version(sd_bus *, const char *, const char *, const char *, sd_bus_me
     return SD(bus_message_append)(reply, "s", HWTALLY_VERSION);
 }
 
+// A line of sd_bus_vtable in its first layout, the one that every libsystemd takes.
+struct TableLine {
+    enum Kind : std::uint64_t { start = '<', end = '>', method = 'M', property = 'P' };
+    enum Flag : std::uint64_t { none = 0, unprivileged = 1 << 2, constant = 1 << 4 };
+
+    Kind kind : 8;
+    Flag flags : 56;
+    std::array<std::uintptr_t, 5> fields;
+
+    static TableLine of(Kind kind, Flag flags, auto... pointers) {
+        return {kind, flags, {reinterpret_cast<std::uintptr_t>(pointers)...}};
+    }
+};
+
 }  // namespace
 
 void StatusObject::add_to_bus() {
-    static const sd_bus_vtable members[] = {
-        SD_BUS_VTABLE_START(0),
-        SD_BUS_PROPERTY("Version", "s", append_version, 0, SD_BUS_VTABLE_PROPERTY_CONST),
-        SD_BUS_METHOD("ListJobs", "", "a(sutsss)", answer_with_list<append_jobs>, SD_BUS_VTABLE_UNPRIVILEGED),
-        SD_BUS_METHOD("ListSessions", "", "a(tuubs)", answer_with_list<append_sessions>,
-                      SD_BUS_VTABLE_UNPRIVILEGED),
-        SD_BUS_VTABLE_END};
-    bus_result(SD(bus_add_object_vtable)(bus.get(), nullptr, status_path, status_name, members, this));
+    using enum TableLine::Kind;
+    using enum TableLine::Flag;
+    static const TableLine members[] = {
+        {start, none, {sizeof(TableLine)}},
+        TableLine::of(property, constant, "Version", "s", &append_version),
+        TableLine::of(method, unprivileged, "ListJobs", "", "a(sutsss)", &answer_with_list<append_jobs>),
+        TableLine::of(method, unprivileged, "ListSessions", "", "a(tuubs)",
+                      &answer_with_list<append_sessions>),
+        {end, none}};
+    bus_result(SD(bus_add_object_vtable)(bus.get(), nullptr, status_path, status_name,
+                                         reinterpret_cast<const sd_bus_vtable *>(members), this));
 }
 
 void StatusObject::take_name() const {

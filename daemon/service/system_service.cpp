@@ -2,7 +2,6 @@
 
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
-#include <systemd/sd-daemon.h>
 
 #include <cstdlib>
 #include <thread>

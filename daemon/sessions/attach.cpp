@@ -22,7 +22,7 @@ using Threads = std::set<pid_t>;
 
 constexpr int quick_attempts = 10;
 constexpr int waiting_attempts = 8;
-constexpr auto longest_wait = 250ms;
+constexpr auto longest_attach_wait = 250ms;
 
 // Returns the threads that have their counters, or none if a birth tore a group apart.
 std::optional<Threads> open_on_threads(TargetSource &counters, const Process &process,
@@ -62,7 +62,7 @@ Threads new_threads(const Process &process, const std::vector<pid_t> &listed) {
 }
 
 bool end_soon(const Process &process, Threads threads) {
-    const auto deadline = std::chrono::steady_clock::now() + longest_wait;
+    const auto deadline = std::chrono::steady_clock::now() + longest_attach_wait;
     for (; std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(1ms)) {
         std::erase_if(threads, [&](pid_t tid) { return !process.thread(tid); });
         if (threads.empty()) return true;

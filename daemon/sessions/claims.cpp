@@ -5,7 +5,6 @@
 
 #include "common/os/files.hpp"
 #include "common/text/text.hpp"
-#include "daemon/policy/cgroup_paths.hpp"
 #include "daemon/policy/process.hpp"
 
 namespace hwtally::daemon {
@@ -47,7 +46,7 @@ class Ancestors {
 
 }  // namespace
 
-Claims::~Claims() {
+Claims::~Claims() {  // NOLINT(bugprone-exception-escape): with claims, the thread runs already
     if (has_claims_) thread_.call([] {});  // the last claims may have yet to end
 }
 
@@ -66,7 +65,7 @@ Claims::Hold Claims::add(const std::vector<GroupPlan> &plans, pid_t pid, const s
         if (!shared.is_energy) claim.shared.push_back(*shared.part);
     }
     if (claim.core_groups.empty() && claim.shared.empty()) return nullptr;
-    if (pid != 0) claim.cgroup = cgroup_of(pid);
+    if (pid != 0) claim.cgroups = ProcessCgroups::of(pid);
 
     const Ancestors ancestors(pid);
     std::list<Claim>::iterator entry;
@@ -116,8 +115,8 @@ void Claims::refresh() {
     thread_.call([this] {
         for (Claim &claim : claims_) {
             // A process that has ended may have left children.
-            if (std::string now = claim.pid == 0 ? "" : cgroup_of(claim.pid); !now.empty())
-                claim.cgroup = std::move(now);
+            ProcessCgroups now = claim.pid == 0 ? ProcessCgroups() : ProcessCgroups::of(claim.pid);
+            if (!now.v2.empty() || !now.v1.empty()) claim.cgroups = std::move(now);
         }
         notify_listener();
     });

@@ -9,15 +9,16 @@
 #include <list>
 #include <memory>
 
+#include "common/os/cgroups.hpp"
 #include "daemon/sources/plan.hpp"
 #include "daemon/threads/task_thread.hpp"
 
 namespace hwtally::daemon {
 
 struct Claim {
-    pid_t pid = 0;          // 0 for whole CPUs
-    std::string cgroup;     // of that process
-    std::vector<int> cpus;  // empty for any
+    pid_t pid = 0;           // 0 for whole CPUs
+    ProcessCgroups cgroups;  // of that process
+    std::vector<int> cpus;   // empty for any
     std::vector<PackedGroup> core_groups;
     std::vector<EventPart> shared;  // without energy, for which nobody waits
     // The competitors that it has had. Its holder reads them through Claims::competitors_met().

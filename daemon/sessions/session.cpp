@@ -46,7 +46,7 @@ Session::Session(CounterSet counters, Periods periods, Facts facts, Claims::Hold
 void Session::abandon() {
     const std::lock_guard lock(mutex_);
     abandoned_ = true;
-    changed_.notify_all();
+    changed_.notify();
 }
 
 void Session::start() {
@@ -136,7 +136,7 @@ Reading Session::as_wanted(Reading reading) const {
 void Session::queue_sample(const Mark &mark) {
     samples_.push_back(between(sampled_, mark));
     sampled_ = mark;
-    changed_.notify_all();
+    changed_.notify();
 }
 
 void Session::tick(Lock &lock, bool rotation_is_due, bool sample_is_due) {
@@ -190,7 +190,7 @@ void Session::fail(const Error &cause) {
     failure_ = cause;
     claim_.reset();
     periods_.grant.reset();
-    changed_.notify_all();
+    changed_.notify();
 }
 
 void Session::require_started() const {
@@ -292,7 +292,7 @@ void Session::finish(Lock &lock, std::chrono::nanoseconds command_time) {
     final_ = mark;
     claim_.reset();
     periods_.grant.reset();
-    changed_.notify_all();
+    changed_.notify();
 }
 
 void Session::stop(std::chrono::nanoseconds command_time) {

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -14,6 +13,7 @@
 #include "daemon/sessions/target_watch.hpp"
 #include "daemon/sources/counter_set.hpp"
 #include "daemon/sources/sampler.hpp"
+#include "daemon/threads/condition.hpp"
 #include "daemon/threads/scheduler.hpp"
 #include "groups/note.hpp"
 
@@ -123,7 +123,7 @@ class Session {
     Periods periods_;
 
     mutable std::mutex mutex_;
-    std::condition_variable changed_;  // there is a sample, or it has ended
+    Condition changed_;  // there is a sample, or it has ended
     std::atomic<State> state_ = State::open;
     bool abandoned_ = false;
     std::optional<Error> failure_;

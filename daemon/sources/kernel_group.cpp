@@ -132,6 +132,11 @@ KernelGroup::Values KernelGroup::read(const RetryPause &pause) const {
                     "measure again");
     }
     Values values{buffer[1], buffer[2]};
+    if (places_.size() == events_.size()) {
+        buffer.erase(buffer.begin(), buffer.begin() + header);
+        values.counts = std::move(buffer);
+        return values;
+    }
     values.counts.reserve(places_.size());
     for (const std::size_t place : places_) values.counts.push_back(buffer[header + place]);
     return values;

@@ -70,7 +70,8 @@ void make_room_among_jobs(Transaction &transaction, const JobRetention &retentio
 
 std::int64_t write_jobs(Store &store, const JobWrites &writes, const JobRetention &retention,
                         std::uint64_t now_ns) {
-    Transaction transaction = store.begin_writing();
+    // A loss of power ends the jobs too, and takes their open turn anyway.
+    Transaction transaction = writes.rows.empty() ? store.begin_writing_in_haste() : store.begin_writing();
     bool tidies = writes.expires;
     for (const JobRow &row : writes.rows) {
         put_job_row(transaction, row);

@@ -3,7 +3,9 @@
 namespace hwtally::daemon {
 
 Migrations store_migrations() {
-    // Append only: a released script never changes, and never moves.
+    // Append only: what a released script stores never changes. In a database that 0.1.0 has made, the
+    // triggers take a job's size from a generated column, jobs.bytes. SQLite has those only from 3.31 on, so
+    // use none.
     static constexpr const char *scripts[] = {
         R"(-- Both blobs are a hwtally.v1.Calibration: one without the raw curves, one with no more.
            CREATE TABLE calibrations (
@@ -54,8 +56,7 @@ Migrations store_migrations() {
                record_checksum INTEGER NOT NULL,
                series_checksum INTEGER NOT NULL,
                record BLOB NOT NULL,
-               series BLOB,
-               bytes INTEGER AS (256 + length(record) + ifnull(length(series), 0))
+               series BLOB
            );
            CREATE INDEX jobs_by_id ON jobs (id);
            CREATE INDEX jobs_by_uid ON jobs (uid);
@@ -65,15 +66,16 @@ Migrations store_migrations() {
            CREATE TABLE job_ticks (number INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, turns BLOB NOT NULL);
            CREATE TABLE job_bytes (uid INTEGER PRIMARY KEY, bytes INTEGER NOT NULL);
            CREATE TRIGGER job_added AFTER INSERT ON jobs BEGIN
-               INSERT INTO job_bytes VALUES (new.uid, new.bytes)
-               ON CONFLICT (uid) DO UPDATE SET bytes = bytes + new.bytes;
+               INSERT INTO job_bytes VALUES (new.uid, 256 + length(new.record) + ifnull(length(new.series), 0))
+               ON CONFLICT (uid) DO UPDATE SET bytes = bytes + excluded.bytes;
            END;
            CREATE TRIGGER job_thinned AFTER UPDATE OF series ON jobs BEGIN
                UPDATE job_bytes SET bytes = bytes - length(old.series) + ifnull(length(new.series), 0)
                WHERE uid = old.uid;
            END;
            CREATE TRIGGER job_deleted AFTER DELETE ON jobs BEGIN
-               UPDATE job_bytes SET bytes = bytes - old.bytes WHERE uid = old.uid;
+               UPDATE job_bytes SET bytes = bytes - (256 + length(old.record) + ifnull(length(old.series), 0))
+               WHERE uid = old.uid;
            END;)",
     };
     return scripts;

@@ -79,14 +79,25 @@ Transaction Store::start_reading() {
 }
 
 Transaction Store::start_writing() {
+    Transaction transaction = open_for_writing();
+    prepare_for_writing(transaction);
+    return transaction;
+}
+
+Transaction Store::start_writing_in_haste() {
+    Transaction transaction = open_for_writing();
+    transaction.run_script("PRAGMA synchronous = FULL");
+    prepare_for_writing(transaction);
+    return transaction;
+}
+
+Transaction Store::open_for_writing() {
     if (path_.empty()) {
         throw Error(Fault::invalid, "there is no folder to store anything in",
                     "set HOME or XDG_STATE_HOME to an absolute path");
     }
     make_private_file(path_);
-    Transaction transaction = open(path_);
-    prepare_for_writing(transaction);
-    return transaction;
+    return open(path_);
 }
 
 Transaction Store::open(const std::string &path) {

@@ -42,6 +42,8 @@ class Store {
     // Creates nothing: where there is no file yet, all tables are empty.
     Transaction begin_reading() { return begin(&Store::start_reading); }
     Transaction begin_writing() { return begin(&Store::start_writing); }
+    // One sync less. A loss of power just after the commit may undo it, and still leaves the file whole.
+    Transaction begin_writing_in_haste() { return begin(&Store::start_writing_in_haste); }
 
     // Empty if the user has no home.
     const std::string &path() const { return path_; }
@@ -55,6 +57,8 @@ class Store {
     Transaction begin(Transaction (Store::*start)());
     Transaction start_reading();
     Transaction start_writing();
+    Transaction start_writing_in_haste();
+    Transaction open_for_writing();
     void renew();
     Transaction open(const std::string &path);
     std::size_t newest_version() const { return first_schema_version + migrations_.size() - 1; }

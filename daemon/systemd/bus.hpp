@@ -1,8 +1,6 @@
 // sd-bus, with ownership and errors as in the rest of the daemon. Not thread-safe.
 #pragma once
 
-#include <systemd/sd-bus.h>
-
 #include <memory>
 #include <string>
 #include <string_view>
@@ -33,21 +31,19 @@ class Bus {
 
     template <typename... Arguments>
     BusMessage call(const BusMember &method, const char *types = "", Arguments... arguments) const {
-        sd_bus_error error{};
-        sd_bus_message *reply = nullptr;
-        const int result = SD(bus_call_method)(get(), method.service, method.path.c_str(), method.interface,
-                                               method.name, &error, &reply, types, arguments...);
-        if (result < 0) throw_failure(method, error);
-        return owned_message(reply);
+        const BusMessage request = new_call(method);
+        bus_result(SD(bus_message_append)(request.get(), types, arguments...));
+        return reply_to(request, method);
     }
 
     // The message stands at the value, which has that type.
     BusMessage property(const BusMember &member, const char *type) const;
 
   private:
-    [[noreturn]] static void throw_failure(const BusMember &method, sd_bus_error &error);
+    BusMessage new_call(const BusMember &method) const;
+    BusMessage reply_to(const BusMessage &request, const BusMember &method) const;
 
-    std::unique_ptr<sd_bus, sd_bus *(*)(sd_bus *)> bus_;
+    std::unique_ptr<sd_bus, void (*)(sd_bus *)> bus_;
 };
 
 }  // namespace hwtally::daemon

@@ -2,8 +2,6 @@
 
 #include <poll.h>
 #include <sys/stat.h>
-#define SD_JOURNAL_SUPPRESS_LOCATION
-#include <systemd/sd-journal.h>
 #include <unistd.h>
 
 #include <atomic>

@@ -1,11 +1,12 @@
 #include "daemon/threads/scheduler.hpp"
 
 #include <algorithm>
-#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <thread>
+
+#include "daemon/threads/condition.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -61,7 +62,7 @@ class Scheduler {
     }
 
   private:
-    using Sleepers = std::map<TimePoint, std::condition_variable *>;
+    using Sleepers = std::map<TimePoint, Condition *>;
 
     void dequeue(const TimerPointer &timer) {
         const auto [first, last] = queue_.equal_range(timer->due);
@@ -72,7 +73,7 @@ class Scheduler {
     }
 
     void wake(Sleepers::iterator sleeper) {
-        sleeper->second->notify_one();
+        sleeper->second->notify();
         sleepers_.erase(sleeper);
         ++arriving_;
     }
@@ -105,12 +106,12 @@ class Scheduler {
         timer->task();
         lock.lock();
         timer->running_since.reset();
-        if (timer->is_stopped) run_has_ended_.notify_all();
+        if (timer->is_stopped) run_has_ended_.notify();
         if (timer->due != never) queue_.emplace(timer->due, timer);
     }
 
     // False if the thread is needless: it has no timer to sleep for, and another is spare already.
-    bool sleep(std::unique_lock<std::mutex> &lock, std::condition_variable &wakeup) {
+    bool sleep(std::unique_lock<std::mutex> &lock, Condition &wakeup) {
         const auto unwatched =
             std::ranges::find_if(queue_, [&](const auto &entry) { return !sleepers_.contains(entry.first); });
         const TimePoint until = unwatched == queue_.end() ? never : unwatched->first;
@@ -128,7 +129,7 @@ class Scheduler {
     }
 
     void work() {
-        std::condition_variable wakeup;
+        Condition wakeup;
         std::unique_lock lock(mutex_);
         --arriving_;
         do {
@@ -138,7 +139,7 @@ class Scheduler {
     }
 
     std::mutex mutex_;
-    std::condition_variable run_has_ended_;
+    Condition run_has_ended_;
     std::multimap<TimePoint, TimerPointer> queue_;
     Sleepers sleepers_;  // by when they wake
     int threads_ = 0;

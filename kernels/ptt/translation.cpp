@@ -12,7 +12,7 @@ namespace hwtally::kernels {
 namespace {
 
 constexpr std::string_view data_names = "SCALAR SSCALAR ISCALAR OMM IOMM TOMM";
-constexpr std::string_view data = R"(.data
+constexpr std::string_view data_section = R"(.data
     .balign 64
 SCALAR:  .rept 8; .double 1; .endr
 SSCALAR: .rept 16; .float 1; .endr
@@ -64,7 +64,7 @@ class Translator {
 
     Assembly translate() {
         const std::vector<SourceLine> setup = resolved(file_.setup), body = resolved(file_.body);
-        add(data);
+        add(data_section);
         add(".section .rodata.lines, \"a\"; .balign 4; .globl hwtally_lines; hwtally_lines:");
         add(".text; .globl hwtally_kernel; .type hwtally_kernel, %function; hwtally_kernel:");
         add(dialect_.enter);

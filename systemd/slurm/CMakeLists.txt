@@ -1,6 +1,11 @@
-# Slurm takes only a plugin that was built with the headers of its own release.
+# Slurm takes only a plugin that was built with the headers of its own release, so a site can build it anew.
+install(PROGRAMS build-plugin DESTINATION share/hwtally/slurm)
+file(GLOB sources CONFIGURE_DEPENDS *.[ch])
+install(FILES ${sources} DESTINATION share/hwtally/slurm/systemd/slurm)
+install(FILES ${PROJECT_SOURCE_DIR}/proto/sockets.h DESTINATION share/hwtally/slurm/proto)
+
 find_path(SLURM_HEADERS slurm/spank.h)
-if(NOT SLURM_HEADERS)
+if(NOT SLURM_HEADERS OR HWTALLY_PORTABLE)
     message(STATUS "No slurm/spank.h, so no plugin for Slurm; -DSLURM_HEADERS=DIR tells where it is")
     return()
 endif()

@@ -7,9 +7,11 @@
 
 #pragma GCC visibility push(hidden)
 
+/* One that is overdue. With SlurmdParameters=contain_spank, a hook runs in a process of its own that shares
+ * only its memory with the next one's. So this has no descriptor, and need not be a child. */
 typedef struct errand {
-    pid_t pid;      /* 0 if there is none */
-    int complaints; /* its standard error, which ends with it */
+    pid_t pid;                  /* 0 if there is none */
+    unsigned long long started; /* tells it from a later process with its number */
 } errand;
 
 typedef struct errand_order {

@@ -1,4 +1,4 @@
-/* The SPANK plugin. It registers a job when a step's first task is in its cgroup but has not yet run.
+/* The SPANK plugin. It registers a job when a step's tasks are in its cgroup but have not yet run.
  * Every hook returns success, since a failure would fail the job. */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -34,8 +34,9 @@ static struct {
     uid_t uid;
     gid_t gid;
     uint32_t id;
-    uint32_t ended_tasks;
-    bool has_asked;
+    pid_t slurmstepd; /* a hook may run in a child of it */
+    uint32_t forked_tasks, ended_tasks;
+    bool is_on_v1;
     errand errand;
 } step;
 
@@ -106,8 +107,11 @@ static bool is_in_cgroup_of_step(pid_t pid) {
     FILE *file = fopen(line, "re");
     if (file == NULL) return false;
     bool is_in = false;
-    while (!is_in && fgets(line, sizeof line, file) != NULL)
-        is_in = strncmp(line, "0::", 3) == 0 && strstr(line, "/step_") != NULL;
+    while (!is_in && fgets(line, sizeof line, file) != NULL) {
+        step.is_on_v1 = strncmp(line, "0::", 3) != 0;
+        is_in = step.is_on_v1 ? strstr(line, "/uid_") != NULL && strstr(line, "/job_") != NULL
+                              : strstr(line, "/step_") != NULL;
+    }
     fclose(file);
     return is_in;
 }
@@ -154,6 +158,12 @@ static void register_job(spank_t spank, pid_t task) {
     run_hwtally(arguments, 0, 0, -1);
 }
 
+static uint32_t local_tasks(spank_t spank) {
+    uint32_t tasks = 0;
+    spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &tasks);
+    return tasks == 0 || step.id == SLURM_EXTERN_CONT ? 1 : tasks;
+}
+
 int slurm_spank_init(spank_t spank, int count, char **arguments) {
     static struct spank_option option = {
         "hwtally",
@@ -181,6 +191,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments) {
         spank_get_item(spank, S_JOB_UID, &step.uid) == ESPANK_SUCCESS &&
         spank_get_item(spank, S_JOB_GID, &step.gid) == ESPANK_SUCCESS) {
         snprintf(step.job_id, sizeof step.job_id, "%u", job);
+        step.slurmstepd = getpid();
         if (settings.appends_summary && step.id == SLURM_BATCH_SCRIPT) task_output_expect();
     }
     return ESPANK_SUCCESS;
@@ -188,16 +199,16 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments) {
 
 int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments) {
     (void)count, (void)arguments;
-    if (step.job_id[0] == '\0' || step.has_asked) return ESPANK_SUCCESS;
-    step.has_asked = true;
+    /* On cgroup v1, only those tasks are counted that are in the job's cgroup by then. */
+    if (step.job_id[0] == '\0' || ++step.forked_tasks != local_tasks(spank)) return ESPANK_SUCCESS;
     /* slurmstepd outlasts its tasks, so a late request still finds it. */
-    pid_t member = getpid();
+    pid_t member = step.slurmstepd;
     if (!is_in_cgroup_of_step(member)) spank_get_item(spank, S_TASK_PID, &member);
     if (is_in_cgroup_of_step(member)) {
         register_job(spank, member);
     } else {
-        slurm_info("hwtally: job %s has no cgroup of its own; use cgroup v2 and proctrack/cgroup",
-                   step.job_id);
+        step.is_on_v1 = false;
+        slurm_info("hwtally: job %s has no cgroup of its own; use proctrack/cgroup", step.job_id);
     }
     return ESPANK_SUCCESS;
 }
@@ -210,17 +221,19 @@ int slurm_spank_task_init(spank_t spank, int count, char **arguments) {
 
 int slurm_spank_task_exit(spank_t spank, int count, char **arguments) {
     (void)count, (void)arguments;
+    const bool is_last = ++step.ended_tasks >= local_tasks(spank);
     const int output = task_output_receive();
+    char *command[] = {NULL, "job", "show", step.job_id, "--brief", NULL};
     if (output >= 0) {
         lseek(output, 0, SEEK_END); /* a step may have written to the file by its name */
-        char *command[] = {NULL, "job", "show", step.job_id, "--brief", NULL};
         run_hwtally(command, step.uid, step.gid, output);
         close(output);
+    } else if (is_last && step.is_on_v1 && step.errand.pid == 0) {
+        /* v1 tells nobody that a cgroup is empty. This has the daemon read the accounts before they go. */
+        run_hwtally(command, 0, 0, -1);
     }
     /* Slurm sleeps for a second if it finds a process left in the step. */
-    uint32_t tasks = 0;
-    spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &tasks);
-    if (++step.ended_tasks >= tasks) errand_cancel(&step.errand);
+    if (is_last) errand_cancel(&step.errand);
     return ESPANK_SUCCESS;
 }
 

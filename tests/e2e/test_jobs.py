@@ -272,17 +272,6 @@ def test_bad_requests_are_refused_with_their_cause(daemon, root, cgroups):
     assert perf_descriptors(daemon) == 0
 
 
-def test_pure_cgroup_v1_is_named(tree, cgroups):
-    if tree.execute("unshare", "--mount", "true", status=None).returncode != 0:
-        pytest.skip("needs a mount namespace")
-    without_v2 = tree.under("unshare", "--mount", "sh", "-c", f'umount -l {mount_of()} && exec "$@"', "sh")
-    with running_daemon(without_v2) as daemon:
-        for place in (["--cgroup", cgroups], ["--pid", os.getpid()]):
-            refusal = daemon.client.run("job", "start", "7", *place, status=1).stderr
-            assert "only cgroup v1" in refusal
-            assert "unified_cgroup_hierarchy" in refusal
-
-
 def test_without_a_system_daemon_the_remedy_is_named(alone):
     assert "start hwtally-accessd" in alone.run("job", "list", status=1).stderr
 

@@ -1,10 +1,13 @@
 """What schedulers and their hooks rely on, as far as it can be shown without them."""
 
+import shutil
+import signal
+
 import pytest
 from pytest import approx
 
 from support.cgroups import finish
-from support.daemon import running_daemon
+from support.daemon import running_daemon, wait_until
 from support.jobs import ALICE, await_job, job_event, show_job, start_job
 from support.paths import SOURCE
 
@@ -107,6 +110,46 @@ def test_a_component_of_a_heterogeneous_job_has_its_own_nodes(slurm_step, word):
         variables[f"SLURM_JOB_ID_{word}_GROUP_{component}"] = job
         variables[f"SLURM_JOB_NODELIST_{word}_GROUP_{component}"] = nodes
     assert slurm_step(0, **variables)["node_list"] == "b[1-2]"
+
+
+@pytest.mark.root
+def test_a_contained_hook_registers_the_job(slurm_step):
+    assert slurm_step(0, CONTAIN_SPANK=1)["state"] == "running"
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("variables", [{}, {"CONTAIN_SPANK": 1}])
+def test_a_request_to_a_hung_daemon_ends_with_the_step_and_takes_nothing_along(daemon, cgroups, variables):
+    root, step = daemon.client, cgroups.child("job_12", "step_0")
+    if not root.program("spank-host").exists():
+        pytest.skip("needs Slurm's headers")
+    # The plugin leaves a mark in /run.
+    host = step.tree(root).under(
+        "unshare", "--mount", "sh", "-c", 'mount -t tmpfs own /run && exec "$@"', "sh"
+    )
+    plugin = root.prefix / "lib/hwtally/hwtally-spank.so"
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        said = host.with_variables(**variables).execute(
+            root.program("spank-host"), plugin, 12, 0, f"socket={daemon.socket}", "wait_ms=50"
+        )
+        wait_until(lambda: (step.folder / "cgroup.procs").read_text() == "", "the step is empty", timeout=5)
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    assert said.stderr == "hwtally: the daemon has not answered; job 12 goes on"
+
+
+@pytest.mark.root
+def test_the_plugin_is_built_anew_from_an_installation_alone(daemon, cgroups, scratch):
+    root = daemon.client
+    if not root.program("spank-host").exists():
+        pytest.skip("needs Slurm's headers")
+    shutil.copytree(root.prefix / "share/hwtally/slurm", scratch / "share/hwtally/slurm")
+    (scratch / "bin").symlink_to(root.prefix / "bin")
+    plugin = root.execute(scratch / "share/hwtally/slurm/build-plugin").stdout.split()[-1]
+    host = cgroups.child("job_12", "step_0").tree(root)
+    host.execute(root.program("spank-host"), plugin, 12, 0, f"socket={daemon.socket}", "wait_ms=10000")
+    assert show_job(root, "12")["cgroup"].endswith("/job_12")
 
 
 def test_calibrate_if_idle_gives_way_to_a_job(daemon, cgroups):

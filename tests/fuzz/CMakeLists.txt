@@ -8,6 +8,8 @@ include(${root}/cmake/Unity.cmake)
 file(CREATE_LINK ${root}/groups/data ${PROJECT_BINARY_DIR}/share/hwtally/groups SYMBOLIC)
 
 find_package(PkgConfig REQUIRED)
+find_path(UTFCPP_HEADERS utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+include_directories(SYSTEM ${UTFCPP_HEADERS})
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libnghttp2 libprotobuf-c tomlplusplus)
 
 file(GLOB protos CONFIGURE_DEPENDS ${root}/proto/hwtally/v1/*.proto)

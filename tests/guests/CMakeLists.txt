@@ -2,11 +2,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(hwtally-guest LANGUAGES C CXX)
 
-# Compiling takes far longer than running, even under emulation. So the C++ is not optimised. All that goes into a
-# measured program is C, and is built as for a release.
+# Compiling takes far longer than running, even under emulation. So the C++ gets the level that compiles
+# fastest. All that goes into a measured program is C, and is built as for a release.
 set(CMAKE_BUILD_TYPE Guest)
 set(CMAKE_C_FLAGS_GUEST "-O2 -DNDEBUG")
-set(CMAKE_CXX_FLAGS_GUEST "-O0 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_GUEST "-Og -DNDEBUG")
 set(HWTALLY_WERROR ON)
 set(HWTALLY_UNITY ON)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)

@@ -102,12 +102,12 @@ def _remove(folder):
 
 
 @contextlib.contextmanager
-def own_cgroups():
-    """Gives an empty cgroup, to make others in."""
-    if mount_of() is None or os.geteuid() != 0 or not os.access(own_folder(), os.W_OK):
-        pytest.skip("needs root, and cgroup v2 that it may write to")
+def own_cgroups(controller=None):
+    """Gives an empty cgroup, to make others in; with a controller, of v1."""
+    if mount_of(controller) is None or os.geteuid() != 0 or not os.access(own_folder(controller), os.W_OK):
+        pytest.skip(f"needs root, and cgroup {f'v1 with {controller}' if controller else 'v2'} to write to")
     with contextlib.ExitStack() as stack:
-        folder = Path(tempfile.mkdtemp(prefix="hwtally-test-", dir=own_folder()))
+        folder = Path(tempfile.mkdtemp(prefix="hwtally-test-", dir=own_folder(controller)))
         stack.callback(_remove, folder)
         folder.chmod(0o755)
         yield Cgroup(folder, stack)

@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from guests.cluster.node import BILLION, EVERY_COUNTER, LOOP, SERVICE
+from guests.cluster.slurm import output_of, running_slurm, submit
 from guests.rig.initramfs import PREFIX
 from support.counting import ALICE, BOB, total, value
 from support.tree import strict_json
@@ -13,27 +14,8 @@ from support.tree import strict_json
 
 @pytest.fixture(scope="module", autouse=True)
 def slurm(node):
-    node.write("/etc/slurm/plugstack.conf", f"optional {PREFIX}/lib/hwtally/hwtally-spank.so")
-    node.output("systemctl start munge; systemctl start slurmctld slurmd")
-    node.wait_until("sinfo -h -o %t | grep -qx idle")
-    yield
-    assert node.output("sinfo -h -o %t") == "idle"
-    node.output("systemctl stop slurmd slurmctld munge")
-
-
-def submit(node, user, script, options=""):
-    """Gives the job's id, at once."""
-    path = f"/tmp/script-{user}"
-    node.write(path, f"#!/bin/sh\nset -e\n{script}")
-    return node.output(f"sbatch --parsable -o /tmp/out-%j {options} {path}", user)
-
-
-def output_of(node, job):
-    """Once it has ended well."""
-    node.wait_until(f'[ -z "$(squeue -h -j {job})" ]')
-    output = node.output(f"cat out-{job}")
-    assert "JobState=COMPLETED" in node.output(f"scontrol show job {job}"), output
-    return output
+    with running_slurm(node):
+        yield
 
 
 def counts(report):

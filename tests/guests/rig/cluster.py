@@ -11,7 +11,10 @@ from guests.rig.initramfs import PREFIX, write_initramfs
 from guests.rig.machine import Guest
 
 _INITRAMFS = arm64.FOLDER / "cluster.cpio"
-_PACKAGES = ("systemd", "dbus", "slurmctld", "slurmd", "slurm-client", "munge", "openssl")
+PACKAGES = ("systemd", "dbus", "slurmctld", "slurmd", "slurm-client", "munge", "openssl")
+BOOT_OPTIONS = "systemd.unit=agent.service systemd.show_status=0"
+# As Enterprise Linux 8 boots.
+CGROUP_V1 = "systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=1"
 # Each would make the boot longer.
 _LEFT_OUT = shutil.ignore_patterns(
     "doc",
@@ -26,21 +29,25 @@ _LEFT_OUT = shutil.ignore_patterns(
 )
 
 
+def add_services(root: Path, packages: Path) -> None:
+    for part in (packages, Path(__file__).with_name("cluster_files")):
+        shutil.copytree(part, root, symlinks=True, ignore=_LEFT_OUT, dirs_exist_ok=True)
+
+
 def build() -> None:
     """After arm64.build(), whose programs it takes."""
-    packages = arm64.ARCHIVE.root("services", _PACKAGES)
+    packages = arm64.ARCHIVE.root("services", PACKAGES)
 
-    def add_services(root: Path) -> None:
-        for part in (packages, Path(__file__).with_name("cluster_files")):
-            shutil.copytree(part, root, symlinks=True, ignore=_LEFT_OUT, dirs_exist_ok=True)
+    def extend(root: Path) -> None:
+        add_services(root, packages)
         run("env", f"DESTDIR={root}", "cmake", "--install", arm64.BUILD / "systemd", "--prefix", PREFIX)
 
-    write_initramfs(_INITRAMFS, arm64.BUILD, arm64.sysroot(), arm64.TRIPLET, add_services)
+    write_initramfs(_INITRAMFS, arm64.BUILD, arm64.sysroot(), arm64.TRIPLET, extend)
 
 
 @contextmanager
-def boot() -> Iterator[Guest]:
+def boot(options: str = "") -> Iterator[Guest]:
     """Its clock skips the time in which it is idle, so waiting in it costs next to nothing. It is never idle
     for the host, though."""
-    with arm64.boot(_INITRAMFS, "sleep=off", "systemd.unit=agent.service systemd.show_status=0") as guest:
+    with arm64.boot(_INITRAMFS, "sleep=off", f"{BOOT_OPTIONS} {options}") as guest:
         yield guest

@@ -41,7 +41,9 @@ Acquire::IndexTargets::deb::Packages {{
 class Archive:
     """Unpacks packages into folders, each of which is kept until it is asked to hold something else."""
 
-    def __init__(self, architecture: str, folder: Path) -> None:
+    def __init__(self, architecture: str, folder: Path, release: str | None = None) -> None:
+        """Without a release, that of the host."""
+        self._release = release
         self._architecture = architecture
         self._folder = folder
         self._state = folder / "apt"
@@ -91,15 +93,22 @@ class Archive:
             stamp.write_text(contents)
         return root
 
+    def _own_sources(self) -> str:
+        if self._release is None:
+            return ""
+        mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()[0]
+        keys = "/usr/share/keyrings/debian-archive-keyring.gpg"
+        (self._state / "sources.list").write_text(f"deb [signed-by={keys}] {mirror} {self._release} main\n")
+        return f'Dir::Etc::SourceList "{self._state}/sources.list";\nDir::Etc::SourceParts "/dev/null";\n'
+
     def _apt(self, tool: str, *arguments: str, cwd: Path | None = None) -> str:
         configuration = self._state / "apt.conf"
         if not self._is_updated:
             for part in ("lists", "archives"):
                 (self._state / part / "partial").mkdir(parents=True, exist_ok=True)
             (self._state / "status").touch()
-            configuration.write_text(
-                _APT_CONFIGURATION.format(architecture=self._architecture, folder=self._state)
-            )
+            settings = _APT_CONFIGURATION.format(architecture=self._architecture, folder=self._state)
+            configuration.write_text(settings + self._own_sources())
             run("apt-get", "-c", configuration, "update")
             self._is_updated = True
         return run("env", "LC_ALL=C", tool, "-c", configuration, *arguments, cwd=cwd)

@@ -24,8 +24,13 @@ hwtally:x:900:bob
 
 
 def write_initramfs(
-    image: Path, build: Path, sysroot: Path, triplet: str, extend: Callable[[Path], None] = lambda root: None
+    image: Path,
+    build: Path | None,
+    sysroot: Path,
+    triplet: str,
+    extend: Callable[[Path], None] = lambda root: None,
 ) -> None:
+    """Without a build, extend() brings hwtally and all libraries."""
     with tempfile.TemporaryDirectory(dir=image.parent) as folder:
         root = Path(folder)
         for name in ("bin", "dev", "etc", "lib", "proc", "run", "sys", "tmp"):
@@ -38,11 +43,12 @@ def write_initramfs(
         (root / "etc/group").write_text(_GROUPS)
         tree = root / PREFIX.relative_to("/")
         for part in _TREE:
-            if (build / part).exists():
+            if build and (build / part).exists():
                 # The links in share lead out of the build. Copies for the others would fill the memory.
                 shutil.copytree(build / part, tree / part, symlinks=part != "share")
         extend(root)
-        _copy_libraries(tree, [sysroot / "lib" / triplet, sysroot / "usr/lib" / triplet], root / "lib")
+        if build:
+            _copy_libraries(tree, [sysroot / "lib" / triplet, sysroot / "usr/lib" / triplet], root / "lib")
         run("chmod", "-R", "a+rX", root)
         run("sh", "-c", 'find . | cpio --quiet -o -H newc -R 0:0 -O "$0"', image, cwd=root)
 

@@ -1,12 +1,17 @@
 /* Stands in for slurmstepd: spank-host PLUGIN JOB STEP SETTING SETTING [OPTION]. The job has its environment.
+ * With CONTAIN_SPANK in it, a task's hooks run as under SlurmdParameters=contain_spank.
  */
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 static uint32_t job_id, step_id;
 static struct spank_option *registered;
@@ -55,6 +60,29 @@ static void call_hook(void *plugin, const char *name, char **settings) {
     if (hook == NULL || hook(NULL, 2, settings) != ESPANK_SUCCESS) abort();
 }
 
+struct hook_call {
+    void *plugin;
+    const char *name;
+    char **settings;
+};
+
+static int make_call(void *call) {
+    const struct hook_call *known = call;
+    call_hook(known->plugin, known->name, known->settings);
+    return 0;
+}
+
+static void call_task_hook(struct hook_call call) {
+    static _Alignas(16) char stack[1 << 20];
+    int status = 0;
+    if (getenv("CONTAIN_SPANK") == NULL) {
+        make_call(&call);
+    } else if (waitpid(clone(make_call, stack + sizeof stack, CLONE_VM | SIGCHLD, &call), &status, 0) < 0 ||
+               status != 0) {
+        abort();
+    }
+}
+
 int main(int argc, char **argv) {
     void *plugin = argc >= 6 ? dlopen(argv[1], RTLD_NOW) : NULL;
     if (plugin == NULL) return 2;
@@ -65,7 +93,13 @@ int main(int argc, char **argv) {
     call_hook(plugin, "slurm_spank_init", argv + 4);
     if (argc == 7 && registered != NULL) registered->cb(registered->val, argv[6], 1);
     call_hook(plugin, "slurm_spank_init_post_opt", argv + 4);
-    call_hook(plugin, "slurm_spank_task_post_fork", argv + 4);
+    call_task_hook((struct hook_call){plugin, "slurm_spank_task_post_fork", argv + 4});
+    /* They get the numbers that a contained hook has used. */
+    int own[8];
+    for (int i = 0; i < 8; ++i) own[i] = open("/dev/null", O_RDONLY);
     call_hook(plugin, "slurm_spank_exit", argv + 4);
+    for (int i = 0; i < 8; ++i) {
+        if (fcntl(own[i], F_GETFD) < 0) slurm_error("the plugin has closed a descriptor of slurmstepd's");
+    }
     return 0;
 }

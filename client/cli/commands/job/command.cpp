@@ -9,6 +9,7 @@
 #include "client/cli/measure/daemon/group_choice.hpp"
 #include "client/cli/measure/daemon/records.hpp"
 #include "client/cli/measure/jobs/job_result.hpp"
+#include "client/cli/measure/jobs/perf_event_cgroup.hpp"
 #include "client/cli/render/forms.hpp"
 #include "client/cli/render/terminal/messages.hpp"
 #include "client/cli/result/result_json.hpp"
@@ -44,6 +45,13 @@ std::string absolute_cgroup(const std::string &folder) {
                                                               : formatted("{}/{}", here.get(), folder);
 }
 
+void prepare_cgroup(const std::string &folder, pid_t member) {
+    try {
+        gather_for_counting(member != 0 ? CgroupPath::of_job_with(member) : CgroupPath::named(folder));
+    } catch (const Error &) {  // NOLINT(bugprone-empty-catch): the daemon tells what is wrong with it
+    }
+}
+
 int start_job(const Arguments &arguments) {
     CommandLine line(
         "job start",
@@ -54,7 +62,7 @@ int start_job(const Arguments &arguments) {
     std::vector<std::string> groups;
     bool no_count = false, no_rights = false, if_absent = false;
     line.positional("ID", id, "Any name that no running job has");
-    line.option("--cgroup", "DIR", cgroup, "Its folder of cgroup v2");
+    line.option("--cgroup", "DIR", cgroup, "Its folder, of cgroup v2 or v1");
     line.option("--pid", "PID", pid, "Take the cgroup from this process of the job");
     line.option("--unit", "NAME", unit,
                 "Follow this service or scope of systemd's; its name is the default id");
@@ -97,11 +105,13 @@ int start_job(const Arguments &arguments) {
                                       .unit = unit ? unit->c_str() : nullptr,
                                       .attempt = attempt ? attempt->c_str() : nullptr};
     require_system_daemon();
-    const auto job = DaemonLink().ask<hwtally_job>(hwtally_start_job, id ? checked_id(id) : "", &options);
+    DaemonLink link;
+    if (!unit) prepare_cgroup(folder, static_cast<pid_t>(options.pid));
+    const auto job = link.ask<hwtally_job>(hwtally_start_job, id ? checked_id(id) : "", &options);
     const std::string_view counting = job->counting;
     const bool is_uncounted = counting == "failed" || (counting == "off" && !no_count);
     for (const Note &note : notes_of(job->note_codes, job->notes)) {
-        if (is_uncounted || note.code == "not_stored")
+        if (is_uncounted || note.code == "not_stored" || note.code == "cores_uncounted")
             print_warning("the job is registered, but " + note.text);
     }
     return 0;

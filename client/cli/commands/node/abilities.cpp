@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "client/cli/commands/node/kernel_gaps.hpp"
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/measure/daemon/group_choice.hpp"
 #include "client/cli/measure/daemon/records.hpp"
@@ -120,6 +121,8 @@ void examine(Document &checks) {
         checks.push_back(doctors_check(
             ability->name, has_fallback ? "stat takes SW from wait4 and /proc instead" : "", obstacle));
     }
+    for (const auto &[feature, obstacle] : kernel_gaps())
+        checks.push_back(doctors_check(feature, "", obstacle));
     std::vector<std::string> usable;
     const auto groups = link.ask<hwtally_groups>(hwtally_list_groups);
     for (const hwtally_group *group : items(*groups)) {

@@ -1,10 +1,11 @@
 #include "client/cli/commands/stat/run.hpp"
 
 #include <poll.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <cerrno>
+
+#include "common/os/system_calls.hpp"
 
 namespace hwtally::cli {
 namespace {
@@ -16,8 +17,7 @@ constexpr auto never = Clock::time_point::max();
 // Tells when a process that is not our child ends.
 class ProcessEnd {
   public:
-    explicit ProcessEnd(pid_t pid)
-        : pid_(pid), handle_(pid > 0 ? static_cast<int>(syscall(SYS_pidfd_open, pid, 0)) : -1) {}
+    explicit ProcessEnd(pid_t pid) : pid_(pid), handle_(pid > 0 ? open_process(pid) : -1) {}
 
     int descriptor() const { return handle_.get(); }
     // Kernels before 5.3 have no descriptor to wait on.

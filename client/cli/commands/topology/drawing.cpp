@@ -181,7 +181,7 @@ std::string band_text(const Band &band, std::size_t pitch) {
 constexpr std::size_t letter_width = 8;
 constexpr std::size_t row_pitch = 30;
 constexpr std::size_t gap = 4;
-constexpr std::size_t margin = 12;
+constexpr std::size_t drawing_margin = 12;
 
 std::string svg_text(std::size_t x, std::size_t y, std::string_view anchor, std::string_view text) {
     return formatted("<text x=\"{}\" y=\"{}\" text-anchor=\"{}\">{}</text>\n", x, y, anchor,
@@ -197,7 +197,7 @@ std::string svg_rectangle(std::size_t x, std::size_t y, std::size_t width, std::
 
 std::string svg_box(const Box &box, std::size_t pitch, std::size_t top) {
     constexpr std::array fills{"#bfe3c0", "#d8d8d8", "#ffffff", "#cfe0f7"};
-    const std::size_t left = 2 * margin + box.column * pitch;
+    const std::size_t left = 2 * drawing_margin + box.column * pitch;
     const std::size_t width = box.span * pitch - gap;
     return svg_rectangle(left, top, width, row_pitch - gap, fills[static_cast<std::size_t>(box.part)]) +
            svg_text(left + width / 2, top + 18, "middle", box.label);
@@ -230,24 +230,24 @@ std::string svg_drawing(const Topology &topology) {
         for (const auto &band : socket.bands) inner = std::max(inner, band.front().size() * pitch - gap);
     }
 
-    std::string body = svg_text(margin, 22, "start", name);
+    std::string body = svg_text(drawing_margin, 22, "start", name);
     std::size_t y = row_pitch + gap;
     for (const auto &socket : layout.sockets) {
         const std::size_t top = y;
-        std::string content = svg_text(2 * margin, y + 20, "start", socket.title);
+        std::string content = svg_text(2 * drawing_margin, y + 20, "start", socket.title);
         y += row_pitch;
         for (const auto &band : socket.bands) {
             for (const auto &row : band) {
                 for (const auto &box : row) content += svg_box(box, pitch, y);
                 y += row_pitch;
             }
-            y += margin;
+            y += drawing_margin;
         }
-        body += svg_rectangle(margin, top, inner + 2 * margin, y - top, "#f1f1ec") + content;
-        y += margin;
+        body += svg_rectangle(drawing_margin, top, inner + 2 * drawing_margin, y - top, "#f1f1ec") + content;
+        y += drawing_margin;
     }
     for (const auto &note : layout.notes) {
-        body += svg_text(margin, y + 10, "start", note);
+        body += svg_text(drawing_margin, y + 10, "start", note);
         y += 20;
     }
     return formatted(
@@ -255,7 +255,7 @@ std::string svg_drawing(const Topology &topology) {
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
         "font-family=\"monospace\" font-size=\"13\">\n<rect width=\"{0}\" height=\"{1}\" "
         "fill=\"#fff\"/>\n{2}</svg>\n",
-        inner + 4 * margin, y, body);
+        inner + 4 * drawing_margin, y, body);
 }
 
 }  // namespace hwtally::cli

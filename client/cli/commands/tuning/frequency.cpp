@@ -8,7 +8,7 @@
 namespace hwtally::cli {
 namespace {
 
-using Typed = std::optional<std::string>;
+using TypedFrequency = std::optional<std::string>;
 
 // A bare number is GHz.
 std::string kilohertz(const std::string &text) {
@@ -21,7 +21,7 @@ std::string kilohertz(const std::string &text) {
 }
 
 struct LimitOptions {
-    Typed both, min, max;
+    TypedFrequency both, min, max;
 
     void add_changes(const std::string &prefix, std::vector<NamedChange> &changes) const {
         refuse_if(both && (min || max), "a fixed frequency sets both limits", "give it, or the limits");
@@ -74,7 +74,7 @@ int run_frequency(const Arguments &arguments) {
         "  hwtally frequency -f 2.0 --turbo off -- ./app\n"
         "  hwtally frequency -c S0 -g performance --uncore highest --for 10min\n"
         "  hwtally frequency --undo");
-    Typed governor, turbo;
+    TypedFrequency governor, turbo;
     LimitOptions cores, uncore;
     line.option("-g,--governor", "NAME", governor, "Set the governor");
     line.option("-f,--freq", "F", cores.both, "Set both limits");

@@ -1,7 +1,6 @@
 #include "client/cli/measure/daemon/private_daemon.hpp"
 
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -13,6 +12,7 @@
 
 #include "client/cli/measure/placement/cpus.hpp"
 #include "common/os/files.hpp"
+#include "common/os/system_calls.hpp"
 #include "common/os/unix_socket.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -35,7 +35,7 @@ std::string make_private_folder() {
 
 // A pipe that the daemon kept open would keep its reader waiting.
 void close_from(int first) {
-    if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
+    if (close_descriptors_from(first)) return;
     for (const auto &name : list_folder("/proc/self/fd").value_or(std::vector<std::string>())) {
         const auto number = static_cast<int>(parse_unsigned(name).value_or(0));
         if (number >= first) close(number);
