@@ -9,7 +9,7 @@ from pathlib import Path
 
 # Paths below the prefix. A file goes into the first package that matches.
 PATTERNS = (
-    ("hwtally", "share/doc/*"),
+    ("hwtally", "share/doc/* lib/hwtally/libraries/*"),
     ("hwtally-likwid", "libexec/hwtally/likwid/*"),
     ("hwtally-dev", "include/* lib/cmake/* lib/pkgconfig/* share/hwtally/proto/*"),
     ("hwtally-dev", "lib/*.a lib/libhwtally.so lib/libhwtally-marker.so"),
@@ -24,6 +24,7 @@ MOVES = {
         "share/hwtally/python/": "lib/python3/dist-packages/",
         "share/zsh/site-functions/": "share/zsh/vendor-completions/",
     },
+    "portable": {"lib/pkgconfig/": "share/pkgconfig/"},  # each release has a Python of its own
     "rpm": {
         "share/hwtally/python/": f"lib/python3.{sys.version_info.minor}/site-packages/",
         "lib/pkgconfig/": "share/pkgconfig/",  # pkg-config skips /usr/lib where libraries are in /usr/lib64
@@ -41,11 +42,11 @@ def _files_below(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
 
 
-def install(build: Path, folder: Path) -> Path:
-    """Returns the prefix."""
-    command = ["cmake", "--install", str(build), "--prefix", "/usr", "--strip"]
+def install(build: Path, folder: Path, prefix: str = "usr") -> Path:
+    """Returns the prefix, below the folder."""
+    command = ["cmake", "--install", str(build), "--prefix", f"/{prefix}", "--strip"]
     subprocess.run(command, env=os.environ | {"DESTDIR": str(folder)}, stdout=subprocess.DEVNULL, check=True)
-    return folder / "usr"
+    return folder / prefix
 
 
 def sort_files(prefix: Path, folder: Path, kind: str) -> list[Path]:

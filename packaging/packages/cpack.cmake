@@ -1,7 +1,7 @@
 # CPack's settings for one package, in either format. make.py gives the version, the contact, and:
 #   PACKAGE  its Debian name          ROOT     a folder with its files
 #   RELEASE  its own version          LINKED   the Debian packages whose libraries they link with
-#   SCRIPTS  a folder to write to
+#   SCRIPTS  a folder to write to     PORTABLE set if the package hwtally has all libraries but glibc
 set(CPACK_PACKAGE_NAME ${PACKAGE})
 set(CPACK_PACKAGE_FILE_NAME ${PACKAGE})
 set(CPACK_INSTALLED_DIRECTORIES ${ROOT} /)
@@ -92,6 +92,13 @@ elseif(PACKAGE STREQUAL hwtally-dev)
 elseif(PACKAGE STREQUAL hwtally-likwid)
     set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "LIKWID's command names and marker library, served by hwtally")
     set(CPACK_PACKAGE_DESCRIPTION "They lie in /usr/libexec/hwtally/likwid, so LIKWID itself can stay installed.")
+endif()
+if(PORTABLE)
+    set(CPACK_RPM_PACKAGE_AUTOREQPROV no)
+    set(CPACK_RPM_PACKAGE_REQUIRES "hwtally = ${version}")
+    if(PACKAGE STREQUAL hwtally)
+        set(CPACK_RPM_PACKAGE_REQUIRES "glibc >= 2.28")
+    endif()
 endif()
 list(JOIN CPACK_DEBIAN_PACKAGE_DEPENDS ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 set(CPACK_RPM_PACKAGE_DESCRIPTION "${CPACK_PACKAGE_DESCRIPTION}")

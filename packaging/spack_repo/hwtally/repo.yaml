@@ -1,0 +1,3 @@
+repo:
+  namespace: hwtally
+  api: v2.0
