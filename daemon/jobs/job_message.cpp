@@ -9,6 +9,7 @@
 #include "daemon/jobs/span_rows.hpp"
 #include "daemon/jobs/stored_group.hpp"
 #include "daemon/messages/encode.hpp"
+#include "groups/verdict.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -109,8 +110,6 @@ void encode_job_facts(const JobReport &report, const Node &node, v1::Job &messag
     message.set_counting(report.counting);
     message.set_started_unix_ns(job.started_unix_ns());
     message.set_elapsed_ns(job.elapsed_ns());
-    if (!job.end_was_missed())
-        message.set_watched_ns(job.elapsed_ns() - sum_over_groups(job, &stored::Span::unwatched_ns));
     message.set_nodes(job.nodes());
     message.set_end_cause(job.end_cause());
     *message.mutable_notes() = job.notes();
@@ -123,6 +122,9 @@ void encode_job_facts(const JobReport &report, const Node &node, v1::Job &messag
     }
     encode_job_cpus(report, node, message);
     encode_job_usage(job, message);
+    // Without its last CPU time, it may have been busy on any core.
+    if (!job.end_was_missed() && message.cpu_time().coverage() >= JobEvidence::least_coverage)
+        message.set_watched_ns(job.elapsed_ns() - sum_over_groups(job, &stored::Span::unwatched_ns));
     message.set_attempt(valid_utf8(job.attempt().empty() ? job.later_attempt() : job.attempt()));
     message.set_elsewhere_ns(time_on_other_cpus(job, message));
 }

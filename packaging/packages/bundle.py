@@ -16,7 +16,7 @@ GLIBC = ("libc.so", "libm.so", "libdl.so", "librt.so", "libpthread.so", "ld-linu
 OF_LIBHWTALLY = ("libhwloc.so.15", "libprotobuf-c.so")
 OWN_FILE, OWN_SYMBOL = "hwtally-", "hwtally_own_"
 LOADED_ON_DEMAND = ("libdw.so.1", "libmicrohttpd.so.12", "libpfm.so.4")
-COMPILED_IN = ("cli11", "fmt", "nlohmann_json", "tomlplusplus", "utfcpp")
+COMPILED_IN = ("cli11", "fmt", "libnghttp2", "nlohmann_json", "tomlplusplus", "utfcpp")
 
 
 def _patch(file: Path, *options: str | Path) -> str:

@@ -46,6 +46,11 @@ def test_a_finding_that_needs_no_counter(alone, code, evidence, with_it, without
     assert code not in found(stat_work(denied, options, without))
 
 
+def test_equal_work_is_no_imbalance_however_long_a_thread_waits(served):
+    steps = "threads=3 meet=3 start=a spin=80 sleep=1 once=900 stop=a"
+    assert "imbalanced" not in found(stat_work(served, "-m", steps))
+
+
 def test_small_blocks_are_named(served):
     report = stat(served, "dd", "if=/dev/zero", "of=/dev/null", "bs=512", "count=2000000", "status=none")
     assert "reads and writes of 512 bytes" in found(report)["mostly_kernel"]

@@ -17,6 +17,8 @@ from support.jobs import ALICE, BOB, await_job, findings, gap_causes, job_event,
 
 DAY_NS = 86_400 * 10**9
 
+BYTES_OF_JOBS = "SELECT sum(256 + length(record) + ifnull(length(series), 0)) FROM jobs"
+
 
 def sql(state, statement, *values):
     with contextlib.closing(sqlite3.connect(state / "hwtally.db", timeout=60)) as database, database:
@@ -109,7 +111,7 @@ def test_old_jobs_lose_their_samples_and_then_expire(tree, cgroups, scratch):
         old, recent = (show_job(daemon.client, name)["groups"][0] for name in ("old", "recent"))
     assert (len(old["samples"]), len(recent["samples"])) == (0, 1)
     assert old["total"]["events"]["page-faults"]["value"] == 0
-    assert sql(scratch, "SELECT sum(bytes) FROM jobs") == sql(scratch, "SELECT sum(bytes) FROM job_bytes")
+    assert sql(scratch, BYTES_OF_JOBS) == sql(scratch, "SELECT sum(bytes) FROM job_bytes")
 
 
 class Clock:
@@ -171,10 +173,10 @@ def test_the_oldest_make_way_within_a_users_quota_and_the_bound(tree, cgroups, s
         kept = listed(daemon.client)
         assert (kept[0], kept[-1]) == ("alice5", "bob0")
         assert "alice0" not in kept
-        assert 2048 < sql(scratch, "SELECT sum(bytes) FROM jobs WHERE uid = ?", ALICE)[0][0] <= 4096
+        assert 2048 < sql(scratch, f"{BYTES_OF_JOBS} WHERE uid = ?", ALICE)[0][0] <= 4096
         run_jobs("carol", 4, 61003)
         assert "bob0" not in listed(daemon.client)
-        assert 5120 < sql(scratch, "SELECT sum(bytes) FROM jobs")[0][0] <= 7168
+        assert 5120 < sql(scratch, BYTES_OF_JOBS)[0][0] <= 7168
 
 
 def test_a_damaged_database_is_set_aside_and_what_is_sound_goes_on(tree, cgroups, scratch):

@@ -29,7 +29,17 @@ def test_a_job_has_its_own_cpu_time_and_no_count_that_was_not_taken(daemon, v1):
     own.child("below").remove()
     own.remove()
     ended = await_job(root, "own", lambda job: job["state"] == "ended")
-    assert ended["cpu_time"]["coverage"] < 1  # nothing tells that its last moments were idle
+    assert ended["cpu_time"]["value"] == approx(job["cpu_time"]["value"], abs=0.05)
+
+
+def test_a_job_whose_accounts_were_removed_unread_is_not_called_idle(daemon, v1):
+    root, own = daemon.client, v1.child("own")
+    start_job(root, "own", own, "-g", "SW")
+    finish(own.hold(root, "spin=300"))
+    own.remove()
+    ended = await_job(root, "own", lambda job: job["state"] == "ended")
+    assert ended["cpu_time"]["coverage"] < 0.5
+    assert findings(ended) == {}
 
 
 @needs_two_cpus

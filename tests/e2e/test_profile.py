@@ -1,5 +1,6 @@
 """hwtally profile: shares, kinds of code, stacks and rights, on programs whose time is known."""
 
+import re
 import signal
 from pathlib import Path
 
@@ -73,6 +74,8 @@ def test_threads_too_short_for_a_sample_are_not_taken_for_the_kernel(served):
     assert share == approx(0.2 / (usage["user_s"] + usage["system_s"]), abs=THREE_POINTS)
     assert "unsampled_time" in report["note_codes"]
     assert len(report["profile"]["threads"]) == 1025
+    text = served.run("profile", "-F", 200, served.program("hot"), "threads", 1000, "leaf", 200).stderr
+    assert re.search(r"% +or more .* leaf ", text) and "raise --frequency" in " ".join(text.split())
 
 
 def test_stacks_are_whole_without_frame_pointers(served, scratch):

@@ -262,13 +262,23 @@ RuleOutcome imbalanced_ranks(const Result &result) {
     return imbalance_among(used, "ranks", "computed for", 0.7);
 }
 
-RuleOutcome imbalanced_region(const Result &result, const ResultRegion &region) {
+RuleOutcome imbalanced_region(const Result &result, const ResultGroup &group, const ResultRegion &region) {
     const double wall_s = region.total.time_s.value_or(0);
     if (region.total.is_too_short || wall_s < 0.2 * result.elapsed_s) return {};
     const bool is_of_ranks = region.total.rows(Scope::rank).size() > 1;
-    std::vector<double> inside;
-    for (const ResultRow &row : region.total.rows(is_of_ranks ? Scope::rank : Scope::thread))
+    const auto clock = std::ranges::find(group.figures, "task-clock", &Figure::name);
+    std::vector<double> inside, computed;
+    for (const ResultRow &row : region.total.rows(is_of_ranks ? Scope::rank : Scope::thread)) {
         inside.push_back(row.time_s.value_or(0));
+        if (const auto ns = clock == group.figures.end() ? std::nullopt
+                                                         : row.values[clock - group.figures.begin()].number)
+            computed.push_back(*ns / 1e9);
+    }
+    // With equal work, one has only waited longer for its CPU.
+    if (!inside.empty() && computed.size() == inside.size() &&
+        std::ranges::min(computed) > least_judged_cpu_s / 2 &&
+        std::ranges::max(computed) < 1.2 * std::ranges::min(computed))
+        return {};
     const bool were_side_by_side = !inside.empty() && wall_s < 1.1 * std::ranges::max(inside);
     if (!were_side_by_side) return {};
     return imbalance_among(
@@ -299,7 +309,7 @@ RuleOutcome imbalanced(const Result &result) {
     keep_heavier(found, imbalanced_profile(result));
     for (const ResultGroup &group : result.groups) {
         for (const ResultRegion &region : group.regions)
-            keep_heavier(found, imbalanced_region(result, region));
+            keep_heavier(found, imbalanced_region(result, group, region));
     }
     return found;
 }

@@ -85,6 +85,8 @@ struct Profile {
 
     // The share of the CPU time that it accounts for.
     double coverage() const { return split.total() > 0 ? 1 - split[Category::unsampled] / split.total() : 0; }
+    // It is no random part: a short thread always loses its end. So the shares are then only lower bounds.
+    bool has_large_hole() const { return coverage() < 0.95 && split[Category::unsampled] > 0.02; }
     std::uint64_t samples() const;
     // Empty unless its threads have ranks.
     std::vector<TimedPart> ranks() const;

@@ -139,11 +139,11 @@ class ProfileMeter final : public Meter {
                                         "the kernel has held sampling back, as it exceeded "
                                         "kernel.perf_event_max_sample_rate; lower --frequency"});
         }
-        if (profile.coverage() < 0.9 && profile.split[Category::unsampled] > 0.02 &&
-            profile.lost_records + profile.throttles == 0) {
-            account.notes.push_back({"unsampled_time",
-                                     "a part of the CPU time has no samples: that of threads too short for "
-                                     "one, of setuid programs, and on CPUs beyond -C"});
+        if (profile.has_large_hole() && profile.lost_records + profile.throttles == 0) {
+            account.notes.push_back(
+                {"unsampled_time",
+                 "a part of the CPU time has no samples: the end of each thread, setuid programs, "
+                 "and time on CPUs beyond -C. For short threads, raise --frequency"});
         }
     }
 

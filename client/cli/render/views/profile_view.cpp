@@ -126,7 +126,9 @@ void show_functions(Report &report, const Profile &profile, const Listed &listed
         add_others_above(function.time_s());
         const std::string file = function.file.substr(function.file.rfind('/') + 1);
         add_line(
-            function.time_s(), formatted("± {:.1f}", 100 * function.time_error_s / whole_s),
+            function.time_s(),
+            profile.has_large_hole() ? "or more"
+                                     : formatted("± {:.1f}", 100 * function.time_error_s / whole_s),
             {listed.names[i], function.object, file.empty() ? "" : formatted("{}:{}", file, function.line)});
         rest_s -= function.time_s();
         has_lines = has_lines || !file.empty();
@@ -241,8 +243,10 @@ void show_profile(Report &report, const Result &result, const Profile &profile) 
                               formatted("with {}, there is too little to tell", count_of(samples, "sample")));
     }
     report.section("Functions",
-                   formatted("{} samples, one in each {:.3g} ms of CPU time; ± is a standard error",
-                             readable(static_cast<double>(samples)), profile.period_s * 1e3));
+                   formatted("{} samples, one in each {:.3g} ms of CPU time; {}",
+                             readable(static_cast<double>(samples)), profile.period_s * 1e3,
+                             profile.has_large_hole() ? "what was not sampled may be any function's"
+                                                      : "± is a standard error"));
     const Listed listed(report, profile);
     show_functions(report, profile, listed);
     if (report.is_page()) {
