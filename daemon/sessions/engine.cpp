@@ -9,6 +9,7 @@
 #include "daemon/planning/planner.hpp"
 #include "daemon/policy/ownership.hpp"
 #include "daemon/sources/refusals.hpp"
+#include "daemon/threads/yield.hpp"
 
 namespace hwtally::daemon {
 
@@ -142,7 +143,10 @@ std::vector<GroupPlan> Engine::plan_groups(const std::vector<GroupRequest> &grou
     const std::vector<int> &cpus = purpose.cpus;
     std::vector<GroupPlan> plans;
     plans.reserve(groups.size());
-    for (const GroupRequest &group : groups) plans.push_back(catalog.examine(group, caller));
+    for (const GroupRequest &group : groups) {
+        yield_in_large_request(plans.size());
+        plans.push_back(catalog.examine(group, caller));
+    }
     if (plans.empty()) plans.push_back(catalog.overview(caller));
     const auto job = pid == 0 ? std::nullopt : jobs_.job_of(pid);
     for (GroupPlan &plan : plans) planner_.confine(plan, caller, cpus, job ? job->cpus : std::vector<int>());

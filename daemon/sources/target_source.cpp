@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/saturating.hpp"
+#include "daemon/threads/yield.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -78,6 +79,7 @@ TargetSource::PerCpu TargetSource::open_on_cpu(KernelGroup::Place place) {
     if (needs_offline_detector(plans_, scope_, place.cpu))
         on_cpu.clock.emplace(perf_, offline_detector, place, start);
     for (const GroupPlan &plan : plans_) {
+        if (place.cpu < 0 && scope_.kind == TargetKind::command) yield_in_large_request(on_cpu.groups.size());
         OpenGroup &group = on_cpu.groups.emplace_back();
         for (const int cpu : reference_cpus(plan, place.cpu)) {
             group.references.push_back(

@@ -41,11 +41,12 @@ def test_every_groups_events_sample(node, record_property):
 @pytest.mark.parts("spr")
 def test_a_function_that_has_its_sockets_alone_gets_their_traffic(node):
     """Emulated, hwtally itself is a busy neighbour, so it gets the other socket."""
-    node.output("for t in /proc/$(pidof hwtally-accessd)/task/*; do taskset -p f0 ${t##*/}; done")
+    node.output(
+        "for t in /proc/$(pidof hwtally-accessd)/task/*; do taskset -p f0 ${t##*/} || [ ! -e $t ]; done"
+    )
     bob = node.bob.under("taskset", "-c", "1,4-7")
     report = profile(bob, "-g", "MEM_DP", "-C", 1, "spin", 1000, 1, 1, 100)
     row = report["functions"][0]["total"]
     assert value(row, "Memory bandwidth") == approx(value(total(report), "Memory bandwidth"), rel=0.1)
     assert value(row, "Package power") is None
-    # The model finds an overflow only when the counter is next read.
-    assert "too late" in row["metrics"]["DP FLOP rate"]["reason"]
+    assert value(row, "DP FLOP rate") == approx(value(total(report), "DP FLOP rate"), rel=0.1)
