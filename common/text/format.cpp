@@ -1,3 +1,4 @@
+#pragma GCC diagnostic ignored "-Warray-bounds"  // a false alarm of GCC 14 inside fmt 9
 #define FMT_HEADER_ONLY
 #include "common/text/format.hpp"
 
