@@ -104,6 +104,10 @@ static bool goes_before(const struct holder *one, const struct holder *other) {
     return one->rank != other->rank ? one->rank > other->rank : one->since_ns > other->since_ns;
 }
 
+static bool is_of_team(const struct holder *holder, pid_t team) {
+    return holder->team == team || holder->thread == team;
+}
+
 /* The first thread of its team, or 0 unless that has several. LLVM's runtime need not bind the first. */
 static pid_t team_of_several(const struct holder *member) {
     if (member->is_self_placed) return 0;
@@ -114,14 +118,25 @@ static pid_t team_of_several(const struct holder *member) {
     return 0;
 }
 
-/* Two teams both wait at barriers. A pinned thread would then wait for its CPU while another one idles. */
-static bool is_contested(const struct holder *owner) {
-    const pid_t own = team_of_several(owner);
+/* Two teams both wait at barriers. A pinned thread would then wait for its CPU while another one idles, and
+ * hold up its whole team. So a team is pinned nowhere if it meets another in any slot, or has been crowded
+ * into one from two places. */
+static bool is_contested(const struct holder *member) {
+    const pid_t own = team_of_several(member);
+    if (own == 0) return false;
+    const struct holder *mates[plan.slot_count];
+    memset(mates, 0, sizeof mates);
     FOR_EACH_HOLDER(holder) {
-        if (own == 0 || holder->slot != owner->slot || holder->is_away || holder->process == owner->parent)
-            continue;
-        const pid_t other = team_of_several(holder);
-        if (other != 0 && other != own) return true;
+        if (holder->slot == WHOLE_LIST || holder->team != own || holder->is_self_placed) continue;
+        if (mates[holder->slot] != NULL && mates[holder->slot]->place != holder->place) return true;
+        mates[holder->slot] = holder;
+    }
+    const struct holder *first = find_holder(own);
+    if (first != NULL && first->slot != WHOLE_LIST) mates[first->slot] = first;
+    FOR_EACH_HOLDER(holder) {
+        if (holder->slot == WHOLE_LIST || mates[holder->slot] == NULL || is_of_team(holder, own)) continue;
+        if (!holder->is_away && holder->process != member->parent && team_of_several(holder) != 0)
+            return true;
     }
     return false;
 }
@@ -152,6 +167,24 @@ static void settle(int slot, const struct holder *newcomer) {
     if (owner != NULL && !owner->is_self_placed && !owner->is_pinned) set_pinned(owner, true);
 }
 
+static void settle_team(pid_t team) {
+    if (team == 0) return;
+    int contested = -1;
+    FOR_EACH_HOLDER(holder) {
+        if (!is_of_team(holder, team) || holder->is_self_placed) continue;
+        if (contested < 0) contested = is_contested(holder);
+        if (holder->is_pinned == contested) settle(holder->slot, NULL);
+    }
+}
+
+/* Who comes to a slot or leaves it can start or end a contest, which reaches the teams' other slots. */
+static void settle_teams_in(int slot, pid_t team) {
+    settle_team(team);
+    FOR_EACH_HOLDER(holder) {
+        if (slot != WHOLE_LIST && holder->slot == slot && holder->team != team) settle_team(holder->team);
+    }
+}
+
 void seat_holder(struct holder *holder, int slot) {
     const int left = holder->slot;
     holder->slot = slot;
@@ -159,15 +192,20 @@ void seat_holder(struct holder *holder, int slot) {
     settle(slot, holder);
     if (!holder->is_pinned && !holder->is_self_placed) set_pinned(holder, false);
     note_displacement(holder);
-    if (left != slot) settle(left, NULL);
-    /* Only now may that one have a team. */
+    if (left != slot) {
+        settle(left, NULL);
+        settle_teams_in(left, 0);
+    }
+    settle_teams_in(slot, holder->team);
+    /* Only now may that one have a team of several. */
     const struct holder *first = holder->team != 0 ? find_holder(holder->team) : NULL;
-    if (first != NULL && first->slot != slot) settle(first->slot, NULL);
+    if (first != NULL && first->slot != slot) settle_teams_in(first->slot, holder->team);
 }
 
 void drop_holder(struct holder *holder) {
     erase(holder);
     settle(holder->slot, NULL);
+    settle_teams_in(holder->slot, holder->is_away ? 0 : holder->team);
 }
 
 void drop_process(pid_t process) {

@@ -97,11 +97,7 @@ def test_two_teams_pin_no_two_threads_to_one_cpu_and_are_told_the_truth(tree, ru
     found = pinned(tree.with_variables(OMP_NUM_THREADS=size), program(tree, f"pin-{runtime}-teams"), work_ms)
     numbers = [10 * team + member for team in (1, 2) for member in range(size)]
     places = sorted(found[f"omp{n}"] for n in numbers if found[f"omp{n}"] != BOTH)
-    if size == 1 or runtime == "gomp-static":
-        assert places == sorted(BOTH)
-    else:
-        # libomp may put three of the four into one slot, and leave the other to the fourth.
-        assert len(places) <= (runtime == "omp")
+    assert places == (sorted(BOTH) if size == 1 else [])
     if runtime in ("gomp", "omp"):
         assert [found[f"told{n}"] for n in numbers] == [found[f"omp{n}"] for n in numbers]
         assert found["told0"] == BOTH

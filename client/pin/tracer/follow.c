@@ -47,7 +47,8 @@ struct thread {
     int first_stop; /* as from waitpid() */
     int ordinal;
     enum thread_role role;
-    bool is_idle, has_ended;
+    pid_t creator;
+    bool has_created, has_team, is_idle, has_ended;
     uint64_t cpu_ns;         /* at the last look */
     struct system_call call; /* that it is in, if that is traced */
 };
@@ -182,12 +183,23 @@ static void thread_calls(struct thread *thread) {
     if (thread->id == program.id && *left == 0) look_at_workers();
 }
 
+/* A thread that was bound belongs to its creator's team, unless it leads one. The leader of a team of one has
+ * started no thread, and shows only by its place, which is the first. */
+static pid_t team_of(const struct thread *thread) {
+    struct thread *creator = *find(thread->creator);
+    if (creator == NULL || thread->has_created) return thread->id;
+    DECLARE_MASK(mask);
+    creator->has_team |=
+        sched_getaffinity(thread->id, plan.mask_size, mask) == 0 && !is_mask_of(0, plan.mask_size, mask);
+    return creator->has_team ? creator->id : thread->id;
+}
+
 /* A runtime binds the first thread of every team to the first place, also if another team is there. */
 static void adopt_place(struct thread *thread) {
     /* One that waits for its creator to stop has only inherited its affinity. */
     const bool is_placed = thread->id == program.id || thread->ordinal >= 0;
     if (!program.follows_places || !is_placed || !has_chosen_affinity(thread->id)) return;
-    change_affinity(thread->id, 0, NULL, thread->id);
+    change_affinity(thread->id, 0, NULL, team_of(thread));
     if (thread->role != ROLE_BESIDE_TEAM) return;
     thread->role = ROLE_TEAM;
     report_start_of(program.id, thread->id, ROLE_TEAM, thread->ordinal);
@@ -221,6 +233,8 @@ static void place_thread_created_by(pid_t creator) {
         if (waitpid(id, &status, __WALL) != id || !WIFSTOPPED(status)) return;
         thread = remember(id, status);
     }
+    thread->creator = creator;
+    if (*find(creator) != NULL) (*find(creator))->has_created = true;
     thread->ordinal = (int)(program.threads_created++ & INT_MAX);
     thread->role = plan_skips(thread->ordinal)                                  ? ROLE_SKIPPED
                    : program.follows_places || plan_has_flag(PIN_ASSUME_OPENMP) ? ROLE_BESIDE_TEAM
