@@ -29,6 +29,8 @@ class ProcessTree {
     // the system has started any. A search begins with before_search.
     void walk(
         const Visitor &visit, const std::function<void()> &before_search = [] {});
+    // As of the last walk.
+    const std::set<pid_t> &processes() const { return processes_; }
 
   private:
     struct Thread {

@@ -34,14 +34,16 @@ std::string result_text(const Result &result, bool detail) {
 }
 
 void write_result(Output &output, const Result &result, bool detail) {
+    const View view = [&](Report &report) { show_result(report, result); };
+    const auto write_part = [&](std::string_view part) { output.write(part); };
     write_report(output, {.name = result.mpi   ? "mpirun"
                                   : result.job ? "job"
                                                : "stat",
-                          .text = [&] { return result_text(result, detail); },
+                          .text = [&] { return as_text(view, detail, write_part); },
                           .document = [&] { return result_document(result); },
                           .array_source = long_arrays(result),
                           .lines = [&](const LineSink &sink) { emit_result_csv(result, sink); },
-                          .page = [&](Report &report) { show_result(report, result); },
+                          .page = view,
                           .stacks = result.profile ? std::function([&] {
                               return folded_stacks(result.profile.value_or(Profile()));
                           })

@@ -8,6 +8,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <set>
 
 #include "groups/counts.hpp"
 #include "proto/marker_memory.h"
@@ -39,6 +40,8 @@ struct Usage {
     static std::optional<Usage> of_process(pid_t pid);
     // Of a process and its descendants, those that ended and were waited for too.
     static std::optional<Usage> of_family(pid_t pid);
+    // The same with its descendants among those, which spares a look at each of their threads.
+    static std::optional<Usage> of_family(pid_t pid, const std::set<pid_t> &known);
 
     // No field is negative. The sizes stay.
     Usage since(const Usage &before) const;

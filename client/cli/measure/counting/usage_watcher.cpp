@@ -25,11 +25,11 @@ UsageWatcher::UsageWatcher(const CountRequest &request) : target_(request.target
 void UsageWatcher::start() {
     started_at_ = accounts_seen_at_ = io_seen_at_ = Clock::now();
     if (target_ == HWTALLY_TARGET_CPUS) return void(first_ticks_ = read_cpu_ticks());
-    first_ = orphans_ ? Usage::of_process(pid_) : Usage::of_family(pid_);
-    if (first_) used_ = first_->since(*first_);
-    most_rss_bytes_ = used_.rss_bytes;
     tree_.add(pid_);
     orphans_ ? look_at_first_thread() : look_at_threads();
+    first_ = orphans_ ? Usage::of_process(pid_) : Usage::of_family(pid_, tree_.processes());
+    if (first_) used_ = first_->since(*first_);
+    most_rss_bytes_ = used_.rss_bytes;
     looks_ = 1;
     next_due_ = started_at_ + 10ms;
 }
@@ -99,7 +99,7 @@ void UsageWatcher::look_at_threads() {
 
 // A process that is not our child takes its accounts with it when it ends.
 void UsageWatcher::look_at_accounts() {
-    const auto now = Usage::of_family(pid_);
+    const auto now = Usage::of_family(pid_, tree_.processes());
     if (!now || !first_) return;
     accounts_seen_at_ = Clock::now();
     if (now->io) io_seen_at_ = accounts_seen_at_;

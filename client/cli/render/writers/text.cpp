@@ -19,7 +19,9 @@ void TextReport::title(const std::string &kind, const std::string &subject) {
 }
 
 void TextReport::open_section(const std::string &heading, const std::string &summary) {
-    if (needs_gap_ || !text_.empty()) text_ += "\n";
+    const bool follows_text = needs_gap_ || !text_.empty();
+    if (sink_ && text_.size() >= 1 << 16) sink_(take());
+    if (follows_text) text_ += "\n";
     heading.empty() ? add_heading("") : title(heading, summary);
 }
 
@@ -89,8 +91,8 @@ std::string remark_lines(std::string_view kind, const std::vector<std::string> &
     return lines;
 }
 
-std::string as_text(const View &view, bool has_detail) {
-    TextReport report(has_detail);
+std::string as_text(const View &view, bool has_detail, TextReport::Sink sink) {
+    TextReport report(has_detail, std::move(sink));
     view(report);
     return report.finish();
 }

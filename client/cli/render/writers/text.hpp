@@ -7,7 +7,11 @@ namespace hwtally::cli {
 
 class TextReport : public Report {
   public:
-    explicit TextReport(bool has_detail = false) : has_detail_(has_detail) {}
+    // Takes the finished sections of a long report, which then is never held as a whole.
+    using Sink = std::function<void(std::string_view)>;
+
+    explicit TextReport(bool has_detail = false, Sink sink = {})
+        : has_detail_(has_detail), sink_(std::move(sink)) {}
 
     bool is_page() const override { return false; }
     bool has_detail() const override { return has_detail_; }
@@ -36,13 +40,15 @@ class TextReport : public Report {
     void add_heading(const std::string &lines);
 
     bool has_detail_;
+    Sink sink_;
     std::string text_;
     std::string_view indent_;
     bool needs_gap_ = false;  // before a table
     std::vector<std::string> notes_, warnings_;
 };
 
-std::string as_text(const View &view, bool has_detail = false);
+// With a sink, what that has not taken.
+std::string as_text(const View &view, bool has_detail = false, TextReport::Sink sink = {});
 // A line for each text, such as "Note: TEXT".
 std::string remark_lines(std::string_view kind, const std::vector<std::string> &texts);
 
