@@ -19,7 +19,7 @@ set(knows_client/cli common proto groups kernels client/include client/pin)
 
 # Within these folders, each subfolder may include only those after it.
 set(order_client/cli . commands measure render result)
-set(order_daemon service rpc jobs calibrations sessions planning registers messages sources events policy
+set(order_daemon service rpc index jobs calibrations sessions planning registers messages sources events policy
                  store systemd threads)
 
 function(part_of folder result)

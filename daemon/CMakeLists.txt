@@ -13,9 +13,9 @@ add_custom_command(
     DEPENDS jobs/stored_job.proto)
 
 # Everything below the RPC layer. It knows the API's messages, but nothing of gRPC.
-file(GLOB sources CONFIGURE_DEPENDS jobs/*.cpp calibrations/*.cpp messages/*.cpp sessions/*.cpp planning/*.cpp
-                                    registers/*.cpp sources/*.cpp events/*.cpp policy/*.cpp store/*.cpp
-                                    systemd/*.cpp threads/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS index/*.cpp jobs/*.cpp calibrations/*.cpp messages/*.cpp sessions/*.cpp
+                                    planning/*.cpp registers/*.cpp sources/*.cpp events/*.cpp policy/*.cpp
+                                    store/*.cpp systemd/*.cpp threads/*.cpp)
 add_library(hwtally_engine STATIC ${sources} ${stored_job}.pb.cc)
 target_include_directories(hwtally_engine SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(hwtally_engine PUBLIC hwtally_groups Threads::Threads

@@ -23,6 +23,6 @@ install(FILES dbus/org.hwtally.Accessd1.conf DESTINATION share/dbus-1/system.d)
 file(GLOB drop_ins CONFIGURE_DEPENDS *.conf)
 install(FILES ${drop_ins} DESTINATION share/hwtally/systemd)
 install(PROGRAMS install-service DESTINATION share/hwtally/systemd)
-install(FILES prometheus/hwtally.rules.yml DESTINATION share/hwtally/prometheus)
+install(DIRECTORY prometheus grafana DESTINATION share/hwtally)
 
 add_subdirectory(slurm)

@@ -11,6 +11,7 @@ from support.cgroups import own_cgroups
 from support.cluster import running_cluster
 from support.counting import BOB
 from support.daemon import running_daemon
+from support.exports import TOKEN
 from support.host import counts_in_kernel_mode
 from support.paths import SANITIZED
 from support.sanitizers import report_folder, take_reports
@@ -63,6 +64,20 @@ def scratch():
 
 
 @pytest.fixture
+def spool(scratch):
+    (scratch / "spool").mkdir(mode=0o755)
+    return scratch / "spool"
+
+
+@pytest.fixture
+def token(scratch):
+    path = scratch / "token"
+    path.touch(0o600)
+    path.write_text(f"\ufeff{TOKEN} \r\n")
+    return path
+
+
+@pytest.fixture
 def setuid_work(tree, scratch):
     """A copy of the program 'work' that runs as Bob."""
     if os.geteuid() != 0 or os.statvfs(scratch).f_flag & os.ST_NOSUID:
@@ -89,7 +104,9 @@ def api(tree, tmp_path_factory):
 def simulate(tree, api):
     """Starts a daemon on a simulated machine."""
     with contextlib.ExitStack() as stack:
-        yield lambda machine, **options: stack.enter_context(simulated_node(tree, api, machine, **options))
+        yield lambda machine, tree=tree, **options: stack.enter_context(
+            simulated_node(tree, api, machine, **options)
+        )
 
 
 @pytest.fixture

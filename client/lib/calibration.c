@@ -93,6 +93,14 @@ int hwtally_delete_calibration(hwtally_client *client, uint64_t id) {
     return client_call(client, &called, &request.base, NULL);
 }
 
+int hwtally_store_check(hwtally_client *client, int has_passed, double performance) {
+    static const method called = {"/hwtally.v1.Calibrations/StoreCheck"};
+    Hwtally__V1__StoreCheckRequest request = HWTALLY__V1__STORE_CHECK_REQUEST__INIT;
+    request.has_passed = has_passed != 0;
+    request.performance = performance;
+    return client_call(client, &called, &request.base, NULL);
+}
+
 int hwtally_cache_size(hwtally_client *client, int level, uint64_t *bytes) {
     if (bytes == NULL) return fail_null_argument(__func__);
     const hwtally_calibration *calibration = NULL;

@@ -40,6 +40,16 @@ int hwtally_get_status(hwtally_client *client, const hwtally_status **status) {
     return client_call(client, &called, &request.base, status);
 }
 
+static RECORD(health, GetHealthResponse, .parts = {ITEMS(parts, ability)}, SAME(store_is_up),
+              SAME(damaged_databases), SAME(has_spool), SAME(spool_backlog), SAME(jobs_with_failed_counters),
+              SAME(checked_unix_ns), SAME(check_has_passed), SAME(check_performance));
+
+int hwtally_get_health(hwtally_client *client, const hwtally_health **health) {
+    static const method called = METHOD("Node/GetHealth", get_health, health);
+    const Hwtally__V1__GetHealthRequest request = HWTALLY__V1__GET_HEALTH_REQUEST__INIT;
+    return client_call(client, &called, &request.base, health);
+}
+
 int hwtally_client_set_arch(hwtally_client *client, const char *arch) {
     if (client == NULL) return fail_null_argument(__func__);
     if (arch == NULL) arch = "";

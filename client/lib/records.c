@@ -34,9 +34,9 @@ RECORD(group, Group, SAME(name), SAME(summary), SAME(description), SAME(origin),
 static RECORD(count, Count, SAME(raw), SAME(running_ns), SAME(missed_ns), SAME(missed_estimate),
               SAME(blind_ns));
 
-static RECORD(value, Value, SAME(name), SAME(unit), .value = from->reason[0] == '\0' ? from->value : NAN,
-              .reason = from->reason[0] == '\0' ? NULL : from->reason, SAME(reason_code), SAME(coverage),
-              SAME(shared_by), PART(count, count));
+RECORD(value, Value, SAME(name), SAME(unit), .value = from->reason[0] == '\0' ? from->value : NAN,
+       .reason = from->reason[0] == '\0' ? NULL : from->reason, SAME(reason_code), SAME(coverage),
+       SAME(shared_by), PART(count, count));
 
 static RECORD(row, Row, SAME(cpu), SAME(time_ns), PARTS(event_count, events, value),
               PARTS(metric_count, metrics, value));

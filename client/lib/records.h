@@ -34,4 +34,4 @@ const void *record_of(arena *memory, const void *message, size_t record_size, re
 /* These two take NULL, which a reader of protobuf treats as an empty message. */
 const hwtally_value *value_of(arena *memory, const Hwtally__V1__Value *message);
 const hwtally_row *row_of(arena *memory, const Hwtally__V1__Row *message);
-record_filler fill_error, fill_event, fill_group, fill_reading;
+record_filler fill_error, fill_event, fill_group, fill_reading, fill_value;

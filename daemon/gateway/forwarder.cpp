@@ -14,8 +14,10 @@
 namespace hwtally::gateway {
 namespace {
 
-constexpr std::array<std::string_view, 3> reading_methods{
-    "/hwtally.v1.Jobs/GetJob", "/hwtally.v1.Jobs/ListJobs", "/hwtally.v1.Node/GetNode"};
+constexpr std::array<std::string_view, 7> reading_methods{
+    "/hwtally.v1.Jobs/GetJob",   "/hwtally.v1.Jobs/ListJobs",  "/hwtally.v1.Jobs/FindJobs",
+    "/hwtally.v1.Jobs/SumJobs",  "/hwtally.v1.Jobs/ReadSpool", "/hwtally.v1.Node/GetNode",
+    "/hwtally.v1.Node/GetHealth"};
 
 std::shared_ptr<grpc::Channel> channel_to(const std::string &socket) {
     grpc::ChannelArguments arguments;
@@ -94,7 +96,9 @@ grpc::Status Forwarder::admit(const grpc::GenericCallbackServerContext &context)
                 "the gateway can't use its file of subjects\nask the admin to see its log"};
     }
     if (std::ranges::find(reading_methods, context.method()) == reading_methods.end())
-        return {grpc::UNIMPLEMENTED, "the gateway only reads jobs\ncall GetJob, ListJobs or GetNode"};
+        return {grpc::UNIMPLEMENTED,
+                "the gateway only reads jobs\ncall GetJob, ListJobs, FindJobs, SumJobs, ReadSpool, GetNode "
+                "or GetHealth"};
     return grpc::Status::OK;
 }
 

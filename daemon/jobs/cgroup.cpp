@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 
 #include "common/error.hpp"
 #include "common/os/files.hpp"
@@ -36,7 +37,26 @@ std::string_view read_account(const Descriptor &file, AccountBuffer &buffer) {
     return trimmed({buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))});
 }
 
+// v1 does not tell a cgroup's own. An older figure will do where it is only a start to count from.
+std::uint64_t huge_faults_of_node(bool must_be_current) {
+    thread_local std::uint64_t faults = 0;
+    thread_local std::chrono::steady_clock::time_point read_at;
+    const auto now = std::chrono::steady_clock::now();
+    if (!must_be_current && now < read_at + std::chrono::seconds(1)) return faults;
+    read_at = now;
+    return faults = keyed_number(read_setting("/proc/vmstat"), "thp_fault_alloc").value_or(0);
+}
+
 }  // namespace
+
+std::optional<std::uint64_t> keyed_number(std::string_view text, std::string_view key) {
+    for (auto at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
+        const std::string_view rest = text.substr(at + key.size());
+        if ((at == 0 || text[at - 1] == '\n') && rest.starts_with(' '))
+            return parse_unsigned(trimmed(rest.substr(0, rest.find('\n'))));
+    }
+    return std::nullopt;
+}
 
 Cgroup::Cgroup(Descriptor folder, std::string folder_name, stored::Place place)
     : folder_(std::move(folder)), folder_name_(std::move(folder_name)), place_(std::move(place)) {
@@ -75,6 +95,7 @@ Cgroup Cgroup::open(const CgroupPath &path, pid_t member) {
     place.set_inode(facts_of(folder).st_ino);
     place.set_v1_cpuset(v1_folder("cpuset", path.path, member));
     place.set_v1_memory(v1_folder("memory", path.path, member));
+    place.set_v1_blkio(v1_folder("blkio", path.path, member));
     for (const std::string_view top : {std::string_view(), own_perf_event_cgroups}) {
         if (has_only_accounts(place))
             place.set_v1_perf_event(v1_folder("perf_event", std::string(top) + path.path));
@@ -90,13 +111,12 @@ std::optional<Cgroup> Cgroup::again(const stored::Place &place) {
 }
 
 void Cgroup::reopen_files() {
-    if (place_.v1_memory().empty()) {
-        memory_ = open_account(folder_.get(), "memory.peak");
-    } else {
-        memory_ = open_account(AT_FDCWD, place_.v1_memory() + "/memory.max_usage_in_bytes");
-    }
-    memory_is_peak_ = static_cast<bool>(memory_);
-    if (!memory_) memory_ = open_account(folder_.get(), "memory.current");
+    const auto open_memory = [&](const char *of_v2, const char *of_v1) {
+        return open_account(folder_.get(), place_.v1_memory().empty() ? of_v2 : place_.v1_memory() + of_v1);
+    };
+    memory_peak_ = open_memory("memory.peak", "/memory.max_usage_in_bytes");
+    memory_now_ = open_memory("memory.current", "/memory.usage_in_bytes");
+    memory_stat_ = open_memory("memory.stat", "/memory.stat");
 
     cpuset_.reset();
     // The second is its name under 'mount -t cpuset', or the option noprefix.
@@ -116,12 +136,11 @@ uid_t Cgroup::owner() const {
 }
 
 std::optional<std::uint64_t> Cgroup::cpu_time_ns() const {
-    constexpr std::string_view key = "usage_usec ";
     AccountBuffer buffer;
     const std::string_view text = read_account(cpu_stat_, buffer);
     if (place_.is_v1()) return parse_unsigned(text);
-    if (!text.starts_with(key)) return std::nullopt;
-    return parse_unsigned(text.substr(key.size(), text.find('\n') - key.size())).value_or(0) * 1000;
+    const auto microseconds = keyed_number(text, "usage_usec");
+    return microseconds ? std::optional(*microseconds * 1000) : std::nullopt;
 }
 
 // It has a column for each possible CPU.
@@ -137,10 +156,32 @@ std::map<int, std::uint64_t> Cgroup::busy_ns() const {
     return times;
 }
 
-std::optional<Cgroup::Memory> Cgroup::memory() const {
+std::optional<MemoryLook> Cgroup::memory(const MemoryLook &before) const {
+    static const auto page_bytes = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+    static const std::uint64_t huge_bytes =
+        parse_unsigned(read_setting("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size")).value_or(0);
     AccountBuffer buffer;
-    const auto bytes = parse_unsigned(read_account(memory_, buffer));
-    return bytes ? std::optional(Memory{*bytes, memory_is_peak_}) : std::nullopt;
+    // The peak first, so that no cache is in it that the statistics lack.
+    MemoryLook look{parse_unsigned(read_account(memory_peak_, buffer))};
+    const auto all_bytes = parse_unsigned(read_account(memory_now_, buffer));
+    const std::string_view text = read_account(memory_stat_, buffer);
+    if (!all_bytes || text.empty()) return std::nullopt;
+    const auto number = [&](std::string_view key) { return keyed_number(text, key).value_or(0); };
+    look.all_bytes = *all_bytes;
+    if (place_.v1_memory().empty()) {
+        look.used_bytes = number("anon") + number("shmem");
+        look.faulted_bytes = number("pgfault") * page_bytes + number("thp_fault_alloc") * huge_bytes;
+    } else {
+        look.used_bytes = number("total_rss") + number("total_shmem");
+        look.faulted_bytes = number("total_pgfault") * page_bytes +
+                             huge_faults_of_node(look.peak_bytes != before.peak_bytes) * huge_bytes;
+    }
+    return look;
+}
+
+std::string Cgroup::read(const std::string &file) const {
+    const bool is_on_v1 = file.starts_with("memory.") && !place_.v1_memory().empty();
+    return read_file(is_on_v1 ? place_.v1_memory() + "/" + file : file, 1 << 20, folder_.get()).value_or("");
 }
 
 std::optional<std::vector<int>> Cgroup::cpuset() const {

@@ -11,6 +11,7 @@
 
 #include "common/os/cgroups.hpp"
 #include "common/os/descriptor.hpp"
+#include "daemon/jobs/memory_peak.hpp"
 #include "daemon/jobs/stored_job.pb.h"
 
 namespace hwtally::daemon {
@@ -24,13 +25,11 @@ inline bool has_only_accounts(const stored::Place &place) {
     return place.is_v1() && place.v1_perf_event().empty();
 }
 
+// The number after "KEY " at a line's start, as in memory.stat.
+std::optional<std::uint64_t> keyed_number(std::string_view text, std::string_view key);
+
 class Cgroup {
   public:
-    struct Memory {
-        std::uint64_t bytes;
-        bool is_peak;  // before Linux 5.19, there is only the present use
-    };
-
     // member is one of its processes, or 0. Throws Error.
     static Cgroup open(const CgroupPath &path, pid_t member);
     // None if it has been removed, even if another has taken its name.
@@ -46,7 +45,10 @@ class Cgroup {
     std::optional<std::uint64_t> cpu_time_ns() const;
     // By CPU; empty on v2, which has no such account.
     std::map<int, std::uint64_t> busy_ns() const;
-    std::optional<Memory> memory() const;
+    std::optional<MemoryLook> memory(const MemoryLook &before) const;
+    bool has_memory() const { return static_cast<bool>(memory_stat_); }
+    // Empty if it can't be read. A file of the controller memory is from v1, if the job's memory is there.
+    std::string read(const std::string &file) const;
     // Its own or the nearest above it; none if no cpuset confines it.
     std::optional<std::vector<int>> cpuset() const;
     // Whether it is empty, and the daemon would be told if it were no longer. v1 tells nobody.
@@ -55,8 +57,8 @@ class Cgroup {
     // Controllers come and go.
     void reopen_files();
 
-    // The most that it holds: its folders, and three or four files.
-    std::uint64_t descriptors() const { return place_.is_v1() ? 6 : v1_perf_event_ ? 5 : 4; }
+    // The most that it holds: its folders, and five or six files.
+    std::uint64_t descriptors() const { return place_.is_v1() ? 8 : v1_perf_event_ ? 7 : 6; }
 
   private:
     Cgroup(Descriptor folder, std::string folder_name, stored::Place place);
@@ -66,8 +68,7 @@ class Cgroup {
     stored::Place place_;
     std::optional<Descriptor> v1_perf_event_;  // if that controller is on v1
     Descriptor cpu_stat_, v1_cpu_times_;
-    Descriptor memory_;
-    bool memory_is_peak_ = false;
+    Descriptor memory_peak_, memory_now_, memory_stat_;
     Descriptor cpuset_;
 };
 

@@ -6,6 +6,7 @@
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "daemon/jobs/cgroup.hpp"
+#include "daemon/jobs/job_usage.hpp"
 #include "daemon/jobs/span_rows.hpp"
 #include "daemon/jobs/stored_group.hpp"
 #include "daemon/messages/encode.hpp"
@@ -61,7 +62,10 @@ void encode_job_usage(const stored::Job &job, v1::Job &message) {
     memory.set_name("Peak memory");
     memory.set_unit("B");
     if (usage.has_memory()) {
-        memory.set_value(static_cast<double>(usage.peak_memory_bytes()));
+        memory.set_value(
+            static_cast<double>(usage.has_used() ? usage.peak_used_bytes() : usage.peak_memory_bytes()));
+        if (!usage.has_used())
+            add_note(message, {"peak_with_cache", "its peak memory includes the page cache"});
     } else {
         memory.set_value(std::numeric_limits<double>::quiet_NaN());
         memory.set_reason("the job's cgroup has no memory controller");
@@ -122,6 +126,7 @@ void encode_job_facts(const JobReport &report, const Node &node, v1::Job &messag
     }
     encode_job_cpus(report, node, message);
     encode_job_usage(job, message);
+    encode_accounts(job, message);
     // Without its last CPU time, it may have been busy on any core.
     if (!job.end_was_missed() && message.cpu_time().coverage() >= JobEvidence::least_coverage)
         message.set_watched_ns(job.elapsed_ns() - sum_over_groups(job, &stored::Span::unwatched_ns));
@@ -144,12 +149,29 @@ void encode_job_samples(const stored::Series &series, const std::vector<GroupPla
               [](const auto *a, const auto *b) { return a->elapsed_ns() < b->elapsed_ns(); });
 }
 
+// Of those groups alone that have counted any.
+v1::Reading totals_with_energy(const stored::Job &job) {
+    const auto is_energy = [](const auto &event) {
+        return event.pmu().starts_with("power") && event.obstacle().empty();
+    };
+    v1::Reading total;
+    const bool was_paused = std::ranges::count(job.gaps(), "paused", &stored::Gap::cause) > 0;
+    for (int g = 0; g < job.groups_size(); ++g) {
+        if (std::ranges::none_of(job.groups(g).events(), is_energy)) continue;
+        const GroupPlan plan = plan_of(job.groups(g));
+        encode(rows_of(whole_run_of(job, g, plan), plan, {}, was_paused).total, plan.counted,
+               *total.add_groups()->mutable_total());
+    }
+    return total;
+}
+
 }  // namespace
 
 void encode(const JobReport &report, JobDetail detail, const Node &node, Store &store, v1::Job &message) {
     encode_job_facts(report, node, message);
-    if (!detail.counts) return;
     const stored::Job &job = report.job;
+    if (!detail.counts)
+        return encode(tally_from_fields(message, totals_with_energy(job)), *message.mutable_tally());
     const std::vector<int> cpus = detail.cpus ? cpu_numbers(message) : std::vector<int>();
     std::vector<GroupPlan> plans;
     Reading total{
@@ -170,6 +192,7 @@ void encode(const JobReport &report, JobDetail detail, const Node &node, Store &
                   formatted("{:.2f} s of its CPU time were spent on other CPUs than its own, and not counted",
                             in_seconds(total.elsewhere_ns))});
     }
+    encode(tally_from_fields(message, message.total()), *message.mutable_tally());
     if (detail.samples) encode_job_samples(report.series, plans, message);
     add_verdict(job, plans, total, node, store, message);
 }

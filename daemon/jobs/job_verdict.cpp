@@ -6,6 +6,8 @@
 #include "common/text/text.hpp"
 #include "daemon/calibrations/calibrations.hpp"
 #include "daemon/jobs/job_message.hpp"
+#include "daemon/jobs/job_usage.hpp"
+#include "groups/job_advice.hpp"
 #include "groups/note.hpp"
 #include "groups/verdict.hpp"
 
@@ -92,6 +94,7 @@ void add_summary(const std::vector<JobFinding> &verdict, const std::vector<std::
         gaps.ns_by_cause[gap.cause()] += gap.end_ns() - gap.start_ns();
     if (!gaps.text().empty()) lines.push_back("Gaps: " + gaps.text());
     lines.push_back("Verdict: " + verdict_text(verdict));
+    for (const v1::JobFinding &advice : message.advice()) lines.push_back("Finding: " + advice.text());
     std::ranges::remove_copy(group_lines, std::back_inserter(lines), "");
     for (const std::string &line : lines) *message.mutable_summary() += printable(line) + "\n";
 }
@@ -127,6 +130,13 @@ void add_verdict(const stored::Job &job, const std::vector<GroupPlan> &plans, co
         added.set_kind(finding.kind);
         added.set_value(finding.value);
         added.set_text(finding.text);
+    }
+    const Notes advice =
+        job_advice(evidence.elapsed_s, decode(message.tally()), accounts_in(message), verdict);
+    for (const Note &note : can_be_judged ? advice : Notes()) {
+        v1::JobFinding &added = *message.add_advice();
+        added.set_kind(note.code);
+        added.set_text(note.text);
     }
     add_summary(verdict, group_lines, message);
 }

@@ -1,6 +1,8 @@
 #include "daemon/jobs/job_writer.hpp"
 
+#include "common/saturating.hpp"
 #include "common/text/format.hpp"
+#include "common/text/text.hpp"
 #include "daemon/jobs/job_message.hpp"
 #include "daemon/systemd/journal.hpp"
 
@@ -29,7 +31,25 @@ bool is_ready(const auto &future, Timer::Clock::time_point wait_until = {}) {
 
 void JobWriter::note_failure(const Error &error) {
     next_try_ = next_on_grid(Clock::now(), context_.settings.period);
+    store_failure_.set(error);
     if (!store_fails_.exchange(true)) journal(Priority::error, "job-store-failed", error);
+}
+
+std::optional<Error> JobWriter::spool_failure() const {
+    constexpr std::chrono::seconds longest_write(30);
+    if (Clock::now() - longest_write < spooling_since_.load()) return *spool_failure_.get();
+    return Error(Fault::unavailable, formatted("a write to {} hangs", in_quotes(context_.settings.spool)),
+                 "check its file server");
+}
+
+std::uint64_t JobWriter::spool_backlog() {
+    std::uint64_t unstored = 0;
+    thread_.call([&] { unstored = jobs_.ended().size(); });
+    try {
+        return count_jobs_for_spool(store_) + saturating_sub(unstored, spooled_unstored_count_);
+    } catch (const Error &) {
+        return saturating_sub(unstored, spooled_unstored_count_);
+    }
 }
 
 std::optional<std::vector<JobRecord>> JobWriter::load() {
@@ -162,6 +182,7 @@ std::vector<SpoolFile> JobWriter::files_for_spool(bool asks_store) {
 }
 
 void JobWriter::start_spooling(std::vector<SpoolFile> files) {
+    spooling_since_ = Clock::now();
     spooling_ = future_of(
         [spool = context_.settings.spool, batch = std::move(files)] { return write_to_spool(spool, batch); },
         timer_.waker());
@@ -170,6 +191,8 @@ void JobWriter::start_spooling(std::vector<SpoolFile> files) {
 void JobWriter::feed_spool() {
     if (is_ready(spooling_)) {
         SpoolOutcome outcome = spooling_.get();
+        spooling_since_ = Clock::time_point::max();
+        spool_failure_.set(outcome.failure);
         spooled_unstored_.insert(outcome.written.begin(), outcome.written.end());
         write(std::move(outcome.written));
         const bool has_failed = outcome.failure.has_value();
@@ -181,6 +204,7 @@ void JobWriter::feed_spool() {
         spool_may_lack_ = true;
     }
     if (!store_fails_) spooled_unstored_.clear();
+    spooled_unstored_count_ = spooled_unstored_.size();
     if (context_.settings.spool.empty() || spooling_.valid() || Clock::now() < next_spooling_) return;
     std::vector<SpoolFile> files = files_for_spool(spool_may_lack_.exchange(false));
     if (!files.empty()) start_spooling(std::move(files));

@@ -17,6 +17,11 @@ class JobWriter {
         : context_(context), jobs_(jobs), store_(store) {}
 
     bool store_fails() const { return store_fails_; }
+    // The latest, while it lasts.
+    std::optional<Error> store_failure() const { return store_fails_ ? *store_failure_.get() : std::nullopt; }
+    std::optional<Error> spool_failure() const;
+    // The ended jobs that have yet to reach the spool.
+    std::uint64_t spool_backlog();
     std::chrono::nanoseconds busy_for() const { return timer_.busy_for(); }
 
     // The jobs that were running when the last daemon ended; none if the store fails.
@@ -52,6 +57,9 @@ class JobWriter {
     std::optional<ArchiveClock> archive_clock_;  // under that lock
     std::atomic<bool> store_fails_ = false;
     std::atomic<Clock::time_point> next_try_{};  // while it does
+    Published<std::optional<Error>> store_failure_, spool_failure_;
+    std::atomic<Clock::time_point> spooling_since_{Clock::time_point::max()};
+    std::atomic<std::size_t> spooled_unstored_count_ = 0;
     std::atomic<bool> spool_may_lack_ = true;
     std::atomic<bool> awaits_spares_ = !context_.settings.spool.empty();
     std::future<std::optional<std::vector<JobRecord>>> spares_;

@@ -2,8 +2,10 @@
 
 #include <limits>
 
+#include "common/saturating.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "daemon/jobs/description.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -35,6 +37,32 @@ void Jobs::stop(const std::string &id, const std::string &cause) {
         if (RunningJob *job = jobs.find(id, std::nullopt)) jobs.end(*job, cause);
     });
     writer_.write_now();
+}
+
+void Jobs::stop(const v1::StopJobRequest &request) {
+    check_description(request.description());
+    bool was_running = false;
+    call([&](RunningJobs &jobs) {
+        RunningJob *job = jobs.find(request.id(), std::nullopt);
+        was_running = job != nullptr;
+        if (job == nullptr) return;
+        jobs.describe(*job, request.description());
+        request.if_last_step() ? jobs.end_with_step(*job) : jobs.end(*job, "it was stopped");
+    });
+    if (!was_running && request.description().ByteSizeLong() > 0) {
+        JobReport latest = report(request.id(), std::nullopt, true);
+        call([&](RunningJobs &jobs) {
+            if (!latest.job.end_cause().empty())
+                jobs.describe_ended({std::move(latest.job), std::move(latest.series)}, request.description());
+        });
+    }
+    writer_.write_now();
+}
+
+std::uint32_t Jobs::count_failed() {
+    std::uint32_t count = 0;
+    thread_.call([&] { count = jobs_.count_failed(); });
+    return count;
 }
 
 void Jobs::set_paused(const std::string &id, std::optional<uid_t> uid, bool is_paused) {
@@ -84,9 +112,22 @@ std::vector<JobReport> Jobs::list(const JobQuery &query) {
         }
     });
     if (!query.with_ended) return reports;
-    for (const JobRow &row : list_ended_jobs(store_, query.uid, before_ns, query.limit)) {
-        if (!row.is_damaged) ended.emplace(row.started_ns, record_of(row));
+    std::vector<JobRow> rows;
+    if (query.ended_within_ns == 0) {
+        rows = list_ended_jobs(store_, query.uid, before_ns, query.limit);
+    } else if (const auto last = find_last_ended_job(store_)) {
+        constexpr std::uint64_t most_recent = 10'000;
+        rows = list_jobs_ended_after(
+            store_, saturating_sub(last->ended_ns.value_or(0), query.ended_within_ns), most_recent);
     }
+    for (const JobRow &row : rows) {
+        if (!row.is_damaged && row.started_ns < before_ns && row.uid == query.uid.value_or(row.uid))
+            ended.emplace(row.started_ns, record_of(row));
+    }
+    std::erase_if(ended, [&, now_ns = unix_time_ns()](const auto &entry) {
+        return query.ended_within_ns != 0 &&
+               entry.first + entry.second.job.elapsed_ns() + query.ended_within_ns < now_ns;
+    });
     for (const JobReport &running : reports) ended.erase(running.job.started_unix_ns());
     const std::size_t most = reports.size() + query.limit;
     for (auto &[start, record] : ended) {

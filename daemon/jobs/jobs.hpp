@@ -5,6 +5,7 @@
 #include <atomic>
 #include <functional>
 
+#include "daemon/jobs/gpu_watch.hpp"
 #include "daemon/jobs/job_writer.hpp"
 #include "daemon/jobs/running_jobs.hpp"
 
@@ -25,10 +26,15 @@ class Jobs {
     void start(const v1::StartJobRequest &request, const std::string &source = "");
     // cause is for the record. It does nothing unless such a job is running.
     void stop(const std::string &id, const std::string &cause);
+    // As a scheduler asks for it.
+    void stop(const v1::StopJobRequest &request);
     // With a uid, these two know only that user's jobs.
     void set_paused(const std::string &id, std::optional<uid_t> uid, bool is_paused);
     JobReport report(const std::string &id, std::optional<uid_t> uid, bool with_series);
     std::vector<JobReport> list(const JobQuery &query);
+    // The running jobs whose counters can't be opened.
+    std::uint32_t count_failed();
+    JobWriter &writer() { return writer_; }
     // For how long the present tick or write to the store has taken; 0 between them.
     std::chrono::nanoseconds busy_for() const { return std::max(tick_timer_.busy_for(), writer_.busy_for()); }
 
@@ -46,6 +52,8 @@ class Jobs {
     void load();
     void tick();
     void set_tick_timer();
+    void look_at_young_jobs();
+    bool add_gpu_look(const GpuLook &look);
 
     JobContext context_;
     Store &store_;
@@ -59,6 +67,11 @@ class Jobs {
 
     Timer rights_timer_{[this] { check_rights(); }};
     Timer tick_timer_{[this] { tick(); }};
+    Timer young_timer_{[this] { look_at_young_jobs(); }};
+    GpuWatch gpu_watch_{
+        context_.engine.jobs(),
+        std::min<std::chrono::milliseconds>(context_.settings.period, std::chrono::seconds(1)),
+        [this](const GpuLook &look) { return add_gpu_look(look); }};
 };
 
 }  // namespace hwtally::daemon

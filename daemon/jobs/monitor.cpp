@@ -5,6 +5,12 @@
 
 namespace hwtally::daemon {
 
+namespace {
+
+constexpr std::chrono::milliseconds young_period(250);
+
+}  // namespace
+
 Jobs::Jobs(const Engine &engine, Store &store, std::function<void()> check_rights)
     : context_{engine, engine.node(), engine.quotas(), engine.configuration().jobs},
       store_(store),
@@ -18,6 +24,8 @@ Jobs::Jobs(const Engine &engine, Store &store, std::function<void()> check_right
 
 Jobs::~Jobs() {  // NOLINT(bugprone-exception-escape): only starting the thread can fail, and it runs
     tick_timer_.stop();
+    young_timer_.stop();
+    gpu_watch_.stop();
     rights_timer_.stop();
     thread_.watch(-1, nullptr);
     context_.engine.claims().set_listener(nullptr);
@@ -64,7 +72,11 @@ void Jobs::publish() {
     if (!infos) return;
     if (!jobs_.is_empty()) set_tick_timer();
     writer_.write_soon();
-    if (!context_.engine.jobs().publish(std::move(*infos))) return;
+    context_.engine.jobs().publish(std::move(*infos));
+    if (!jobs_.is_empty()) {
+        young_timer_.run_at(next_on_grid(Timer::Clock::now(), young_period));
+        gpu_watch_.wake();
+    }
     ++table_version_;
     rights_timer_.run_soon();
 }
@@ -84,6 +96,21 @@ void Jobs::call(const Work &work) {
 
 void Jobs::set_tick_timer() {
     tick_timer_.run_at(next_on_grid(Timer::Clock::now(), context_.settings.period));
+}
+
+void Jobs::look_at_young_jobs() {
+    thread_.call([this] {
+        if (jobs_.look_at_young_jobs()) young_timer_.run_at(next_on_grid(Timer::Clock::now(), young_period));
+    });
+}
+
+bool Jobs::add_gpu_look(const GpuLook &look) {
+    bool has_jobs = false;
+    thread_.call([&] {
+        jobs_.add_gpu_look(look);
+        has_jobs = !jobs_.is_empty();
+    });
+    return has_jobs;
 }
 
 void Jobs::tick() {

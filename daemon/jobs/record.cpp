@@ -80,6 +80,7 @@ void JobRecord::add_to_totals(const stored::Turn &turn) {
     job.set_turns(turn.number());
     job.set_elapsed_ns(turn.span().end_ns());
     *job.mutable_usage() = turn.usage();
+    if (turn.has_accounts()) *job.mutable_accounts() = turn.accounts();
     add_by_cpu(job.mutable_totals()->at(static_cast<int>(turn.span().group())), turn.span());
     for (const stored::Span &span : turn.off_turn()) {
         while (job.off_turn_totals_size() < job.totals_size()) job.add_off_turn_totals();

@@ -5,6 +5,7 @@
 #include "common/os/job_names.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "daemon/jobs/description.hpp"
 #include "daemon/jobs/stored_group.hpp"
 #include "daemon/messages/encode.hpp"
 #include "daemon/sessions/marker_plans.hpp"
@@ -79,6 +80,7 @@ uid_t user_of(pid_t pid) {
 void check_job_request(const v1::StartJobRequest &request, const JobContext &context) {
     check_job_id(request.id());
     expand_node_list(request.nodes());
+    check_description(request.description());
     if (request.attempt().size() > 255)
         throw Error(Fault::invalid, "the label of the attempt has more than 255 bytes", "shorten it");
     if (request.cgroup().empty() == (request.pid() == 0))
@@ -140,6 +142,7 @@ Registration Registration::of_request(const v1::StartJobRequest &request, const 
     job.set_boot_id(context.node.boot_id());
     job.set_nodes(request.nodes());
     job.set_attempt(request.attempt());
+    set_description(job, merged_descriptions({}, request.description()));
     job.set_without_rights(request.without_rights());
     const std::set<int> cpus(request.cpus().begin(), request.cpus().end());
     job.mutable_registered_cpus()->Assign(cpus.begin(), cpus.end());
@@ -160,6 +163,8 @@ bool Registration::go_on_with(JobRecord &earlier) {
         !std::ranges::equal(kept.groups(), job.groups(), counts_the_same))
         return false;
     kept.clear_end_cause();
+    kept.clear_ended_with_step();
+    set_description(kept, merged_descriptions(description_of(job), description_of(kept)));
     kept.mutable_groups()->Swap(job.mutable_groups());
     *kept.mutable_place() = job.place();
     record = std::move(earlier);

@@ -4,6 +4,7 @@
 
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "daemon/jobs/description.hpp"
 #include "daemon/sources/refusals.hpp"
 #include "daemon/systemd/journal.hpp"
 
@@ -23,6 +24,15 @@ void add_unwatched(stored::Span &span, std::uint64_t time_ns, std::uint64_t cpu_
 
 }  // namespace
 
+std::vector<GpuSum> gpu_sums_in(const stored::Accounts &accounts) {
+    std::vector<GpuSum> gpus;
+    for (const auto &kept : accounts.gpus()) {
+        GpuSum &gpu = gpus.emplace_back(GpuSum{kept.index(), kept.uuid(), kept.name(), kept.is_named()});
+        std::copy_n(kept.sums().begin(), std::min<int>(kept.sums_size(), GpuSum::parts), gpu.sums.begin());
+    }
+    return gpus;
+}
+
 RunningJob::RunningJob(const JobContext &context, JobRecord record, Cgroup cgroup,
                        std::vector<GroupPlan> plans)
     : context_(context),
@@ -30,6 +40,8 @@ RunningJob::RunningJob(const JobContext &context, JobRecord record, Cgroup cgrou
       cgroup_(std::move(cgroup)),
       plans_(std::move(plans)),
       latest_(record_.job.totals_size()) {
+    gpus_.gpus = gpu_sums_in(record_.job.accounts());
+    gpus_.watched_s = record_.job.accounts().gpus_watched_s();
     begin_turn(0);
     look_at_cpuset();
 }
@@ -82,16 +94,62 @@ void RunningJob::attempt(const std::function<void()> &work) {
             {{"JOB", record_.job.id()}});
 }
 
+// The turn takes them to the store only if they have changed.
+stored::Accounts &RunningJob::accounts() {
+    if (!turn_.has_accounts()) *turn_.mutable_accounts() = record_.job.accounts();
+    return *turn_.mutable_accounts();
+}
+
+void RunningJob::read_accounts(std::uint64_t now_ns, bool only_marks) {
+    const bool holds_node = context_.engine.jobs().covers(room_.held_cpus, context_.online_cpus);
+    account_reader_.read(cgroup_, context_.node.roots(), holds_node, now_ns, accounts(), only_marks);
+    accounts_read_at_ns_ = now_ns;
+}
+
+void RunningJob::add_gpu_look(const GpuLook &look) {
+    const v1::JobDescription description = description_of(record_.job);
+    const auto is_own = [&](pid_t pid) {
+        return look.job_starts.contains(pid) && look.job_starts.at(pid) == record_.job.started_unix_ns();
+    };
+    if (look.boot_ns < record_.job.started_boot_ns()) return;
+    if (look.obstacle.empty())
+        gpus_.add_look(look.gpus, static_cast<double>(look.boot_ns) / 1e9,
+                       {description.gpus().begin(), description.gpus().end()}, is_own);
+    if (gpus_.gpus.empty() && description.gpus().empty()) return;
+    stored::Accounts &kept = accounts();
+    kept.set_gpu_obstacle(valid_utf8(look.obstacle));
+    kept.set_gpus_watched_s(gpus_.watched_s);
+    kept.clear_gpus();
+    for (const GpuSum &gpu : gpus_.gpus) {
+        stored::Accounts::Gpu &added = *kept.add_gpus();
+        added.set_index(gpu.index);
+        added.set_uuid(gpu.uuid);
+        added.set_name(gpu.name);
+        added.set_is_named(gpu.is_named);
+        added.mutable_sums()->Assign(gpu.sums.begin(), gpu.sums.end());
+    }
+}
+
+void RunningJob::look_at_memory() {
+    const auto now = cgroup_.memory(memory_);
+    if (!now) return;
+    stored::Usage &usage = *turn_.mutable_usage();
+    // A job that 0.1.0 has begun has only the peak with the cache.
+    if (!usage.has_memory()) usage.set_has_used(true);
+    usage.set_has_memory(true);
+    usage.set_peak_is_sampled(!now->peak_bytes);
+    usage.set_peak_memory_bytes(
+        std::max(usage.peak_memory_bytes(), now->peak_bytes.value_or(now->all_bytes)));
+    usage.set_peak_used_bytes(std::max(usage.peak_used_bytes(), most_used_between(memory_, *now)));
+    memory_ = *now;
+}
+
 // Gives the CPU time since the last look.
 std::optional<std::uint64_t> RunningJob::read_usage(std::uint64_t now_ns) {
     const auto cpu_time_ns = cgroup_.cpu_time_ns();
     is_removed_ = !cpu_time_ns;
+    look_at_memory();
     stored::Usage &usage = *turn_.mutable_usage();
-    if (const auto memory = cgroup_.memory()) {
-        usage.set_has_memory(true);
-        usage.set_peak_is_sampled(!memory->is_peak);
-        usage.set_peak_memory_bytes(std::max(usage.peak_memory_bytes(), memory->bytes));
-    }
     if (!cpu_time_ns) return std::nullopt;
     const std::uint64_t added_ns = *cpu_time_ns - std::min(*cpu_time_ns, usage.cpu_time_ns());
     usage.set_cpu_time_ns(usage.cpu_time_ns() + added_ns);
@@ -99,10 +157,11 @@ std::optional<std::uint64_t> RunningJob::read_usage(std::uint64_t now_ns) {
     return added_ns;
 }
 
-void RunningJob::collect() {
+void RunningJob::collect(bool with_accounts) {
     stored::Span &span = *turn_.mutable_span();
     const std::uint64_t before_ns = span.end_ns(), now_ns = elapsed_ns(), time_ns = now_ns - before_ns;
     std::uint64_t busy_ns = 0;
+    if (with_accounts) read_accounts(now_ns);
     const auto accounted_ns = read_usage(now_ns);
     if (counters_) attempt([&] { busy_ns = counters_->collect(turn_, time_ns, accounted_ns); });
     // Counters outlast their cgroup, but its accounts don't.
@@ -193,8 +252,23 @@ void RunningJob::look_at_cgroup() {
 void RunningJob::set_room(CounterRoom room) {
     if (is_arranged_ && room == room_) return;
     if (is_arranged_) collect();
+    const bool was_arranged = is_arranged_, gains_cpus = room.held_cpus.size() > room_.held_cpus.size();
     room_ = std::move(room);
     arrange();
+    // What is first read now, counts from now on.
+    if (!was_arranged || gains_cpus) read_accounts(elapsed_ns(), !was_arranged && !is_resumed_);
+}
+
+bool RunningJob::describe(const v1::JobDescription &description) {
+    return set_description(record_.job, description);
+}
+
+bool RunningJob::has_failed_counters() const {
+    return is_counted() && !record_.job.is_paused() && !counters_;
+}
+
+void RunningJob::plan_visits(CpuTasks &tasks) {
+    if (counters_) counters_->sources().plan_visits((turn_.span().group() + 1) % plans_.size(), tasks);
 }
 
 void RunningJob::set_paused(bool is_paused) {
@@ -205,7 +279,9 @@ void RunningJob::set_paused(bool is_paused) {
 
 stored::Turn RunningJob::rotate() {
     if (counters_ && plans_.size() > 1) attempt([&] { counters_->sources().end_turn(turn_.span().group()); });
-    collect();
+    // They are sums that the kernel keeps, so only a crash or an unseen end loses what was not read.
+    constexpr std::uint64_t accounts_period_ns = 60'000'000'000;
+    collect(elapsed_ns() - accounts_read_at_ns_ >= accounts_period_ns);
     stored::Turn closed = close_turn();
     if (!counters_ || plans_.size() > 1) arrange();
     return closed;
@@ -214,6 +290,9 @@ stored::Turn RunningJob::rotate() {
 // Nobody knows whose turn it would have been, so the groups share the gap.
 void RunningJob::record_restart() {
     const std::uint64_t start_ns = record_.job.elapsed_ns(), now_ns = elapsed_ns();
+    is_resumed_ = true;
+    // Or the kernel's old peak would be held against the present cache.
+    memory_.peak_bytes = record_.job.usage().peak_memory_bytes();
     const std::uint64_t cpu_time_ns = read_usage(now_ns).value_or(0), groups = record_.job.totals_size();
     add_gap(*turn_.mutable_gaps(), "restart", start_ns, now_ns);
     for (std::uint64_t g = 0; g < groups; ++g) {
@@ -231,6 +310,7 @@ void RunningJob::record_restart() {
 
 // The groups share it as they have shared the work, so that one without a turn still has no figure.
 void RunningJob::record_absence() {
+    add_absence(*record_.job.mutable_accounts(), elapsed_ns());
     std::vector<std::uint64_t> times_ns;
     for (const stored::Span &total : record_.job.totals()) times_ns.push_back(total.time_ns());
     const double stretch = static_cast<double>(turn_age_ns()) / static_cast<double>(record_.job.elapsed_ns());
@@ -255,7 +335,7 @@ JobRecord RunningJob::finish(const std::string &cause) {
     close_turn();
     counters_.reset();
     record_.job.set_end_cause(valid_utf8(cause));
-    return std::move(record_);
+    return record_;
 }
 
 JobReport RunningJob::report(bool with_series) const {
@@ -264,7 +344,7 @@ JobReport RunningJob::report(bool with_series) const {
     report.add_to_totals(turn_);
     report.counting = !is_counted()              ? "off"
                       : record_.job.is_paused()  ? "paused"
-                      : !counters_               ? "failed"
+                      : has_failed_counters()    ? "failed"
                       : counters_->is_yielding() ? "yielding"
                                                  : "on";
     return report;

@@ -1,11 +1,15 @@
 // One job while it runs: its cgroup, its counters, and the turn that is under way.
 #pragma once
 
+#include "daemon/jobs/account_reader.hpp"
 #include "daemon/jobs/archive.hpp"
 #include "daemon/jobs/job_counters.hpp"
 #include "daemon/policy/configuration.hpp"
+#include "hwtally/v1/jobs.pb.h"
 
 namespace hwtally::daemon {
+
+std::vector<GpuSum> gpu_sums_in(const stored::Accounts &accounts);
 
 // What all jobs work with.
 struct JobContext {
@@ -14,6 +18,14 @@ struct JobContext {
     Quotas &quotas;
     const JobSettings &settings;
     std::vector<int> online_cpus;
+};
+
+// All GPUs at one moment, with the job of each process on them; or why they can't be seen.
+struct GpuLook {
+    std::vector<GpuState> gpus;
+    std::map<pid_t, std::uint64_t> job_starts;
+    std::uint64_t boot_ns = 0;
+    std::string obstacle;
 };
 
 // Not thread-safe. Where counters fail, the job goes on without them and its record says so.
@@ -33,7 +45,11 @@ class RunningJob {
     std::uint64_t turn_age_ns() const { return elapsed_ns() - record_.job.elapsed_ns(); }
 
     // Brings the open turn up to date.
-    void collect();
+    void collect() { collect(true); }
+    // Between turns, for a job that may end before its first.
+    void look_at_memory();
+    void add_gpu_look(const GpuLook &look);
+    bool has_failed_counters() const;
     // Returns whether the cpuset has changed.
     bool look_at_cpuset();
     // After something has happened to the cgroup.
@@ -42,6 +58,9 @@ class RunningJob {
     void set_paused(bool is_paused);
     void set_nodes(const std::string &nodes) { record_.job.set_nodes(nodes); }
     void set_later_attempt(const std::string &label) { record_.job.set_later_attempt(label); }
+    bool describe(const v1::JobDescription &description);
+    // Ahead of rotate(): what of that can be done on each CPU.
+    void plan_visits(CpuTasks &tasks);
     // Ends the turn and begins the next group's.
     stored::Turn rotate();
     // Books the time since the last stored turn as a gap.
@@ -53,8 +72,12 @@ class RunningJob {
 
     JobReport report(bool with_series) const;
 
-  private:
     std::uint64_t elapsed_ns() const { return boot_time_ns() - record_.job.started_boot_ns(); }
+
+  private:
+    void collect(bool with_accounts);
+    stored::Accounts &accounts();
+    void read_accounts(std::uint64_t now_ns, bool only_marks = false);
     bool is_counted() const { return !record_.job.groups().empty(); }
     std::optional<std::uint64_t> read_usage(std::uint64_t now_ns);
     stored::Turn close_turn();
@@ -73,8 +96,13 @@ class RunningJob {
     std::optional<JobCounters> counters_;
     std::vector<int> budgeted_cpus_;
     stored::Turn turn_;
+    MemoryLook memory_;
+    AccountReader account_reader_;
+    std::uint64_t accounts_read_at_ns_ = 0;
+    GpuTally gpus_;
     std::vector<stored::Span> latest_;
     bool is_arranged_ = false;
+    bool is_resumed_ = false;  // in the cgroup that the last daemon has read
     bool is_in_gap_ = false;
     bool is_removed_ = false;
 };

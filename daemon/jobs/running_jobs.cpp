@@ -1,7 +1,9 @@
 #include "daemon/jobs/running_jobs.hpp"
 
+#include "common/os/files.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "daemon/jobs/description.hpp"
 #include "daemon/systemd/journal.hpp"
 
 namespace hwtally::daemon {
@@ -20,18 +22,29 @@ void log_job(std::string_view event, const stored::Job &job, const std::string &
             {{"JOB", job.id()}, {"UID", std::to_string(job.uid())}, {"CGROUP", job.place().path()}});
 }
 
+// What fails there is left to the job's own calls, which then fail too, and record it.
+void visit_cpus(const CpuTasks &tasks, CpuVisitors &visitors) {
+    CpuVisitors::Work work;
+    for (const auto &of_cpu : tasks) {
+        work[of_cpu.first] = [&of_cpu] {
+            for (const auto &task : of_cpu.second) {
+                try {
+                    task();
+                } catch (...) {  // NOLINT(bugprone-empty-catch): see above
+                }
+            }
+        };
+    }
+    visitors.visit(work);
+}
+
 }  // namespace
 
-std::optional<std::vector<JobInfo>> RunningJobs::take_changed_infos() {
-    if (!std::exchange(infos_may_differ_, false)) return std::nullopt;
-    std::vector<JobInfo> infos;
-    infos.reserve(jobs_.size());
-    for (const auto &[start, entry] : jobs_) {
-        const RunningJob &running = *entry.second;
-        const stored::Job &job = running.record().job;
-        infos.push_back({job.id(), job.uid(), start, path_of(job.place()), job.source(), running.cpuset(),
-                         running.held_cpus(), !job.without_rights()});
-    }
+std::optional<JobInfos> RunningJobs::take_changed_infos() {
+    if (!std::exchange(infos_differ_, false)) return std::nullopt;
+    JobInfos infos;
+    infos.reserve(infos_.size());
+    for (const auto &[start, info] : infos_) infos.push_back(info);
     return infos;
 }
 
@@ -42,6 +55,8 @@ void RunningJobs::admit(Registration made, bool is_resumed) {
                                             std::move(made.plans));
     if (is_resumed) job->record_restart();
     watch_.add(start, job->cgroup());
+    starts_[job->record().job.id()] = start;
+    count_cpus(start, job->cpuset(), true);
     jobs_[start] = {std::move(files), std::move(job)};
     changed_.insert(start);
 }
@@ -57,6 +72,8 @@ void RunningJobs::amend(RunningJob &job, const Registration &again) {
         job.set_later_attempt(again.record.job.attempt());
         changed_.insert(job.record().job.started_unix_ns());
     }
+    if (job.describe(merged_descriptions(description_of(again.record.job), description_of(job.record().job))))
+        changed_.insert(job.record().job.started_unix_ns());
     if (again.declines_counting) set_paused(job, true);
 }
 
@@ -78,8 +95,12 @@ void RunningJobs::add(Registration made, bool if_absent, std::optional<JobRecord
     const auto cpu_time_ns = made.cgroup.cpu_time_ns();
     if (!cpu_time_ns)
         throw Error(Fault::not_found, "the cgroup has been removed", "register a job while it runs");
-    const bool goes_on =
-        earlier && earlier->job.end_cause() == cgroup_was_removed && made.go_on_with(*earlier);
+    const bool may_go_on =
+        earlier && (earlier->job.ended_with_step() || earlier->job.end_cause() == cgroup_was_removed);
+    const std::uint64_t counted_ns = may_go_on && earlier->job.place().inode() == job.place().inode()
+                                         ? earlier->job.usage().cpu_time_ns()
+                                         : 0;
+    const bool goes_on = may_go_on && made.go_on_with(*earlier);
     if (goes_on) {
         std::erase_if(ended_,
                       [&](const JobRecord &r) { return r.job.started_unix_ns() == job.started_unix_ns(); });
@@ -92,7 +113,7 @@ void RunningJobs::add(Registration made, bool if_absent, std::optional<JobRecord
     job.mutable_usage()->set_cpu_time_ns(*cpu_time_ns);
     job.mutable_usage()->set_is_final(made.cgroup.is_known_empty());
     if (own_starts_) own_starts_->insert(job.started_unix_ns());
-    if (*cpu_time_ns > most_unnoted_cpu_time_ns) {
+    if (*cpu_time_ns > most_unnoted_cpu_time_ns + (goes_on ? counted_ns : 0)) {
         made.record.note(
             {"late_registration",
              formatted("it had used {:.1f} s of CPU time before it was registered, which is not counted",
@@ -103,7 +124,8 @@ void RunningJobs::add(Registration made, bool if_absent, std::optional<JobRecord
     admit(std::move(made), false);
     RunningJob &admitted = *jobs_.at(start).second;
     if (goes_on) admitted.record_absence();
-    share_out();
+    share_out(admitted.cpuset());
+    give_room(admitted);
     const stored::Job &started = admitted.record().job;
     log_job("job-started", started, (goes_on ? "goes on in " : "has started in ") + started.place().path());
 }
@@ -173,15 +195,13 @@ void RunningJobs::recover(std::vector<SpareRecord> spares) {
 }
 
 RunningJob *RunningJobs::find(const std::string &id, std::optional<uid_t> uid) {
-    for (const auto &[start, entry] : jobs_) {
-        RunningJob &job = *entry.second;
-        if (job.record().job.id() != id || job.record().job.uid() != uid.value_or(job.record().job.uid()))
-            continue;
-        job.collect();
-        if (!job.is_removed()) return &job;
-        end(job, cgroup_was_removed);
-        break;
-    }
+    const auto start = starts_.find(id);
+    if (start == starts_.end()) return nullptr;
+    RunningJob &job = *jobs_.at(start->second).second;
+    if (uid && job.record().job.uid() != *uid) return nullptr;
+    job.collect();
+    if (!job.is_removed()) return &job;
+    end(job, cgroup_was_removed);
     return nullptr;
 }
 
@@ -195,12 +215,40 @@ void RunningJobs::retire(JobRecord record) {
 
 void RunningJobs::end(RunningJob &job, const std::string &cause) {
     const std::uint64_t start = job.record().job.started_unix_ns();
+    const std::vector<int> cpus = job.cpuset();
     retire(job.finish(cause));
     forget(start);
-    share_out();
+    share_out(cpus);
+}
+
+// A step that begins has its cgroup before it registers the job, and so is either seen here, or goes on.
+void RunningJobs::end_with_step(RunningJob &job) {
+    const auto is_step = [](const std::string &name) { return name.starts_with("step_"); };
+    if (std::ranges::count_if(names_in(job.cgroup().folder_name()), is_step) > 1) return;
+    end(job, "its last step has ended");
+    ended_.back().job.set_ended_with_step(true);
+}
+
+void RunningJobs::describe(RunningJob &job, const v1::JobDescription &description) {
+    if (job.describe(merged_descriptions(description_of(job.record().job), description)))
+        changed_.insert(job.record().job.started_unix_ns());
+}
+
+void RunningJobs::describe_ended(JobRecord stored, const v1::JobDescription &description) {
+    const std::uint64_t start = stored.job.started_unix_ns();
+    if (jobs_.contains(start)) return;  // it has gone on meanwhile
+    const auto kept =
+        std::ranges::find(ended_, start, [](const JobRecord &r) { return r.job.started_unix_ns(); });
+    stored::Job &job = kept != ended_.end() ? kept->job : stored.job;
+    if (!set_description(job, merged_descriptions(description_of(job), description))) return;
+    ended_in_writing_.erase(start);
+    if (kept == ended_.end()) ended_.push_back(std::move(stored));
 }
 
 void RunningJobs::forget(std::uint64_t start) {
+    count_cpus(start, jobs_.at(start).second->cpuset(), false);
+    starts_.erase(jobs_.at(start).second->record().job.id());
+    infos_differ_ |= infos_.erase(start) > 0;
     watch_.remove(start);
     jobs_.erase(start);
     changed_.erase(start);
@@ -242,23 +290,40 @@ std::vector<JobReport> RunningJobs::reports(const JobQuery &query) {
     return reports;
 }
 
+void RunningJobs::count_cpus(std::uint64_t start, const std::vector<int> &cpus, bool is_added) {
+    for (const int cpu : cpus)
+        is_added ? void(jobs_on_[cpu].insert(start)) : void(jobs_on_[cpu].erase(start));
+}
+
+void RunningJobs::give_room(RunningJob &running) {
+    const stored::Job &job = running.record().job;
+    std::vector<int> held;
+    std::ranges::copy_if(running.cpuset(), std::back_inserter(held), [&](int cpu) {
+        return !job.without_rights() && jobs_on_[cpu].size() == 1 &&
+               std::ranges::binary_search(job.registered_cpus(), static_cast<std::uint32_t>(cpu)) &&
+               !std::ranges::binary_search(context_.engine.jobs().system_cpus(), cpu);
+    });
+    running.set_room(room_beside(claims_, path_of(job.place()), std::move(held)));
+    JobInfo info{job.id(),     job.uid(),        job.started_unix_ns(), path_of(job.place()),
+                 job.source(), running.cpuset(), running.held_cpus(),   !job.without_rights()};
+    auto &known = infos_[job.started_unix_ns()];
+    if (known && *known == info) return;
+    known = std::make_shared<const JobInfo>(std::move(info));
+    infos_differ_ = true;
+}
+
 void RunningJobs::share_out() {
-    infos_may_differ_ = true;
-    std::map<int, int> jobs_on;
-    for (const auto &[start, entry] : jobs_) {
-        for (const int cpu : entry.second->cpuset()) ++jobs_on[cpu];
+    for (const auto &[start, entry] : jobs_) give_room(*entry.second);
+}
+
+// One job more or less changes who holds a CPU only where it has two at most.
+void RunningJobs::share_out(const std::vector<int> &changed_cpus) {
+    std::set<std::uint64_t> starts;
+    for (const int cpu : changed_cpus) {
+        if (const auto &on_cpu = jobs_on_[cpu]; on_cpu.size() <= 2)
+            starts.insert(on_cpu.begin(), on_cpu.end());
     }
-    for (const auto &[start, entry] : jobs_) {
-        RunningJob &running = *entry.second;
-        const stored::Job &job = running.record().job;
-        std::vector<int> held;
-        std::ranges::copy_if(running.cpuset(), std::back_inserter(held), [&](int cpu) {
-            return !job.without_rights() && jobs_on[cpu] == 1 &&
-                   std::ranges::binary_search(job.registered_cpus(), static_cast<std::uint32_t>(cpu)) &&
-                   !std::ranges::binary_search(context_.engine.jobs().system_cpus(), cpu);
-        });
-        running.set_room(room_beside(claims_, path_of(job.place()), std::move(held)));
-    }
+    for (const std::uint64_t start : starts) give_room(*jobs_.at(start).second);
 }
 
 void RunningJobs::set_claims(const std::list<Claim> &claims) {
@@ -268,9 +333,12 @@ void RunningJobs::set_claims(const std::list<Claim> &claims) {
 }
 
 bool RunningJobs::follow_cpuset(std::uint64_t start, RunningJob &job) {
-    const bool has_changed = !job.is_removed() && job.look_at_cpuset();
-    if (has_changed) changed_.insert(start);
-    return has_changed;
+    const std::vector<int> before = job.cpuset();
+    if (job.is_removed() || !job.look_at_cpuset()) return false;
+    count_cpus(start, before, false);
+    count_cpus(start, job.cpuset(), true);
+    changed_.insert(start);
+    return true;
 }
 
 void RunningJobs::handle_cgroup_events() {
@@ -288,15 +356,41 @@ void RunningJobs::tick() {
     const auto half_period_ns =
         static_cast<std::uint64_t>(std::chrono::nanoseconds(context_.settings.period).count() / 2);
     context_.online_cpus = context_.node.online_cpus();
-    bool cpusets_differ = false;
+    std::vector<RunningJob *> due;
+    CpuTasks tasks;
     for (const auto &[start, entry] : jobs_) {
-        RunningJob &job = *entry.second;
         // A new job's first turn is never a moment.
-        if (job.turn_age_ns() >= half_period_ns) *tick_.add_turns() = job.rotate();
-        cpusets_differ |= follow_cpuset(start, job);
+        if (entry.second->turn_age_ns() >= half_period_ns)
+            due.emplace_back(entry.second.get())->plan_visits(tasks);
     }
+    visit_cpus(tasks, visitors_);
+    for (RunningJob *job : due) *tick_.add_turns() = job->rotate();
+    bool cpusets_differ = false;
+    for (const auto &[start, entry] : jobs_) cpusets_differ |= follow_cpuset(start, *entry.second);
     end_removed();
     if (cpusets_differ) share_out();
+}
+
+bool RunningJobs::look_at_young_jobs() {
+    const auto period_ns =
+        static_cast<std::uint64_t>(std::chrono::nanoseconds(context_.settings.period).count());
+    bool has_any = false;
+    for (auto entry = jobs_.rbegin(); entry != jobs_.rend(); ++entry) {
+        RunningJob &job = *entry->second.second;
+        if (job.elapsed_ns() > period_ns) break;
+        has_any |= job.cgroup().has_memory();
+        job.look_at_memory();
+    }
+    return has_any;
+}
+
+void RunningJobs::add_gpu_look(const GpuLook &look) {
+    for (const auto &[start, entry] : jobs_) entry.second->add_gpu_look(look);
+}
+
+std::uint32_t RunningJobs::count_failed() const {
+    return std::ranges::count_if(
+        jobs_, [](const auto &entry) { return entry.second.second->has_failed_counters(); });
 }
 
 void RunningJobs::hand_over() {
@@ -305,6 +399,8 @@ void RunningJobs::hand_over() {
     for (const auto &[start, entry] : jobs_) handed_over_.push_back(entry.second->finish(""));
     must_write_all_ |= !jobs_.empty();
     jobs_.clear();
+    starts_.clear();
+    jobs_on_.clear();
     changed_.clear();
 }
 

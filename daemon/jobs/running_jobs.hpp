@@ -7,6 +7,7 @@
 #include "daemon/jobs/cgroup_watch.hpp"
 #include "daemon/jobs/registration.hpp"
 #include "daemon/jobs/spare_records.hpp"
+#include "daemon/threads/cpu_visitors.hpp"
 
 namespace hwtally::daemon {
 
@@ -16,6 +17,7 @@ struct JobQuery {
     bool with_ended = false;
     std::uint64_t limit = 100;
     std::uint64_t started_before_ns = 0;
+    std::uint64_t ended_within_ns = 0;
 };
 
 // It belongs to the jobs' thread. It never touches the store or the spool, so no call waits for a disk.
@@ -27,8 +29,8 @@ class RunningJobs {
 
     bool is_empty() const { return jobs_.empty(); }
     int cgroup_events_descriptor() const { return watch_.descriptor(); }
-    // For the table; none if they can't have changed since the last call.
-    std::optional<std::vector<JobInfo>> take_changed_infos();
+    // For the table; none if they have not changed since the last call.
+    std::optional<JobInfos> take_changed_infos();
 
     // Throws if the id is taken. The earlier job with that id goes on, if this is more of the same attempt.
     void add(Registration made, bool if_absent, std::optional<JobRecord> earlier);
@@ -39,6 +41,11 @@ class RunningJobs {
     // With a uid, only that user's. A job whose cgroup has gone is ended first.
     RunningJob *find(const std::string &id, std::optional<uid_t> uid);
     void end(RunningJob &job, const std::string &cause);
+    // Unless it has another step of Slurm's.
+    void end_with_step(RunningJob &job);
+    // What is set there replaces what the job has. An ended job is that in memory, or else the stored one.
+    void describe(RunningJob &job, const v1::JobDescription &description);
+    void describe_ended(JobRecord stored, const v1::JobDescription &description);
     void set_paused(RunningJob &job, bool is_paused);
     std::vector<JobReport> reports(const JobQuery &query);
     // Those that the store does not have yet; the newest last.
@@ -47,6 +54,10 @@ class RunningJobs {
     void set_claims(const std::list<Claim> &claims);
     void handle_cgroup_events();
     void tick();
+    // At those in their first period. Gives whether there are any.
+    bool look_at_young_jobs();
+    void add_gpu_look(const GpuLook &look);
+    std::uint32_t count_failed() const;
     // Closes all counters, and leaves the jobs for the next daemon.
     void hand_over();
     // Ends those, where the store could not take them.
@@ -68,14 +79,22 @@ class RunningJobs {
     // True if it has changed.
     bool follow_cpuset(std::uint64_t start, RunningJob &job);
     void end_removed();
+    // To all jobs, or to those that may run on one of these CPUs without another.
     void share_out();
+    void share_out(const std::vector<int> &changed_cpus);
+    void give_room(RunningJob &running);
+    void count_cpus(std::uint64_t start, const std::vector<int> &cpus, bool is_added);
 
     JobContext &context_;
     std::map<std::uint64_t, std::pair<Quotas::Grant, std::unique_ptr<RunningJob>>> jobs_;  // by their starts
+    std::map<std::string, std::uint64_t, std::less<>> starts_;                             // by id
+    std::map<int, std::set<std::uint64_t>> jobs_on_;                                       // by CPU
     CgroupWatch watch_;
+    CpuVisitors visitors_;
     std::list<Claim> claims_;
     std::optional<std::set<std::uint64_t>> own_starts_{std::in_place};  // until it has taken over
-    bool infos_may_differ_ = false;
+    std::map<std::uint64_t, std::shared_ptr<const JobInfo>> infos_;
+    bool infos_differ_ = false;
 
     std::set<std::uint64_t> changed_;
     std::deque<JobRecord> ended_;

@@ -28,7 +28,10 @@ Descriptor open_spare_folder(const std::string &spool, const std::string &host) 
     struct stat facts {};
     if (!folder) return folder;
     if (fstat(folder.get(), &facts) != 0) return {};
-    if (facts.st_uid == geteuid() && (facts.st_mode & (S_IWGRP | S_IWOTH)) == 0) return folder;
+    struct stat of_spool {};
+    const bool is_own = facts.st_uid == geteuid() || (stat(spool.c_str(), &of_spool) == 0 &&
+                                                      facts.st_uid == of_spool.st_uid);  // under root_squash
+    if (is_own && (facts.st_mode & (S_IWGRP | S_IWOTH)) == 0) return folder;
     errno = EPERM;
     return {};
 }

@@ -8,9 +8,12 @@
 #include "common/os/descriptor.hpp"
 #include "common/os/files.hpp"
 #include "common/os/job_names.hpp"
+#include "common/os/spool_files.hpp"
+#include "common/os/write_all.hpp"
 #include "common/text/checksum.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "daemon/jobs/archive.hpp"
 #include "daemon/jobs/spare_records.hpp"
 
 namespace hwtally::daemon {
@@ -39,20 +42,59 @@ std::uint64_t take_spool_order(int folder, const SpoolFile &file, std::uint64_t 
     return pwrite(counter.get(), text.data(), text.size(), 0) == std::ssize(text) ? order : least;
 }
 
-// Gives 0 or an errno value. The file is whole, and its owner's, before it has its name.
+// Makes it if it is missing. On failure errno says why.
+Descriptor open_own_folder(int root, const std::string &name, struct stat &facts) {
+    if (mkdirat(root, name.c_str(), 0755) != 0 && errno != EEXIST) return {};
+    Descriptor folder(openat(root, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    struct stat of_root {};
+    if (!folder || fstat(folder.get(), &facts) != 0 || fstat(root, &of_root) != 0) return {};
+    errno = EPERM;
+    // A file server that squashes root gives the daemon's files to another user, whose spool it then is.
+    if (facts.st_uid != geteuid() && facts.st_uid != of_root.st_uid) return {};
+    // Whatever the umask. A group that the spool passes on stays; but a sandbox may forbid setting that bit.
+    if ((facts.st_mode & 0755) != 0755 && fchmod(folder.get(), (facts.st_mode & S_ISGID) | 0755) != 0)
+        return {};
+    return folder;
+}
+
+// Tells the indexes which folder to read. Each log has one writer, as NFS can't append for several. Its first
+// line tells it from an earlier log with its inode.
+int add_to_log(int root, const SpoolFile &file) {
+    constexpr off_t longest_log = 64 << 10;
+    struct stat facts {};
+    const Descriptor folder = open_own_folder(root, spool_logs, facts);
+    if (!folder) return errno;
+    const std::string name = spool_name(file.host);
+    if (fstatat(folder.get(), name.c_str(), &facts, AT_SYMLINK_NOFOLLOW) == 0 && facts.st_size > longest_log)
+        renameat(folder.get(), name.c_str(), folder.get(), (name + "~").c_str());
+    const Descriptor log(
+        openat(folder.get(), name.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644));
+    if (!log || fstat(log.get(), &facts) != 0) return errno;
+    if (facts.st_size == 0) fchmod(log.get(), 0644);
+    // A line that a full disk has cut short must not spoil the next.
+    const std::string lines =
+        (facts.st_size == 0 ? formatted(".{}", unix_time_ns()) : "") + "\n" + spool_name(file.id) + "\n";
+    return write_all(log.get(), lines) ? 0 : errno;
+}
+
+// Readers believe a file of the job's owner, and one of the spool's.
+bool give_away(int root, int file, uid_t owner) {
+    struct stat of_root {
+    }, of_file{};
+    if (fchown(file, owner, -1) == 0) return true;
+    const bool is_believed =
+        fstat(root, &of_root) == 0 && fstat(file, &of_file) == 0 && of_root.st_uid == of_file.st_uid;
+    errno = EPERM;
+    return is_believed;
+}
+
+// Gives 0 or an errno value. The file is whole before it has its name, and its owner's if that can be.
 int write_spool_file(const std::string &spool, const SpoolFile &file) {
     const Descriptor root(open(spool.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (!root) return errno;
-    const std::string folder_name = spool_name(file.id);
-    if (mkdirat(root.get(), folder_name.c_str(), 0755) != 0 && errno != EEXIST) return errno;
-    const Descriptor folder(
-        openat(root.get(), folder_name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     struct stat facts {};
-    if (!folder || fstat(folder.get(), &facts) != 0) return errno;
-    if (facts.st_uid != geteuid()) return EPERM;
-    // Whatever the umask. A group that the spool passes on stays; but a sandbox may forbid setting that bit.
-    if ((facts.st_mode & 0755) != 0755 && fchmod(folder.get(), (facts.st_mode & S_ISGID) | 0755) != 0)
-        return errno;
+    const Descriptor folder = open_own_folder(root.get(), spool_name(file.id), facts);
+    if (!folder) return errno;
 
     const std::string name = spool_name(file.host) + std::string(spool_suffix), draft = "." + name + ".new";
     const auto before = record_in_place(folder.get(), name);
@@ -77,9 +119,9 @@ int write_spool_file(const std::string &spool, const SpoolFile &file) {
     errno = ENOSPC;
     if (::write(out.get(), bytes.data(), bytes.size()) == std::ssize(bytes) && fsync(out.get()) == 0 &&
         fchmod(out.get(), (facts.st_mode & S_ISGID) != 0 ? 0440 : 0400) == 0 &&
-        fchown(out.get(), file.uid, -1) == 0 && make_way() &&
+        give_away(root.get(), out.get(), file.uid) && make_way() &&
         renameat(folder.get(), draft.c_str(), folder.get(), name.c_str()) == 0)
-        return 0;
+        return add_to_log(root.get(), file);
     const int failure = errno;
     unlinkat(folder.get(), draft.c_str(), 0);
     return failure;
@@ -95,11 +137,12 @@ SpoolOutcome write_to_spool(const std::string &folder, const std::vector<SpoolFi
         if (const int failure = file_failure != 0 ? file_failure : spare_failure; failure == 0) {
             outcome.written.push_back(file.job);
         } else {
-            outcome.failure = Error(Fault::system,
-                                    formatted("can't write the record of job {} to {}: {}",
-                                              in_quotes(file.id), in_quotes(folder), errno_text(failure)),
-                                    "the daemon must own the job's folder there, and be able to give files "
-                                    "away (no_root_squash); it will try again");
+            outcome.failure =
+                Error(Fault::system,
+                      formatted("can't write the record of job {} to {}: {}", in_quotes(file.id),
+                                in_quotes(folder), errno_text(failure)),
+                      "the spool and the job's folder must belong to the daemon's user, as the file "
+                      "server sees it; it will try again");
         }
     }
     return outcome;

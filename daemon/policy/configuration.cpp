@@ -98,6 +98,8 @@ Setters job_setters(JobSettings &jobs) {
             {"jobs.user_kib", kibibytes_into(jobs.retention.user_bytes)},
             {"jobs.total_kib", kibibytes_into(jobs.retention.total_bytes)},
             {"jobs.spool", spool},
+            {"jobs.index", truth_into(jobs.keeps_index)},
+            {"jobs.spool_days", number_into(jobs.spool_days)},
             {"jobs.node_name", node_name}};
 }
 
@@ -164,6 +166,8 @@ void apply_table(const std::string &path, const std::string &prefix, const toml:
 void Configuration::apply(const std::string &path, std::string_view text) {
     const char *remedy = "the file is TOML, in UTF-8; share/hwtally/accessd.toml is an example";
     apply_table(path, "", parse_toml(path, text, remedy), setters_of(*this), written);
+    if (jobs.keeps_index && jobs.spool.empty())
+        throw Error(Fault::invalid, path + ": jobs.index has no spool to read", "set jobs.spool too");
     if (registers.is_enabled && !written.contains("rights.tune"))
         policy.set(Right::tune, Holders::default_group("hwtally-tune"));
 }

@@ -36,6 +36,8 @@ struct JobSettings {
     JobRetention retention;
     std::vector<std::string> units;
     std::string spool;
+    bool keeps_index = false;  // up to date, and lets the spool expire
+    std::uint64_t spool_days = 90;
     std::string node_name;  // empty for the host's
 };
 

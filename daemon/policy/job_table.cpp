@@ -5,17 +5,20 @@
 namespace hwtally::daemon {
 
 std::vector<JobInfo> JobTable::running() const {
-    return *jobs_.get();
+    const auto jobs = jobs_.get();
+    std::vector<JobInfo> copies;
+    for (const auto &job : *jobs) copies.push_back(*job);
+    return copies;
 }
 
 std::optional<JobInfo> JobTable::job_of(pid_t pid) const {
     const auto jobs = jobs_.get();
     const auto cgroups = jobs->empty() ? ProcessCgroups() : ProcessCgroups::of(pid);
     const JobInfo *found = nullptr;
-    for (const JobInfo &job : *jobs) {
-        if (cgroups.lies_in(job.cgroup) &&
-            (found == nullptr || job.cgroup.path.size() > found->cgroup.path.size()))
-            found = &job;
+    for (const auto &job : *jobs) {
+        if (cgroups.lies_in(job->cgroup) &&
+            (found == nullptr || job->cgroup.path.size() > found->cgroup.path.size()))
+            found = job.get();
     }
     return found == nullptr ? std::nullopt : std::optional(*found);
 }
@@ -23,8 +26,8 @@ std::optional<JobInfo> JobTable::job_of(pid_t pid) const {
 std::vector<int> JobTable::cpus_held_by(uid_t uid) const {
     const auto jobs = jobs_.get();
     std::vector<int> held;
-    for (const JobInfo &job : *jobs) {
-        if (job.uid == uid) held.insert(held.end(), job.held_cpus.begin(), job.held_cpus.end());
+    for (const auto &job : *jobs) {
+        if (job->uid == uid) held.insert(held.end(), job->held_cpus.begin(), job->held_cpus.end());
     }
     std::ranges::sort(held);
     return held;
@@ -35,12 +38,6 @@ bool JobTable::covers(const std::vector<int> &held, const std::vector<int> &seen
     return std::ranges::any_of(seen, is_held) && std::ranges::all_of(seen, [&](int cpu) {
                return is_held(cpu) || std::ranges::binary_search(system_cpus_, cpu);
            });
-}
-
-bool JobTable::publish(std::vector<JobInfo> jobs) {
-    if (jobs == *jobs_.get()) return false;
-    jobs_.set(std::move(jobs));
-    return true;
 }
 
 }  // namespace hwtally::daemon

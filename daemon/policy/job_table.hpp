@@ -26,6 +26,9 @@ struct JobInfo {
     bool operator==(const JobInfo &) const = default;
 };
 
+// Shared, so that a change of one job copies no other.
+using JobInfos = std::vector<std::shared_ptr<const JobInfo>>;
+
 // Thread-safe.
 class JobTable {
   public:
@@ -41,12 +44,12 @@ class JobTable {
     bool covers(const std::vector<int> &held, const std::vector<int> &seen) const;
     const std::vector<int> &system_cpus() const { return system_cpus_; }
 
-    // For the jobs' thread alone. Returns whether anything has changed.
-    bool publish(std::vector<JobInfo> jobs);
+    // For the jobs' thread alone.
+    void publish(JobInfos jobs) { jobs_.set(std::move(jobs)); }
 
   private:
     const std::vector<int> system_cpus_;
-    Published<std::vector<JobInfo>> jobs_;
+    Published<JobInfos> jobs_;
 };
 
 }  // namespace hwtally::daemon

@@ -3,6 +3,8 @@
 #include <memory>
 
 #include "daemon/calibrations/calibrations.hpp"
+#include "daemon/index/node_index.hpp"
+#include "daemon/index/spool_index.hpp"
 #include "daemon/jobs/jobs.hpp"
 #include "daemon/policy/throttle.hpp"
 #include "daemon/registers/direct_counters.hpp"
@@ -32,6 +34,10 @@ struct Backend {
     const std::unique_ptr<Jobs> jobs =
         configuration.is_private ? nullptr
                                  : std::make_unique<Jobs>(engine, store, [this] { end_forbidden(); });
+    NodeIndex node_index{store, node, configuration.jobs};
+    const std::unique_ptr<SpoolIndex> spool_index =
+        configuration.jobs.spool.empty() ? nullptr
+                                         : std::make_unique<SpoolIndex>(store, configuration.jobs, false);
 
     // The sessions and leases that have lost their right.
     void end_forbidden() {

@@ -1,5 +1,6 @@
 #include <google/protobuf/util/json_util.h>
 
+#include "daemon/calibrations/last_check.hpp"
 #include "daemon/rpc/services.hpp"
 #include "hwtally/v1/calibration.grpc.pb.h"
 
@@ -56,6 +57,11 @@ class CalibrationService final : public v1::Calibrations::Service, Handlers {
     }
 
     HWTALLY_RPC(DeleteCalibration) { backend_.calibrations.remove(request.id(), call.caller); }
+
+    HWTALLY_RPC(StoreCheck) {
+        backend_.policy.require(call.caller, Right::administer, "storing the outcome of a check");
+        if (!backend_.configuration.is_private) store_check(backend_.store, request);
+    }
 
     HWTALLY_RPC(EstimateMessage) {
         const v1::Calibration best = backend_.calibrations.chosen(v1::CALIBRATION_CHOICE_BEST, call.caller);

@@ -26,7 +26,7 @@ class JobsService final : public v1::Jobs::Service, Handlers {
 
     HWTALLY_RPC(StopJob) {
         require_admin(call.caller, "stopping a job");
-        jobs().stop(request.id(), "it was stopped");
+        jobs().stop(request);
         describe(request.id(), std::nullopt, {.counts = true}, *response.mutable_job());
     }
 
@@ -41,7 +41,8 @@ class JobsService final : public v1::Jobs::Service, Handlers {
         }
         JobQuery query{.uid = backend_.policy.only_own(call.caller, Right::monitor),
                        .with_ended = request.with_ended() && !request.only_callers(),
-                       .started_before_ns = request.started_before_unix_ns()};
+                       .started_before_ns = request.started_before_unix_ns(),
+                       .ended_within_ns = request.ended_within_s() * std::uint64_t{1'000'000'000}};
         if (request.limit() != 0) query.limit = request.limit();
         response.set_spool(valid_utf8(backend_.configuration.jobs.spool));
         if (!backend_.jobs) return;
@@ -64,7 +65,49 @@ class JobsService final : public v1::Jobs::Service, Handlers {
                  {true, request.with_cpus(), request.with_samples()}, *response.mutable_job());
     }
 
+    HWTALLY_RPC(FindJobs) { ask(call.caller, request, response, find_jobs); }
+    HWTALLY_RPC(SumJobs) { ask(call.caller, request, response, sum_jobs); }
+
+    HWTALLY_RPC(ReadSpool) {
+        if (!backend_.spool_index) throw lack_of_spool();
+        read_from_spool(backend_.configuration.jobs.spool, request.id(),
+                        backend_.policy.only_own(call.caller, Right::monitor), response);
+    }
+
   private:
+    static Error lack_of_spool() {
+        return {Fault::not_found, "this daemon has no spool, and so knows no other node's jobs",
+                "have an admin set jobs.spool, or name the folder with --spool"};
+    }
+
+    template <typename Request, typename Response>
+    void ask(const Caller &caller, Request request, Response &response,
+             void (*answer_from)(Database &, const Request &, Response &)) {
+        v1::JobFilter &filter = *request.mutable_filter();
+        if (filter.has_uid() && filter.uid() != caller.uid && !backend_.configuration.is_private)
+            backend_.policy.require(caller, Right::monitor, "reading another user's jobs");
+        const auto own = backend_.policy.only_own(caller, Right::monitor);
+        if (own && !backend_.configuration.is_private) filter.set_uid(*own);
+        const auto question = [&](Database &index) { answer_from(index, request, response); };
+        if (filter.all_nodes()) {
+            index_of(filter.spool()).ask(question, *response.mutable_index());
+        } else {
+            backend_.node_index.ask(jobs(), own, question, *response.mutable_index());
+        }
+    }
+
+    // A private daemon can open only what its user can.
+    SpoolIndex &index_of(const std::string &spool) {
+        if (spool.empty() && backend_.spool_index) return *backend_.spool_index;
+        if (spool.empty()) throw lack_of_spool();
+        if (!backend_.configuration.is_private || !spool.starts_with('/'))
+            throw Error(Fault::invalid, "only a private daemon takes a spool, by its absolute path",
+                        "leave it out");
+        return *private_indexes_.get(spool, [&] {
+            return std::make_unique<SpoolIndex>(backend_.store, JobSettings{.spool = spool}, true);
+        });
+    }
+
     Jobs &jobs() const {
         if (backend_.jobs) return *backend_.jobs;
         throw Error(Fault::not_found, "jobs are known only to a system daemon, and none is running here",
@@ -93,6 +136,8 @@ class JobsService final : public v1::Jobs::Service, Handlers {
         jobs().set_paused(meant, uid, is_paused);
         describe(meant, uid, {}, message);
     }
+
+    Cache<std::string, std::unique_ptr<SpoolIndex>> private_indexes_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "common/text/text.hpp"
 #include "daemon/events/power_facts.hpp"
+#include "daemon/index/health.hpp"
 #include "daemon/messages/encode.hpp"
 #include "daemon/rpc/services.hpp"
 #include "hwtally/v1/node.grpc.pb.h"
@@ -114,6 +115,10 @@ class NodeService final : public v1::Node::Service, Handlers {
             add_direct_temperatures(backend_.hardware, socket);
             *response.add_sockets() = std::move(socket);
         }
+    }
+
+    HWTALLY_RPC(GetHealth) {
+        if (backend_.jobs) tell_health(backend_.store, *backend_.jobs, backend_.spool_index.get(), response);
     }
 
   private:

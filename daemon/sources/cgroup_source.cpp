@@ -33,14 +33,15 @@ std::size_t CgroupSource::descriptors() const {
 }
 
 std::span<CounterReading> CgroupSource::totals_of(int cpu) {
-    const auto [first, is_new] = first_places_.try_emplace(cpu, totals_.counters.size());
-    if (is_new) totals_.counters.resize(first->second + events_);
-    return std::span(totals_.counters).subspan(first->second, events_);
+    return std::span(totals_.counters).subspan(first_places_.at(cpu), events_);
 }
 
 CgroupSource::PerCpu CgroupSource::open_on_cpu(int cpu) {
     using State = CounterReading::State;
     const KernelGroup::Place place{.cpu = cpu, .cgroup = cgroup_};
+    if (first_places_.try_emplace(cpu, totals_.counters.size()).second)
+        totals_.counters.resize(totals_.counters.size() + events_);
+    totals_.busy_ns[cpu] = 0;
     auto total = totals_of(cpu).begin();
     std::vector<std::vector<Packed>> groups;
     for (std::uint32_t g = 0; g < plans_.size(); ++g) {
@@ -71,14 +72,15 @@ void CgroupSource::catch_up(int cpu, PerCpu &on_cpu) const {
 // Before Linux 6.2, hardware and software events leave a CPU apart when the cgroup does, and the kind that
 // began last leaves first. Its enabled time runs on meanwhile, as if it were multiplexed. So software begins
 // last.
-void CgroupSource::arrange_on_cpu(PerCpu &on_cpu, bool is_yielded) {
+void CgroupSource::arrange_on_cpu(PerCpu &on_cpu, std::size_t group, bool is_yielded) {
+    on_cpu.is_yielding = false;
     const auto set = [&](bool hardware, bool is_wanted) {
         for (std::size_t g = 0; g < on_cpu.groups.size(); ++g) {
             for (Packed &packed : on_cpu.groups[g]) {
                 if (packed.plan.is_multiplexed != hardware) continue;
-                const bool is_on = is_wanted && (!hardware || g == group_);
+                const bool is_on = is_wanted && (!hardware || g == group);
                 packed.is_waiting = hardware && !is_on;
-                is_yielding_ |= packed.is_waiting && g == group_;
+                on_cpu.is_yielding |= packed.is_waiting && g == group;
                 if (std::exchange(packed.is_on, is_on) != is_on) packed.counters.set_enabled(is_on);
             }
         }
@@ -87,7 +89,7 @@ void CgroupSource::arrange_on_cpu(PerCpu &on_cpu, bool is_yielded) {
     const auto uses_hardware = [](const Packed &packed) {
         return packed.plan.is_multiplexed && packed.is_on;
     };
-    if (std::ranges::any_of(on_cpu.groups[group_], uses_hardware)) {
+    if (std::ranges::any_of(on_cpu.groups[group], uses_hardware)) {
         set(false, false);
         on_cpu.clock.set_enabled(false);
     }
@@ -95,13 +97,31 @@ void CgroupSource::arrange_on_cpu(PerCpu &on_cpu, bool is_yielded) {
     set(false, true);
 }
 
+void CgroupSource::end_turn_on_cpu(int cpu, PerCpu &on_cpu, std::size_t group) const {
+    catch_up(cpu, on_cpu);
+    for (Packed &packed : on_cpu.groups[group]) {
+        if (packed.plan.is_multiplexed && std::exchange(packed.is_on, false))
+            packed.counters.set_enabled(false);
+    }
+}
+
 void CgroupSource::end_turn(std::size_t group) {
     for (auto &[cpu, on_cpu] : per_cpu_) {
-        catch_up(cpu, on_cpu);
-        for (Packed &packed : on_cpu.groups[group]) {
-            if (packed.plan.is_multiplexed && std::exchange(packed.is_on, false))
-                packed.counters.set_enabled(false);
-        }
+        if (!on_cpu.has_next_turn) end_turn_on_cpu(cpu, on_cpu, group);
+    }
+}
+
+void CgroupSource::plan_visits(std::size_t next, CpuTasks &tasks) {
+    for (auto &entry : per_cpu_) {
+        tasks[entry.first].emplace_back([this, next, &entry] {
+            auto &[cpu, on_cpu] = entry;
+            next == group_ ? catch_up(cpu, on_cpu) : end_turn_on_cpu(cpu, on_cpu, group_);
+            read_cpu(cpu, on_cpu, on_cpu.clock.read().running_ns);
+            on_cpu.is_read = true;
+            if (next == group_) return;
+            arrange_on_cpu(on_cpu, next, room_.yields(cpu));
+            on_cpu.has_next_turn = true;
+        });
     }
 }
 
@@ -119,7 +139,8 @@ void CgroupSource::begin_turn(std::size_t group) {
         if (!per_cpu_.contains(cpu)) per_cpu_.emplace(cpu, open_on_cpu(cpu));
         PerCpu &on_cpu = per_cpu_.at(cpu);
         on_cpu.is_held = std::ranges::binary_search(room_.held_cpus, cpu);
-        arrange_on_cpu(on_cpu, room_.yields(cpu));
+        if (!std::exchange(on_cpu.has_next_turn, false)) arrange_on_cpu(on_cpu, group, room_.yields(cpu));
+        is_yielding_ |= on_cpu.is_yielding;
     }
 }
 
@@ -149,21 +170,25 @@ void CgroupSource::read_group(PerCpu &on_cpu, std::size_t group, std::uint64_t b
     }
 }
 
+void CgroupSource::read_cpu(int cpu, PerCpu &on_cpu, std::uint64_t clock_ns) {
+    std::uint64_t &all_busy_ns = totals_.busy_ns.at(cpu);
+    const std::uint64_t busy_ns = saturating_sub(clock_ns, all_busy_ns);
+    all_busy_ns += busy_ns;
+    std::span<CounterReading> totals = totals_of(cpu);
+    for (std::size_t g = 0; g < plans_.size() && busy_ns > 0; ++g) {
+        read_group(on_cpu, g, busy_ns, totals);
+        totals = totals.subspan(plans_[g].events.size());
+    }
+}
+
 Snapshot CgroupSource::read(const ReadRequest &) {
-    std::vector<std::uint64_t> clocks_ns;
+    std::vector<std::pair<int, std::uint64_t>> clocks_ns;
     for (auto &[cpu, on_cpu] : per_cpu_) {
+        if (std::exchange(on_cpu.is_read, false)) continue;
         catch_up(cpu, on_cpu);
-        clocks_ns.push_back(on_cpu.clock.read().running_ns);
+        clocks_ns.emplace_back(cpu, on_cpu.clock.read().running_ns);
     }
-    for (auto clock_ns = clocks_ns.begin(); auto &[cpu, on_cpu] : per_cpu_) {
-        const std::uint64_t busy_ns = saturating_sub(*clock_ns++, totals_.busy_ns[cpu]);
-        totals_.busy_ns[cpu] += busy_ns;
-        std::span<CounterReading> totals = totals_of(cpu);
-        for (std::size_t g = 0; g < plans_.size() && busy_ns > 0; ++g) {
-            read_group(on_cpu, g, busy_ns, totals);
-            totals = totals.subspan(plans_[g].events.size());
-        }
-    }
+    for (const auto &[cpu, clock_ns] : clocks_ns) read_cpu(cpu, per_cpu_.at(cpu), clock_ns);
     return totals_;
 }
 

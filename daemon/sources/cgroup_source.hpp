@@ -18,6 +18,7 @@ class CgroupSource final : public Source {
     // Ahead of a turn's last read: a counter that is off is read without interrupting its CPU.
     void end_turn(std::size_t group) override;
     Snapshot read(const ReadRequest &request) override;
+    void plan_visits(std::size_t next, CpuTasks &tasks) override;
 
   private:
     struct Packed {
@@ -33,13 +34,18 @@ class CgroupSource final : public Source {
         std::vector<std::vector<Packed>> groups;
         bool is_held = false;
         bool has_live_clock = false;
+        bool is_yielding = false;
+        // By a visit, ahead of the calls that would do it.
+        bool is_read = false, has_next_turn = false;
     };
 
     // One for each event of each group, at places that the CPU keeps if it leaves the job and comes back.
     std::span<CounterReading> totals_of(int cpu);
     PerCpu open_on_cpu(int cpu);
     void catch_up(int cpu, PerCpu &on_cpu) const;
-    void arrange_on_cpu(PerCpu &on_cpu, bool is_yielded);
+    void end_turn_on_cpu(int cpu, PerCpu &on_cpu, std::size_t group) const;
+    static void arrange_on_cpu(PerCpu &on_cpu, std::size_t group, bool is_yielded);
+    void read_cpu(int cpu, PerCpu &on_cpu, std::uint64_t clock_ns);
     void read_group(PerCpu &on_cpu, std::size_t group, std::uint64_t busy_ns,
                     std::span<CounterReading> totals) const;
 

@@ -155,11 +155,21 @@ CounterReading SharedSource::Use::read() const {
             .missed_ns = saturating_sub(now.enabled_ns, now.running_ns)};
 }
 
+void SharedSource::plan_visits(std::size_t, CpuTasks &tasks) {
+    for (Use &use : uses_) {
+        if (use.counter && !use.is_energy)
+            tasks[use.part->home_cpu].emplace_back([&use] { use.visited = use.read(); });
+    }
+}
+
 Snapshot SharedSource::read(const ReadRequest &request) {
     Snapshot snapshot;
     snapshot.counters.reserve(uses_.size());
     if (!request.selects) {
-        for (const Use &use : uses_) snapshot.counters.push_back(use.read());
+        for (Use &use : uses_) {
+            snapshot.counters.push_back(use.visited ? *use.visited : use.read());
+            if (use.visited) use.visited.reset();
+        }
         return snapshot;
     }
     const auto add_selected = [&](bool is_energy) {

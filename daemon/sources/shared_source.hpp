@@ -24,6 +24,7 @@ class SharedSource final : public Source {
 
     void set_room(const std::vector<int> &cpus, const CounterRoom &room) override;
     bool is_yielding() const override { return is_yielding_; }
+    void plan_visits(std::size_t next, CpuTasks &tasks) override;
 
   private:
     // One group's use of one counter.
@@ -34,6 +35,7 @@ class SharedSource final : public Source {
         std::shared_ptr<SharedCounter::Watch> watch;  // of energy, which takes no turns
         SharedSample earlier_turns;
         std::optional<SharedSample> turn_began;
+        std::optional<CounterReading> visited;  // ahead of the next read
 
         void begin();
         SharedSample sample() const;

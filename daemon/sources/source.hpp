@@ -76,6 +76,8 @@ struct ReadRequest {
     std::function<bool(std::size_t group, int home_cpu)> selects;
 };
 
+using CpuTasks = std::map<int, std::vector<std::function<void()>>>;
+
 // Counts some of the events of some groups; its constructor opens nothing. Not thread-safe. The calls throw
 // OpenFailure or Error.
 class Source {
@@ -101,6 +103,9 @@ class Source {
     // suit. They read before each change.
     virtual void set_room(const std::vector<int> & /*cpus*/, const CounterRoom &) {}
     virtual bool is_yielding() const { return false; }
+    // Ahead of a job's end_turn(), read() and begin_turn(next): adds what of that can be done on each CPU.
+    // The tasks of different CPUs may run at once.
+    virtual void plan_visits(std::size_t /*next*/, CpuTasks &) {}
 };
 
 // What the sources of a daemon have in common.
@@ -132,6 +137,7 @@ class Sources {
         call(&Source::set_room, cpus, room);
     }
     bool is_yielding() const { return std::ranges::any_of(all_, &Source::is_yielding); }
+    void plan_visits(std::size_t next, CpuTasks &tasks) { call(&Source::plan_visits, next, std::ref(tasks)); }
     void close_last_first();
 
   private:

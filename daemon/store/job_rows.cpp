@@ -134,6 +134,16 @@ std::vector<JobRow> list_ended_jobs(Store &store, std::optional<uid_t> uid, std:
             : transaction.query(JOB_COLUMNS " FROM jobs WHERE " ENDED_BEFORE, started_before_ns, limit));
 }
 
+std::vector<JobRow> list_jobs_ended_after(Store &store, std::uint64_t ended_ns, std::uint64_t limit) {
+    Transaction transaction = store.begin_reading();
+    return read_job_rows(transaction.query(
+        JOB_COLUMNS " FROM jobs WHERE ended_ns > ? ORDER BY ended_ns LIMIT ?", ended_ns, limit));
+}
+
+std::uint64_t count_jobs_for_spool(Store &store) {
+    return store.begin_reading().integer("SELECT count(*) FROM jobs WHERE awaits_spool");
+}
+
 std::vector<JobRow> list_jobs_for_spool(Store &store, std::uint64_t limit) {
     Transaction transaction = store.begin_reading();
     return read_job_rows(transaction.query(

@@ -57,6 +57,9 @@ std::optional<JobRow> find_ended_job(Store &store, const std::string &id, std::o
 std::optional<JobRow> find_last_ended_job(Store &store);
 std::vector<JobRow> list_ended_jobs(Store &store, std::optional<uid_t> uid, std::uint64_t started_before_ns,
                                     std::uint64_t limit);
+// The earliest end first.
+std::vector<JobRow> list_jobs_ended_after(Store &store, std::uint64_t ended_ns, std::uint64_t limit);
+std::uint64_t count_jobs_for_spool(Store &store);
 std::vector<JobRow> list_jobs_for_spool(Store &store, std::uint64_t limit);
 
 }  // namespace hwtally::daemon

@@ -41,11 +41,11 @@ void salvage_rows(Database &fresh, const std::string &damaged) {
         "INSERT INTO leases SELECT * FROM damaged.leases",
         "INSERT INTO lease_settings SELECT * FROM damaged.lease_settings",
         "INSERT INTO counter_claims SELECT * FROM damaged.counter_claims",
-        COPY_JOBS " WHERE ended_ns IS NULL",
-        "INSERT INTO job_ticks SELECT * FROM damaged.job_ticks",
-        COPY_JOBS " WHERE awaits_spool",
-        "INSERT INTO calibrations SELECT * FROM damaged.calibrations",
-        COPY_JOBS};
+        COPY_JOBS " WHERE ended_ns IS NULL", "INSERT INTO job_ticks SELECT * FROM damaged.job_ticks",
+        COPY_JOBS " WHERE awaits_spool", "INSERT INTO calibrations SELECT * FROM damaged.calibrations",
+        COPY_JOBS,
+        // Those of an index, which may outlive the spool.
+        "INSERT INTO runs SELECT * FROM damaged.runs", "INSERT INTO records SELECT * FROM damaged.records"};
     fresh.run("ATTACH ? AS damaged", damaged);
     for (const char *copy : copies) {
         try {

@@ -81,6 +81,19 @@ void Statement::read(int column, std::string &value) const {
     value = bytes != nullptr ? std::string(bytes, size) : std::string();
 }
 
+void Statement::read(int column, double &value) const {
+    value = sqlite3_column_double(statement_.get(), column);
+}
+
+void Statement::read(int column, std::optional<double> &value) const {
+    value.reset();
+    if (sqlite3_column_type(statement_.get(), column) != SQLITE_NULL) read(column, value.emplace());
+}
+
+void Statement::bind(int place, double value) {
+    check(sqlite3_bind_double(statement_.get(), place, value));
+}
+
 void Statement::bind_integer(int place, std::int64_t value) {
     check(sqlite3_bind_int64(statement_.get(), place, value));
 }

@@ -44,6 +44,8 @@ class Statement {
         value = static_cast<Number>(integer(column).value_or(0));
     }
     void read(int column, std::optional<std::uint64_t> &value) const { value = integer(column); }
+    void read(int column, double &value) const;
+    void read(int column, std::optional<double> &value) const;
     void read(int column, std::string &value) const;
     std::optional<std::int64_t> integer(int column) const;
 
@@ -55,6 +57,7 @@ class Statement {
     void bind(int place, const std::optional<Value> &value) {
         if (value) bind(place, *value);  // what is not bound is NULL
     }
+    void bind(int place, double value);
     void bind(int place, std::string_view value);
     void bind(int place, Blob value);
     void bind_integer(int place, std::int64_t value);

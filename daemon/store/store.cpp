@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "common/os/descriptor.hpp"
+#include "common/os/files.hpp"
 #include "common/os/folders.hpp"
 #include "common/os/job_names.hpp"
 #include "common/text/format.hpp"
@@ -47,6 +49,36 @@ Store Store::of_user() {
     std::replace(host.begin(), host.end(), '/', '_');
     const std::string folder = user_state_folder();
     return {folder.empty() ? "" : formatted("{}/{}.db", folder, host), store_migrations(), false};
+}
+
+Store Store::beside(const Store &other, const std::string &label, Migrations migrations) {
+    const std::string stem = other.path_.substr(0, other.path_.rfind('.'));
+    return {other.path_.empty() ? "" : formatted("{}-{}.db", stem, label), migrations, other.has_log_};
+}
+
+void Store::probe() {
+    constexpr off_t room_of_a_job = 256 << 10;
+    begin_reading().integer("SELECT (SELECT max(started_ns) FROM jobs), (SELECT max(id) FROM calibrations)");
+    // As a write would, this meets quotas and limits too; but it wears no disk.
+    std::string name = path_ + ".probe-XXXXXX";
+    const Descriptor file(mkostemp(name.data(), O_CLOEXEC));
+    if (file) unlink(name.c_str());
+    struct stat database {};
+    stat(path_.c_str(), &database);
+    const int failure = file ? posix_fallocate(file.get(), database.st_size, room_of_a_job) : errno;
+    if (failure == 0) return;
+    throw Error(Fault::exhausted,
+                formatted("can't write beside {}: {}", printable(path_), errno_text(failure)),
+                "free space on that disk, and check that the daemon may write there");
+}
+
+std::vector<std::string> Store::damaged_files() const {
+    const std::string folder = path_.substr(0, path_.rfind('/') + 1);
+    std::vector<std::string> files;
+    for (const std::string &name : names_in(folder)) {
+        if (contains(name, ".db.damaged-") && !name.ends_with("-journal")) files.push_back(folder + name);
+    }
+    return files;
 }
 
 Transaction Store::begin(Transaction (Store::*start)()) {

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "daemon/store/sqlite.hpp"
 
@@ -38,6 +39,8 @@ class Store {
     // Under $XDG_STATE_HOME/hwtally. Each host has its own file, as locks between NFS clients can't be
     // trusted.
     static Store of_user();
+    // A further database, whose name has the label before ".db".
+    static Store beside(const Store &other, const std::string &label, Migrations migrations);
 
     // Creates nothing: where there is no file yet, all tables are empty.
     Transaction begin_reading() { return begin(&Store::start_reading); }
@@ -49,6 +52,10 @@ class Store {
     const std::string &path() const { return path_; }
     // Whether a new file has taken a damaged one's place since the last call.
     bool take_renewal() { return was_renewed_.exchange(false); }
+    // Throws if it can't be read, or if its disk has no room. Stores nothing.
+    void probe();
+    // The damaged databases that have been set aside in its folder.
+    std::vector<std::string> damaged_files() const;
 
   private:
     Store(std::string path, Migrations migrations, bool has_log)

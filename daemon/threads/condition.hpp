@@ -27,7 +27,7 @@ class Condition {
     }
 
     // Gives whether it holds.
-    bool wait_until(std::unique_lock<std::mutex> &lock, Clock::time_point end, const auto &holds) {
+    bool wait_until(auto &lock, Clock::time_point end, const auto &holds) {
         using namespace std::chrono_literals;
         const timespec deadline{end.time_since_epoch() / 1s, (end.time_since_epoch() % 1s).count()};
         for (;;) {
@@ -41,6 +41,15 @@ class Condition {
             lock.lock();
             --waiters_;
         }
+    }
+
+    // For a condition of atomics alone.
+    bool wait_until(Clock::time_point end, const auto &holds) {
+        struct {
+            void lock() {}
+            void unlock() {}
+        } none;
+        return wait_until(none, end, holds);
     }
 
     // Until the next notification.

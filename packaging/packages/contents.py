@@ -15,7 +15,7 @@ PATTERNS = (
     ("hwtally-dev", "lib/*.a lib/libhwtally.so lib/libhwtally-marker.so"),
     ("hwtally-daemon", "sbin/* share/man/man8/* share/hwtally/accessd.toml *slurm* *spank*"),
     ("hwtally-daemon", "lib/systemd/* lib/sysusers.d/* lib/tmpfiles.d/* lib/udev/* share/dbus-1/*"),
-    ("hwtally-daemon", "share/hwtally/systemd/* share/hwtally/prometheus/*"),
+    ("hwtally-daemon", "share/hwtally/systemd/* share/hwtally/prometheus/* share/hwtally/grafana/*"),
     ("hwtally", "*"),
 )
 # The distributions' own places.

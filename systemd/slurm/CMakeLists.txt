@@ -1,5 +1,5 @@
 # Slurm takes only a plugin that was built with the headers of its own release, so a site can build it anew.
-install(PROGRAMS build-plugin DESTINATION share/hwtally/slurm)
+install(PROGRAMS admin-comment build-plugin DESTINATION share/hwtally/slurm)
 file(GLOB sources CONFIGURE_DEPENDS *.[ch])
 install(FILES ${sources} DESTINATION share/hwtally/slurm/systemd/slurm)
 install(FILES ${PROJECT_SOURCE_DIR}/proto/sockets.h DESTINATION share/hwtally/slurm/proto)
@@ -10,7 +10,7 @@ if(NOT SLURM_HEADERS OR HWTALLY_PORTABLE)
     return()
 endif()
 
-add_library(hwtally-spank MODULE errand.c plugin.c task_output.c)
+add_library(hwtally-spank MODULE errand.c job_facts.c plugin.c task_output.c)
 set_target_properties(hwtally-spank PROPERTIES PREFIX "" C_VISIBILITY_PRESET default
                                                LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/hwtally)
 target_include_directories(hwtally-spank SYSTEM PRIVATE ${SLURM_HEADERS})

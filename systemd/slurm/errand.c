@@ -39,6 +39,7 @@ static _Noreturn void become_command(const errand_order *order, int complaints) 
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    if (order->prepare != NULL) order->prepare(order->arguments);
     if (chdir("/") != 0 || setgroups(0, NULL) != 0 || setgid(order->gid) != 0 || setuid(order->uid) != 0)
         _exit(126);
     execve(order->arguments[0], order->arguments, order->variables);

@@ -15,11 +15,13 @@ typedef struct errand {
 } errand;
 
 typedef struct errand_order {
-    char *const *arguments; /* the first is the program's path */
+    char **arguments; /* the first is the program's path */
     char *const *variables;
     uid_t uid;
     gid_t gid;
     int output; /* -1 discards it */
+    /* Unless it is NULL, it runs in the command's process first, and may add to the arguments. */
+    void (*prepare)(char **arguments);
 } errand_order;
 
 typedef enum errand_outcome { ERRAND_DONE, ERRAND_FAILED, ERRAND_OVERDUE } errand_outcome;

@@ -1,4 +1,5 @@
-/* The SPANK plugin. It registers a job when a step's tasks are in its cgroup but have not yet run.
+/* The SPANK plugin. It registers a job when a step's tasks are in its cgroup but have not yet run,
+ * and ends it when the last step's have ended.
  * Every hook returns success, since a failure would fail the job. */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 
 #include "proto/sockets.h"
 #include "systemd/slurm/errand.h"
+#include "systemd/slurm/job_facts.h"
 #include "systemd/slurm/task_output.h"
 
 SPANK_PLUGIN(hwtally, 1)
@@ -36,7 +38,7 @@ static struct {
     uint32_t id;
     pid_t slurmstepd; /* a hook may run in a child of it */
     uint32_t forked_tasks, ended_tasks;
-    bool is_on_v1;
+    bool has_cgroup;
     errand errand;
 } step;
 
@@ -76,7 +78,8 @@ static int take_user_choice(int unused, const char *choice, int is_remote) {
 }
 
 /* Runs the hwtally of the plugin's own tree; the first argument is left to be filled in. */
-static errand_outcome run_hwtally(char **arguments, uid_t uid, gid_t gid, int output) {
+static errand_outcome run_hwtally(errand_order order) {
+    char **arguments = order.arguments;
     Dl_info plugin;
     const char *name = dladdr(&step, &plugin) != 0 ? plugin.dli_fname : "";
     char path[PATH_MAX], program[PATH_MAX + 32], socket[PATH_MAX];
@@ -88,16 +91,28 @@ static errand_outcome run_hwtally(char **arguments, uid_t uid, gid_t gid, int ou
     char *const variables[] = {socket, NULL};
 
     const bool was_overdue = access(overdue_mark, F_OK) == 0;
-    const errand_order order = {arguments, variables, uid, gid, output};
-    const errand_outcome outcome =
-        errand_run(&step.errand, &order, settings.wait_ms / (was_overdue ? 10 : 1));
+    order.variables = variables;
+    /* The controller may need longer than the daemon, and no task waits for it. */
+    const int wait_ms = settings.wait_ms * (order.prepare != NULL ? 4 : 1);
+    const errand_outcome outcome = errand_run(&step.errand, &order, wait_ms / (was_overdue ? 10 : 1));
     arguments[0] = NULL;
     if (outcome == ERRAND_OVERDUE)
         slurm_info("hwtally: the daemon has not answered; job %s goes on", step.job_id);
-    if (outcome == ERRAND_OVERDUE && uid == 0)
+    if (outcome == ERRAND_OVERDUE && order.uid == 0)
         close(open(overdue_mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     if (outcome == ERRAND_DONE && was_overdue) unlink(overdue_mark);
     return outcome;
+}
+
+static errand_outcome run_as_root(char **arguments) {
+    return run_hwtally((errand_order){arguments, .output = -1});
+}
+
+/* Exists on the one node of a job that is to ask the controller how it has ended. */
+static const char *first_node_mark(void) {
+    static char path[64];
+    snprintf(path, sizeof path, "/run/hwtally-spank.%s", step.job_id);
+    return path;
 }
 
 /* Elsewhere the process shares its cgroup with slurmd, and with every other job. */
@@ -108,9 +123,9 @@ static bool is_in_cgroup_of_step(pid_t pid) {
     if (file == NULL) return false;
     bool is_in = false;
     while (!is_in && fgets(line, sizeof line, file) != NULL) {
-        step.is_on_v1 = strncmp(line, "0::", 3) != 0;
-        is_in = step.is_on_v1 ? strstr(line, "/uid_") != NULL && strstr(line, "/job_") != NULL
-                              : strstr(line, "/step_") != NULL;
+        const bool is_on_v1 = strncmp(line, "0::", 3) != 0;
+        is_in = is_on_v1 ? strstr(line, "/uid_") != NULL && strstr(line, "/job_") != NULL
+                         : strstr(line, "/step_") != NULL;
     }
     fclose(file);
     return is_in;
@@ -140,7 +155,7 @@ static void register_job(spank_t spank, pid_t task) {
     char pid[32], uid[32];
     snprintf(pid, sizeof pid, "--pid=%d", task);
     snprintf(uid, sizeof uid, "--uid=%u", step.uid);
-    char *arguments[16] = {NULL, "job", "start", step.job_id, pid, uid, "--if-absent"};
+    char *arguments[12 + MOST_FACTS] = {NULL, "job", "start", step.job_id, pid, uid, "--if-absent"};
     size_t count = 7;
     if (!settings.counts) arguments[count++] = "--no-count";
     /* Slurm removes the job's cgroup between steps, on a node where no step lasts as long as the job. */
@@ -149,13 +164,19 @@ static void register_job(spank_t spank, pid_t task) {
     snprintf(attempt, sizeof attempt, "--attempt=%lu", strtoul(restarts, NULL, 10));
     if (step.id != SLURM_BATCH_SCRIPT && step.id != SLURM_EXTERN_CONT) arguments[count++] = attempt;
 
+    uint32_t node = 0;
+    spank_get_item(spank, S_JOB_NODEID, &node);
+    if (step.id == SLURM_BATCH_SCRIPT || (step.id == 0 && node == 0))
+        close(open(first_node_mark(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+
+    add_facts_of_step(spank, arguments);
+    while (arguments[count] != NULL) ++count;
     const size_t start = sizeof "--nodes=" - 1;
-    if (get_node_list(spank, nodes + start, (int)(sizeof nodes - start))) {
-        arguments[count] = nodes;
-        if (run_hwtally(arguments, 0, 0, -1) != ERRAND_FAILED) return;
-        arguments[count] = NULL; /* the user can spoil that variable, but must not escape by it */
-    }
-    run_hwtally(arguments, 0, 0, -1);
+    if (get_node_list(spank, nodes + start, (int)(sizeof nodes - start))) arguments[count] = nodes;
+    add_facts_of_environment(spank, arguments);
+    if (run_as_root(arguments) != ERRAND_FAILED || arguments[count] == NULL) return;
+    arguments[count] = NULL; /* the user can spoil those variables, but must not escape by them */
+    run_as_root(arguments);
 }
 
 static uint32_t local_tasks(spank_t spank) {
@@ -204,10 +225,10 @@ int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments) {
     /* slurmstepd outlasts its tasks, so a late request still finds it. */
     pid_t member = step.slurmstepd;
     if (!is_in_cgroup_of_step(member)) spank_get_item(spank, S_TASK_PID, &member);
-    if (is_in_cgroup_of_step(member)) {
+    step.has_cgroup = is_in_cgroup_of_step(member);
+    if (step.has_cgroup) {
         register_job(spank, member);
     } else {
-        step.is_on_v1 = false;
         slurm_info("hwtally: job %s has no cgroup of its own; use proctrack/cgroup", step.job_id);
     }
     return ESPANK_SUCCESS;
@@ -223,17 +244,33 @@ int slurm_spank_task_exit(spank_t spank, int count, char **arguments) {
     (void)count, (void)arguments;
     const bool is_last = ++step.ended_tasks >= local_tasks(spank);
     const int output = task_output_receive();
-    char *command[] = {NULL, "job", "show", step.job_id, "--brief", NULL};
+    /* The kernel forgets a job's accounts with its cgroup, which Slurm is about to remove. */
+    if (is_last && step.has_cgroup && step.errand.pid == 0)
+        run_as_root((char *[]){NULL, "job", "stop", step.job_id, "--if-last-step", NULL});
     if (output >= 0) {
         lseek(output, 0, SEEK_END); /* a step may have written to the file by its name */
-        run_hwtally(command, step.uid, step.gid, output);
+        char *command[] = {NULL, "job", "show", step.job_id, "--brief", NULL};
+        run_hwtally((errand_order){command, .uid = step.uid, .gid = step.gid, .output = output});
         close(output);
-    } else if (is_last && step.is_on_v1 && step.errand.pid == 0) {
-        /* v1 tells nobody that a cgroup is empty. This has the daemon read the accounts before they go. */
-        run_hwtally(command, 0, 0, -1);
     }
     /* Slurm sleeps for a second if it finds a process left in the step. */
     if (is_last) errand_cancel(&step.errand);
+    return ESPANK_SUCCESS;
+}
+
+static void ask_controller(char **arguments) {
+    add_facts_of_end((uint32_t)strtoul(step.job_id, NULL, 10), arguments);
+}
+
+int slurm_spank_job_epilog(spank_t spank, int count, char **arguments) {
+    uint32_t job = 0;
+    for (int i = 0; i < count; ++i) take_site_setting(arguments[i]);
+    if (spank_get_item(spank, S_JOB_ID, &job) != ESPANK_SUCCESS) return ESPANK_SUCCESS;
+    snprintf(step.job_id, sizeof step.job_id, "%u", job);
+    if (unlink(first_node_mark()) != 0) return ESPANK_SUCCESS;
+    char *command[5 + MOST_FACTS] = {NULL, "job", "stop", step.job_id};
+    run_hwtally((errand_order){command, .output = -1, .prepare = ask_controller});
+    errand_cancel(&step.errand);
     return ESPANK_SUCCESS;
 }
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from support.cgroups import own_cgroups
+from support.cgroups import mount_of, own_cgroups
 from support.daemon import cpu_seconds
 from timing import HWTALLY, median_seconds, print_ratio, running_daemon
 
@@ -27,46 +27,71 @@ def hwtally(variables: dict[str, str], *arguments: object) -> None:
 
 
 @contextlib.contextmanager
-def busy_cgroups() -> Iterator[list[str]]:
-    """Each has one process that spins on one CPU, and gives way to all other work."""
+def busy_cgroups() -> Iterator[list[int]]:
+    """Each has one process that spins on one CPU, and gives way to all other work. Gives those."""
     with own_cgroups() as parent, contextlib.ExitStack() as stack:
-        folders = []
+        pids = []
         for number in range(JOBS):
             spinner = stack.enter_context(subprocess.Popen(["sh", "-c", "while :; do :; done"]))
             stack.callback(spinner.kill)
             os.sched_setscheduler(spinner.pid, os.SCHED_IDLE, os.sched_param(0))
             os.sched_setaffinity(spinner.pid, [CPUS[number % len(CPUS)]])
             cgroup = parent.child(str(number))
+            cgroup = cgroup.with_twin("memory") if mount_of("memory") else cgroup
             cgroup.add(spinner.pid)
-            folders.append(str(cgroup))
-        yield folders
+            pids.append(spinner.pid)
+        yield pids
 
 
-def monitoring_share(state: Path, cgroups: list[str], setting: str, seconds: int, cpus_each: int) -> float:
+def monitoring_share(state: Path, members: list[int], setting: str, seconds: int, cpus_each: int) -> float:
     """The daemon's use of one core, in percent."""
     (state / "accessd.toml").write_text(f"[jobs]\ngroups = {GROUPS}\n{setting}")
     with running_daemon("--state", state, "--config", state / "accessd.toml") as (pid, variables):
-        for number, cgroup in enumerate(cgroups):
+        for number, member in enumerate(members):
             cpus = ",".join(str(CPUS[(number + n) % len(CPUS)]) for n in range(min(cpus_each, len(CPUS))))
-            hwtally(variables, "job", "start", number, "--cgroup", cgroup, "--cpus", cpus)
+            hwtally(variables, "job", "start", number, "--pid", member, "--cpus", cpus)
         time.sleep(seconds / 6)
         before = cpu_seconds(pid)
         time.sleep(seconds)
         used: float = cpu_seconds(pid) - before
-        for number in range(len(cgroups)):
+        for number in range(len(members)):
             hwtally(variables, "job", "stop", number)
     return 100 * used / seconds
 
 
-def descriptors_of_large_node(state: Path, cgroup: str) -> None:
+def descriptors_of_large_node(state: Path, member: int) -> None:
     """From what a job takes on one CPU here. The tests open all of them, on a simulated node."""
     with running_daemon("--state", state) as (pid, variables):
         groups = [word for group in GROUPS for word in ("-g", group)]
-        hwtally(variables, "job", "start", "one", "--cgroup", cgroup, "--cpus", CPUS[0], *groups)
+        hwtally(variables, "job", "start", "one", "--pid", member, "--cpus", CPUS[0], *groups)
         files = subprocess.run(["ls", "-l", f"/proc/{pid}/fd"], capture_output=True, text=True).stdout
         hwtally(variables, "job", "stop", "one")
     needed = LARGE_NODE * files.count("[perf_event]")
     print_ratio(f"descriptors for {LARGE_NODE} CPUs / the default budget", needed, 128 * LARGE_NODE, 1, "")
+
+
+def start_among_many(state: Path) -> None:
+    """Of a daemon with one job, and of one with 1,000."""
+    with own_cgroups() as parent, contextlib.ExitStack() as stack:
+        commands = []
+        for running in (1, 1000):
+            _, variables = stack.enter_context(running_daemon("--state", state / f"start-{running}"))
+            for number in range(running):
+                hwtally(
+                    variables,
+                    "job",
+                    "start",
+                    number,
+                    "--cgroup",
+                    parent.child(f"{running}-{number}"),
+                    "-g",
+                    "SW",
+                )
+            cgroup = parent.child(f"{running}-more")
+            script = f"{HWTALLY} job start more --cgroup {cgroup} -g SW && {HWTALLY} job stop more"
+            commands.append((["sh", "-c", script], variables))
+        few, many = median_seconds(commands, 100)
+    print_ratio("job start and stop beside 1,000 jobs / beside one", 1000 * many, 1000 * few, 1.1)
 
 
 def fill_store(state: Path) -> None:
@@ -100,16 +125,17 @@ def show_among_many(state: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="hwtally-", dir="/var/tmp") as name:
         state = Path(name)
-        with busy_cgroups() as cgroups:
+        with busy_cgroups() as members:
             for label, setting, seconds, cpus_each, limit in [
                 ("on one CPU each, every second", "period_ms = 1000", 30, 1, 0.5),
                 ("on two CPUs each, every second", "period_ms = 1000", 30, 2, 0.5),
                 ("on two CPUs each, at the default period", "", 60, 2, 0.1),
             ]:
-                share = monitoring_share(state, cgroups, setting, seconds, cpus_each)
+                share = monitoring_share(state, members, setting, seconds, cpus_each)
                 print_ratio(f"{JOBS} jobs {label} / limit", share, limit, 1, "%")
-            descriptors_of_large_node(state, cgroups[0])
+            descriptors_of_large_node(state, members[0])
         show_among_many(state)
+        start_among_many(state)
 
 
 if __name__ == "__main__":

@@ -1,74 +1,28 @@
 """hwtally export, read by Prometheus's own parsers and by a real Prometheus."""
 
-import http.client
 import json
 import os
 import re
 import select
 import socket
 import subprocess
-import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack
 
 import grpc
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 from pytest import approx
 
 from support.calibrations import saved, with_ceilings
 from support.cgroups import finish
 from support.counting import CPUS, needs_two_cpus
 from support.daemon import running_daemon, wait_until
+from support.exports import TOKEN, exporter, get, prometheus, series, value_of
 from support.jobs import ALICE, BOB, await_job, job_event, show_job, start_job
 from support.limits import stated_limits
 from support.simulation import cpus, workload
 
-TOKEN = "0123456789abcdef"
 ODD_ID = 'a "b" \\n,c=d {é}'
-
-
-def series(text):
-    """Each metric's samples, as pairs of labels and value."""
-    found = {}
-    for family in text_string_to_metric_families(text):
-        for sample in family.samples:
-            found.setdefault(sample.name.removeprefix("hwtally_"), []).append((sample.labels, sample.value))
-    return found
-
-
-def value_of(found, name, **labels):
-    values = [value for own, value in found.get(name, []) if labels.items() <= own.items()]
-    assert len(values) <= 1
-    return values[0] if values else None
-
-
-def get(port, path="/metrics", token=None, method="GET"):
-    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-        connection.request(method, path, headers={"Authorization": f"Bearer {token}"} if token else {})
-        response = connection.getresponse()
-        return response.status, response.read().decode()
-
-
-@pytest.fixture
-def token(scratch):
-    path = scratch / "token"
-    path.touch(0o600)
-    path.write_text(f"\ufeff{TOKEN} \r\n")
-    return path
-
-
-@contextmanager
-def exporter(client, *options):
-    """Gives its port."""
-    with client.spawn(client.hwtally, "export", "--listen", 0, *options) as process:
-        try:
-            announced = next(line for line in process.stderr if "serving" in line)
-            yield int(re.search(r"http://127\.0\.0\.1:(\d+)/metrics", announced)[1])
-            process.terminate()
-            assert process.wait(60) == 0, process.stderr.read()
-        finally:
-            process.kill()
 
 
 def run_job(client, name, cgroup, pages):
@@ -226,31 +180,8 @@ def test_prometheus_sums_a_job_over_two_daemons(tree, cgroups, scratch, token):
             client = stack.enter_context(running_daemon(tree)).client
             faults += run_job(client, "4711", cgroups.child(f"job-{pages}"), pages)
             run_job(client, "other", cgroups.child(f"other-{pages}"), 5000)
-            targets.append(f"127.0.0.1:{stack.enter_context(exporter(client, '--token-file', token))}")
-        scrape = {
-            "job_name": "hwtally",
-            "authorization": {"credentials": TOKEN},
-            "static_configs": [{"targets": targets}],
-        }
-        settings = {
-            "global": {"scrape_interval": "1s", "evaluation_interval": "500ms"},
-            "rule_files": [str(tree.prefix / "share/hwtally/prometheus/hwtally.rules.yml")],
-            "scrape_configs": [scrape],
-        }
-        (scratch / "prometheus.yml").write_text(json.dumps(settings))
-        options = [f"--config.file={scratch}/prometheus.yml", f"--storage.tsdb.path={scratch}/data"]
-        server = stack.enter_context(tree.spawn("prometheus", *options, "--web.listen-address=127.0.0.1:0"))
-        stack.callback(server.kill)
-        port = next(int(m[1]) for line in server.stderr if (m := re.search(r"Listening on.*:(\d+)$", line)))
-
-        def query(expression):
-            status, text = get(port, "/api/v1/query?" + urllib.parse.urlencode({"query": expression}))
-            return (
-                [float(entry["value"][1]) for entry in json.loads(text)["data"]["result"]]
-                if status == 200
-                else []
-            )
-
+            targets.append(stack.enter_context(exporter(client, "--token-file", token)))
+        query = stack.enter_context(prometheus(tree, scratch, targets))
         rule = 'job_id:hwtally_job_events:sum{job_id="4711", event="page-faults"}'
         wait_until(lambda: query(rule) == [faults], "the rule gives the sum", timeout=90)
         assert faults == approx(40_000, rel=0.01)

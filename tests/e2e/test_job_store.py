@@ -14,6 +14,7 @@ from support.cgroups import finish
 from support.counting import CPUS, needs_two_cpus
 from support.daemon import running_daemon, wait_until
 from support.jobs import ALICE, BOB, await_job, findings, gap_causes, job_event, show_job, start_job
+from support.spools import node_of
 
 DAY_NS = 86_400 * 10**9
 
@@ -220,16 +221,6 @@ def test_jobs_outlast_a_store_that_fails_and_a_damaged_record_is_named(tree, cgr
     with running_daemon(tree, state=scratch) as daemon:
         assert "damaged" in daemon.client.run("job", "show", "ended", status=1).stderr
         assert show_job(daemon.client, "running")["state"] == "running"
-
-
-@pytest.fixture
-def spool(scratch):
-    (scratch / "spool").mkdir(mode=0o755)
-    return scratch / "spool"
-
-
-def node_of(tree, spool, name, more="", **options):
-    return running_daemon(tree, f'[jobs]\nspool = "{spool}"\nnode_name = "{name}"\n{more}', **options)
 
 
 def test_a_login_node_merges_the_spool_and_names_missing_nodes(alone, cgroups, spool):

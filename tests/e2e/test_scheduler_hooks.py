@@ -113,6 +113,31 @@ def test_a_component_of_a_heterogeneous_job_has_its_own_nodes(slurm_step, word):
 
 
 @pytest.mark.root
+def test_the_last_step_ends_the_job_while_its_cgroup_is_there(slurm_step, cgroups):
+    told = {
+        "SLURM_JOB_NAME": "x",
+        "SLURM_JOB_PARTITION": "gpu",
+        "SLURM_STEP_GPUS": "1,2",
+        "ALLOC_CORES": "0-2,8",
+    }
+    other = cgroups.child("sEKNKTV3WPV500", "step_7")
+    job = slurm_step(0, TASK_EXITS=1, **told)
+    assert [job[key] for key in ("state", "name", "partition", "gpu_count", "cores")] == [
+        "running",
+        "x",
+        "gpu",
+        2,
+        4,
+    ]
+    other.remove()
+    first = slurm_step(0, TASK_EXITS=1)
+    assert (first["state"], first["cpu_time"]["coverage"], first["name"]) == ("ended", 1, "x")
+    # A further step goes on with it, and a variable that is spoilt does not keep it from that.
+    second = slurm_step(0, SLURM_JOB_ACCOUNT=300 * "a")
+    assert (second["state"], second["started"], second["name"]) == ("running", first["started"], "x")
+
+
+@pytest.mark.root
 def test_a_contained_hook_registers_the_job(slurm_step):
     assert slurm_step(0, CONTAIN_SPANK=1)["state"] == "running"
 

@@ -177,8 +177,8 @@ RC_GTEST_FIXTURE_PROP(Planning, AUserCountsASocketOnlyWithAJobThatHoldsAllOfIt, 
         return chosen;
     });
     const auto held = *rc::gen::resize(100, some_cpus), counted = *rc::gen::resize(100, some_cpus);
-    jobs.publish(
-        {{.id = "1", .uid = is_own_job ? user.uid : 1, .cpus = held, .held_cpus = held, .has_rights = true}});
+    jobs.publish({std::make_shared<JobInfo>(JobInfo{
+        .id = "1", .uid = is_own_job ? user.uid : 1, .cpus = held, .held_cpus = held, .has_rights = true})});
     const auto holds_socket_of = [&](int cpu) {
         return std::ranges::includes(held, std::array{cpu & 2, cpu | 1});
     };

@@ -6,28 +6,10 @@
 #include "client/cli/render/views/result_view.hpp"
 #include "client/cli/render/writers/text.hpp"
 #include "client/cli/result/result_json.hpp"
+#include "common/text/format.hpp"
 #include "common/text/text.hpp"
 
 namespace hwtally::cli {
-namespace {
-
-// Of each group, its metrics, or else its events.
-std::string group_lines(const Result &result) {
-    std::string lines;
-    for (const ResultGroup &group : result.groups) {
-        std::vector<std::string> figures;
-        for (std::size_t f = 0; f < group.figures.size(); ++f) {
-            const Figure &figure = group.figures[f];
-            const Value &value = group.total.values[f];
-            if (value.number && figure.is_event == group.figures.back().is_event)
-                figures.push_back(with_unit(figure.name, figure.unit) + " " + Footnotes().cell(value));
-        }
-        if (!figures.empty()) lines += printable(group.name + ": " + joined(figures, ", ")) + "\n";
-    }
-    return lines;
-}
-
-}  // namespace
 
 std::string result_text(const Result &result, bool detail) {
     return as_text([&](Report &report) { show_result(report, result); }, detail);
@@ -67,8 +49,27 @@ void write_comparison(Output &output, const Comparison &comparison, bool detail)
 }
 
 std::string brief_job_text(const Result &result) {
-    return as_text([&](Report &report) { report.facts(job_facts(result)); }) + group_lines(result) +
-           remark_lines("Warning", texts_of(result.warnings));
+    std::string text = as_text([&](Report &report) { report.facts(job_facts(result)); }) +
+                       remark_lines("Finding", texts_of(result.findings));
+    for (const Cells &line : group_lines(result)) text += printable(line[0] + ": " + line[1]) + "\n";
+    return text + remark_lines("Warning", texts_of(result.warnings));
+}
+
+std::string job_line(const Result &result) {
+    const JobTally &tally =
+        result.job.value().tally;  // NOLINT(bugprone-unchecked-optional-access): it is a job's
+    std::string line = formatted("hwtally: nodes={} core_hours={:.6g} wasted={:.6g}", tally.nodes,
+                                 tally.held_core_s / 3600, tally.wasted_core_s() / 3600);
+    for (const auto &[name, share] :
+         {std::pair{"cpu_use", tally.cpu_use()},
+          {"memory_use", tally.memory_use()},
+          {"gpu_use", tally.gpu_use.is_lower_bound ? std::nullopt : tally.gpu_use.number}}) {
+        if (share) line += formatted(" {}={:.0f}%", name, 100 * *share);
+    }
+    if (tally.energy.number && !tally.energy.is_lower_bound)
+        line += formatted(" kwh={:.4g}", *tally.energy.number / 3.6e6);
+    for (const Note &finding : result.findings) line += " " + finding.code;
+    return line + (tally.partial_jobs > 0 ? " partial\n" : "\n");
 }
 
 std::string placement_text(const PlacementFacts &placement) {

@@ -15,6 +15,8 @@ void write_comparison(Output &output, const Comparison &comparison, bool detail)
 
 std::string result_text(const Result &result, bool detail);
 std::string brief_job_text(const Result &result);
+// For a scheduler's accounting; it has no text of the user's.
+std::string job_line(const Result &result);
 std::string placement_text(const PlacementFacts &placement);
 
 }  // namespace hwtally::cli

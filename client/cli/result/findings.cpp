@@ -314,6 +314,22 @@ RuleOutcome imbalanced(const Result &result) {
     return found;
 }
 
+RuleOutcome idle_gpus(const Result &result) {
+    if (!result.usage || result.usage->gpus.empty() || result.elapsed_s < 2)
+        return {};  // starting CUDA takes that
+    double mean = 0;
+    for (const GpuUsage &gpu : result.usage->gpus) {
+        if (!gpu.use.number || gpu.use.is_lower_bound) return {};
+        mean += *gpu.use.number / static_cast<double>(result.usage->gpus.size());
+    }
+    if (mean >= 0.3) return {};
+    return {{1 - mean,
+             {"idle_gpus",
+              formatted("Idle GPUs: a kernel ran for only {:.0f}% of the time. Look for work on the CPU, "
+                        "files or copies between the kernels.",
+                        100 * mean)}}};
+}
+
 RuleOutcome waiting_in_runtime(const Result &result) {
     if (!result.profile || result.profile->split.total() < least_judged_cpu_s || imbalanced(result))
         return {};
@@ -336,7 +352,7 @@ Notes findings_of(const Result &result, const std::optional<RooflinePoint> &traf
     std::vector<WeighedFinding> found;
     for (const auto rule :
          {mostly_waiting, mostly_in_kernel, one_busy_thread, more_threads_than_cpus, slowed_by_neighbours,
-          memory_bound, hardly_vectorised, imbalanced, waiting_in_runtime}) {
+          memory_bound, hardly_vectorised, imbalanced, waiting_in_runtime, idle_gpus}) {
         if (auto finding = rule(result); finding && finding->weight >= 0.05)
             found.push_back(std::move(*finding));
     }

@@ -1,6 +1,7 @@
 // What a job's result has besides its counts.
 #pragma once
 
+#include "groups/job_tally.hpp"
 #include "groups/verdict.hpp"
 
 namespace hwtally::cli {
@@ -10,6 +11,13 @@ struct JobGap {
     double start_s = 0, end_s = 0;
 
     bool operator==(const JobGap &) const = default;
+};
+
+// From its scheduler. proto/hwtally/v1/jobs.proto describes it.
+struct JobDescription {
+    std::string name, account, partition, array_id, array_task, exit_state, exit_code;
+
+    bool operator==(const JobDescription &) const = default;
 };
 
 // Known of a job on each node, and on all together.
@@ -26,12 +34,18 @@ struct JobFacts {
     std::vector<int> held_cpus;
     std::vector<JobGap> gaps;
 
+    std::string user;  // the number, if there is no name
+    JobDescription description;
+    JobTally tally;
+    JobAccounts accounts;
+    std::vector<GpuUsage> gpus;
+
     // The daemon has missed its end.
     bool is_partial() const { return cpu_time.coverage == 0; }
     bool operator==(const JobFacts &) const = default;
 };
 
-// Also a line of `job list`, which lacks the verdict and busy_s.
+// Also a line of `job list`, which lacks the verdict, busy_s, accounts and GPUs.
 struct JobNode : JobFacts {
     std::string host, started, attempt;
     double elapsed_s = 0;
@@ -41,6 +55,12 @@ struct JobNode : JobFacts {
 
     JobGaps summed_gaps() const;
     bool operator==(const JobNode &) const = default;
+};
+
+// A line of `job summary`.
+struct JobSum {
+    std::string key;
+    JobTally tally;
 };
 
 struct Job : JobFacts {

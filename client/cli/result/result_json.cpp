@@ -1,5 +1,6 @@
 #include "client/cli/result/result_json.hpp"
 
+#include "client/cli/result/job_fields.hpp"
 #include "client/cli/result/profile_fields.hpp"
 #include "client/cli/result/row_fields.hpp"
 #include "client/cli/result/timeline.hpp"
@@ -115,48 +116,6 @@ static void fields(FieldIo &io, Roofline &roofline) {
     if (total) roofline.points.insert(roofline.points.begin(), *total)->region.reset();
 }
 
-HWTALLY_JSON_FIELDS(JobGap, cause, start_s, end_s);
-HWTALLY_JSON_FIELDS(JobFinding, kind, value, text);
-
-static void job_fields(FieldIo &io, JobFacts &job) {
-    io("id", job.id);
-    io("uid", job.uid);
-    io("state", job.state);
-    io("node_list", job.node_list);
-    io.nullable("cgroup", job.cgroup);
-    io.nullable("counting", job.counting);
-    io.nullable("end_cause", job.end_cause);
-    io("held_cpus", job.held_cpus);
-    io("gaps", job.gaps);
-    io.object("cpu_time", [&](FieldIo &inner) { value_fields(inner, job.cpu_time, "s"); });
-    io.object("peak_memory", [&](FieldIo &inner) { value_fields(inner, job.peak_memory, "B"); });
-}
-
-// What a listing has too.
-static void listed_job_fields(FieldIo &io, JobNode &node) {
-    job_fields(io, node);
-    io("host", node.host);
-    io("started", node.started);
-    io("elapsed_s", node.elapsed_s);
-    io("cpus", node.cpus);
-    io("elsewhere_s", node.elsewhere_s);
-    io.derived("partial", [&] { return node.is_partial(); });
-    io("attempt", node.attempt);
-}
-
-static void fields(FieldIo &io, JobNode &node) {
-    listed_job_fields(io, node);
-    io("busy_s", node.busy_s);
-    io("verdict", node.verdict);
-}
-
-static void fields(FieldIo &io, Job &job) {
-    job_fields(io, job);
-    io("verdict", job.verdict);
-    io("missing_nodes", job.missing_nodes);
-    io("nodes", job.nodes);
-}
-
 static void fields(FieldIo &io, ThreadTime &thread) {
     io("cpu_s", thread.cpu_s);
     io("wait_s", thread.wait_s);
@@ -180,6 +139,7 @@ static void usage_fields(FieldIo &io, std::optional<RunUsage> &known) {
     };
     io.object("usage", figures, known.has_value());
     io.object("activity", activity, known.has_value());
+    if (known) gpu_fields(io, usage.gpus);
 }
 
 // All that each rank of an MPI run has for itself.
@@ -231,7 +191,7 @@ Document document_with(Result &result, bool has_placeholders) {
     io.derived("groups", [&] { return groups_with(result.groups, has_placeholders); });
     profile_fields(io, result);
     if (result.mpi) fields(io, *result.mpi);
-    if (result.job) fields(io, *result.job);
+    if (result.job) job_fields(io, *result.job);
     return document;
 }
 
@@ -292,12 +252,6 @@ Document usage_document(std::optional<RunUsage> usage) {
     return FieldIo::object_of([&](FieldIo &io) { usage_fields(io, usage); });
 }
 
-Document jobs_document(const std::vector<JobNode> &jobs) {
-    return array_of(jobs, [](const JobNode &job) {
-        return FieldIo::object_of([&](FieldIo &io) { listed_job_fields(io, for_writing(job)); });
-    });
-}
-
 ResultGroup read_group(const JsonValue &saved, bool may_sort) {
     ResultGroup group{.figures = read_figures(saved.required("total"))};
     if (may_sort) sort_as_defined(group.figures, saved["definition"]);
@@ -327,7 +281,7 @@ Result read_result(const JsonValue &document, const std::shared_ptr<Timeline> &t
     if (!samples->empty()) result.timeline = samples;
     profile_fields(io, result);
     if (kind == "mpi_run") fields(io, result.mpi.emplace());
-    if (kind == "job") fields(io, result.job.emplace());
+    if (kind == "job") job_fields(io, result.job.emplace());
     return result;
 }
 
@@ -356,12 +310,6 @@ std::optional<RunUsage> read_usage(const JsonValue &document) {
     FieldIo io(document);
     usage_fields(io, usage);
     return usage;
-}
-
-std::vector<JobNode> read_jobs(const JsonValue &jobs) {
-    std::vector<JobNode> read;
-    FieldIo::read(jobs, read);
-    return read;
 }
 
 std::vector<CpuPlace> read_places(const JsonValue &places) {

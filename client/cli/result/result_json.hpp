@@ -19,7 +19,6 @@ Document value_document(const Value &value, const std::string &unit);
 Document daemon_document(const std::optional<DaemonFacts> &daemon);
 Document placement_document(const PlacementFacts &placement);
 Document usage_document(std::optional<RunUsage> usage);
-Document jobs_document(const std::vector<JobNode> &jobs);
 
 // These throw for a field of the wrong type, and for a group without a name or a total. Any other field may
 // be absent. The document's samples are added to those that the timeline has.
@@ -31,7 +30,6 @@ Sample read_sample(const JsonValue &sample, std::size_t group, const std::vector
 Value read_value(const JsonValue &value);
 PlacementFacts read_placement(const JsonValue &placement);
 std::optional<RunUsage> read_usage(const JsonValue &document);
-std::vector<JobNode> read_jobs(const JsonValue &jobs);
 std::vector<CpuPlace> read_places(const JsonValue &places);
 
 }  // namespace hwtally::cli

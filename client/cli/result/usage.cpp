@@ -43,6 +43,28 @@ RunUsage usage_sum(std::span<const RunUsage> parts, std::size_t count) {
     return sum;
 }
 
+// A run that has not used a GPU has 0 there.
+std::vector<GpuUsage> gpus_of_mean_run(std::span<const RunUsage> runs) {
+    std::vector<GpuUsage> means;
+    for (const RunUsage &run : runs) {
+        for (const GpuUsage &gpu : run.gpus) {
+            auto mean = std::ranges::find(means, gpu.uuid, &GpuUsage::uuid);
+            if (mean == means.end())
+                mean = means.insert(
+                    mean, {gpu.index, gpu.uuid, gpu.name, gpu.memory_bytes, {0, 1}, {0, 1}, {0, 1}});
+            for (const auto figure : {&GpuUsage::use, &GpuUsage::peak_memory, &GpuUsage::energy}) {
+                Value &sum = (*mean).*figure;
+                const Value &part = gpu.*figure;
+                if (!part.number) sum = part;
+                if (!sum.number) continue;
+                sum = {*sum.number + part.number.value_or(0) / static_cast<double>(runs.size()),
+                       std::min(sum.coverage, part.coverage), "", sum.is_lower_bound || part.is_lower_bound};
+            }
+        }
+    }
+    return means;
+}
+
 }  // namespace
 
 std::optional<double> RunUsage::cpu_s() const {
@@ -68,6 +90,7 @@ RunUsage usage_of_mean_run(std::span<const RunUsage> runs) {
     mean.io_calls /= count;
     mean.page_faults /= count;
     mean.cpus = runs.front().cpus;
+    mean.gpus = gpus_of_mean_run(runs);
     return mean;
 }
 
@@ -75,15 +98,18 @@ std::optional<RunUsage> usage_of_ranks(std::span<const Result> ranks, std::size_
     std::vector<RunUsage> parts;
     std::set<std::pair<std::string, int>> cpus;
     std::optional<double> peak;
+    std::vector<GpuUsage> gpus;
     for (const Result &rank : ranks) {
         if (!rank.usage) continue;
         parts.push_back(*rank.usage);
         peak = std::max(peak, rank.usage->peak_rss_bytes.number);
+        for (const GpuUsage &gpu : rank.usage->gpus) gpus.emplace_back(gpu).host = rank.origin.host;
         for (const int cpu : rank.usage->cpus) cpus.emplace(rank.origin.host, cpu);
     }
     if (parts.empty()) return std::nullopt;
     RunUsage sum = usage_sum(parts, rank_count);
     sum.peak_rss_bytes.number = peak;
+    sum.gpus = std::move(gpus);
     for (const auto &[host, cpu] : cpus) sum.cpus.push_back(cpu);
     return sum;
 }

@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "groups/counts.hpp"
+#include "groups/gpu_usage.hpp"
 
 namespace hwtally::cli {
 
@@ -28,6 +28,8 @@ struct RunUsage {
     // The busiest program's threads and processes when most were alive, the busiest first. In an MPI run,
     // those of the mean rank.
     std::vector<ThreadTime> threads;
+
+    std::vector<GpuUsage> gpus;  // on which it has computed; in an MPI run, those of each rank
 
     // User and system time, unless over a twentieth of them is not known.
     std::optional<double> cpu_s() const;

@@ -69,6 +69,8 @@ HWTALLY_API int hwtally_list_calibrations(hwtally_client *client, const hwtally_
 HWTALLY_API int hwtally_store_calibration(hwtally_client *client, const char *json, unsigned flags,
                                           uint64_t *id);
 HWTALLY_API int hwtally_delete_calibration(hwtally_client *client, uint64_t id);
+/* For admins: the outcome of a comparison with the reference, which hwtally_get_health() then gives. */
+HWTALLY_API int hwtally_store_check(hwtally_client *client, int has_passed, double performance);
 
 #ifdef __cplusplus
 }

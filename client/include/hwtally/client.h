@@ -42,6 +42,7 @@ HWTALLY_API int hwtally_client_set_arch(hwtally_client *client, const char *arch
 HWTALLY_API int hwtally_get_node(hwtally_client *client, const hwtally_node **node);
 HWTALLY_API int hwtally_diagnose(hwtally_client *client, const hwtally_abilities **abilities);
 HWTALLY_API int hwtally_get_status(hwtally_client *client, const hwtally_status **status);
+HWTALLY_API int hwtally_get_health(hwtally_client *client, const hwtally_health **health);
 HWTALLY_API int hwtally_get_power(hwtally_client *client, const hwtally_sockets **sockets);
 HWTALLY_API int hwtally_list_groups(hwtally_client *client, const hwtally_groups **groups);
 /* name is one of the daemon's groups, or comma-separated events. */

@@ -6,6 +6,7 @@
 #ifndef HWTALLY_RECORDS_H
 #define HWTALLY_RECORDS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -127,6 +128,18 @@ typedef struct hwtally_status {
     size_t quota_count;
     const hwtally_quota *const *quotas;
 } hwtally_status;
+
+typedef struct hwtally_health {
+    hwtally_abilities parts;
+    bool store_is_up;
+    uint32_t damaged_databases;
+    bool has_spool;
+    uint64_t spool_backlog;
+    uint32_t jobs_with_failed_counters;
+    uint64_t checked_unix_ns;
+    bool check_has_passed;
+    double check_performance;
+} hwtally_health;
 
 typedef struct hwtally_power_limit {
     const char *domain;

@@ -78,6 +78,35 @@ def test_the_opt_out_and_pause_leave_no_counter_open(node):
     assert "takes off, summary" in node.guest.shell("sbatch --hwtally=of --wrap true", "alice").stderr
 
 
+def test_a_wasteful_and_an_efficient_job_come_out_in_order_with_slurms_facts(node):
+    node.output("mkdir -p /var/spool/hwtally")
+    with node.configured('spool = "/var/spool/hwtally"'), node.drop_in("spool.conf"):
+        burst = "dd if=/dev/zero of=/dev/null bs=20M count=1 2>/dev/null"
+        hers = submit(node, "alice", f"{burst}; sleep 6; exit 3", "-J nap -c 2 --mem=400 -A art")
+        his = submit(node, "bob", f"{LOOP} {3 * BILLION}", "-J loop --array=5 --mem=100")
+        node.wait_until("[ $(hwtally job list --all-nodes --csv | grep -cE 'FAILED|COMPLETED') = 2 ]")
+        question = ("job", "list", "--all-nodes", "--sort", "waste")
+        wasteful, efficient = node.root.json(*question)["jobs"]
+        assert [[job["id"] for job in user.json(*question)["jobs"]] for user in (node.alice, node.bob)] == [
+            [hers],
+            [his],
+        ]
+        shown = node.alice.json("job", "show", hers, "--all-nodes")
+        node.output(f"SLURM_JOB_ID={hers} {PREFIX}/share/hwtally/slurm/admin-comment")
+    keys = ("id", "user", "name", "partition", "array_task", "exit_state", "exit_code", "cores")
+    assert [wasteful[key] for key in keys] == [hers, "alice", "nap", "all", None, "FAILED", "3:0", 2]
+    assert [efficient[key] for key in keys] == [his, "bob", "loop", "all", "5", "COMPLETED", "0:0", 1]
+    assert (wasteful["account"], wasteful["memory_limit_bytes"]) == ("art", 400 * 2**20)
+    assert wasteful["cpu_use"] < 0.1 < 0.8 < efficient["cpu_use"]
+    assert shown["nodes"][0]["end_cause"] == "its last step has ended"
+    assert [shown[name]["coverage"] for name in ("cpu_time", "peak_memory")] == [1, 1]
+    assert shown["peak_memory"]["value"] == approx(23 * 2**20, abs=5 * 2**20)
+    assert re.fullmatch(
+        r"Used 0.. of 2 cores and .* of 400 MiB of memory; ask for less.", shown["findings"][0]["text"]
+    )
+    assert re.search(r"AdminComment=hwtally: .* asked_for_too_much", node.output(f"scontrol show job {hers}"))
+
+
 def seconds_of_jobs(node, trouble, remedy):
     """Of two jobs in a row."""
     timed = "cut -d' ' -f1 /proc/uptime; su alice -c 'srun echo 0' 2>&1"

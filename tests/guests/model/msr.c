@@ -63,6 +63,10 @@ static bool is_qemus(u32 msr) {
     return (msr >= MSR_EFER && msr <= MSR_TSC_AUX) || msr == MSR_IA32_TSC_DEADLINE;
 }
 
+// Of modelled registers, by Linux's number of the CPU.
+static unsigned long msr_accesses[CPUS];
+module_param_array(msr_accesses, ulong, NULL, 0444);
+
 static enum outcome perform(struct access *access) {
     unsigned long interrupts;
     enum outcome outcome;
@@ -75,6 +79,7 @@ static enum outcome perform(struct access *access) {
     outcome = model_core_msr(access);
     if (outcome == NOT_MODELLED) outcome = model_energy_msr(access);
     if (outcome == NOT_MODELLED) outcome = (model_is_amd() ? model_amd_uncore_msr : intel_setting)(access);
+    if (outcome != NOT_MODELLED) ++msr_accesses[raw_smp_processor_id()];
     model_unlock(interrupts);
 
     // Only now, as the NMI's handler takes the lock.

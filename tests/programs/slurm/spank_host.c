@@ -1,5 +1,6 @@
 /* Stands in for slurmstepd: spank-host PLUGIN JOB STEP SETTING SETTING [OPTION]. The job has its environment.
- * With CONTAIN_SPANK in it, a task's hooks run as under SlurmdParameters=contain_spank.
+ * With CONTAIN_SPANK in it, a task's hooks run as under SlurmdParameters=contain_spank. With TASK_EXITS,
+ * the step's task ends.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 static uint32_t job_id, step_id;
 static struct spank_option *registered;
@@ -32,7 +34,13 @@ spank_err_t spank_get_item(spank_t spank, spank_item_t item, ...) {
     (void)spank;
     va_list arguments;
     va_start(arguments, item);
-    *va_arg(arguments, uint32_t *) = item == S_JOB_ID ? job_id : item == S_JOB_STEPID ? step_id : 0;
+    if (item == S_JOB_ALLOC_CORES) {
+        *va_arg(arguments, char **) = getenv("ALLOC_CORES");
+    } else if (item == S_JOB_ALLOC_MEM) {
+        *va_arg(arguments, uint64_t *) = 0;
+    } else {
+        *va_arg(arguments, uint32_t *) = item == S_JOB_ID ? job_id : item == S_JOB_STEPID ? step_id : 0;
+    }
     va_end(arguments);
     return ESPANK_SUCCESS;
 }
@@ -97,7 +105,12 @@ int main(int argc, char **argv) {
     /* They get the numbers that a contained hook has used. */
     int own[8];
     for (int i = 0; i < 8; ++i) own[i] = open("/dev/null", O_RDONLY);
+    if (getenv("TASK_EXITS") != NULL)
+        call_task_hook((struct hook_call){plugin, "slurm_spank_task_exit", argv + 4});
     call_hook(plugin, "slurm_spank_exit", argv + 4);
+    char mark[64];
+    snprintf(mark, sizeof mark, "/run/hwtally-spank.%u", job_id);
+    unlink(mark); /* as the epilogue would */
     for (int i = 0; i < 8; ++i) {
         if (fcntl(own[i], F_GETFD) < 0) slurm_error("the plugin has closed a descriptor of slurmstepd's");
     }

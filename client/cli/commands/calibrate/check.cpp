@@ -1,9 +1,11 @@
 // A health check: measures a few of the reference's figures again, in the same way.
 #include "client/cli/commands/calibrate/actions.hpp"
+#include "client/cli/commands/calibrate/idle_watch.hpp"
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/commands/tuning/lease_watch.hpp"
 #include "client/cli/measure/daemon/stored_calibration.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
+#include "client/cli/render/terminal/messages.hpp"
 #include "client/cli/render/terminal/progress.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -50,6 +52,7 @@ class HealthCheck {
 
     Document figures = Document::array();
     bool has_degraded = false, was_busy = false;
+    std::optional<double> least_performance;
 
   private:
     void check_latencies() {
@@ -98,6 +101,7 @@ class HealthCheck {
             const double value = measure(), share = unit == "ns" ? expected / value : value / expected;
             if (tries == 0 || share > performance) std::tie(best, performance) = std::pair(value, share);
         }
+        least_performance = std::min(least_performance.value_or(performance), performance);
         const bool is_low = performance < 1 - tolerance_;
         const bool is_busy = conditions_.lost_share() > most_lost_share;
         if (is_low) (is_busy ? was_busy : has_degraded) = true;
@@ -118,6 +122,18 @@ class HealthCheck {
     Progress progress_;
 };
 
+// For `status`, `doctor` and `export`. Only an admin's check counts.
+void tell_daemon_of_check(bool has_passed, double performance) {
+    try {
+        if (!DaemonLink::has_system_daemon()) return;
+        DaemonLink link;
+        link.check(hwtally_store_check(link.client(), has_passed ? 1 : 0, performance));
+    } catch (const Error &error) {
+        if (error.fault() != Fault::denied)
+            print_warning(formatted("the daemon has not kept the verdict: {}", error.what()));
+    }
+}
+
 }  // namespace
 
 int check_calibration(const Arguments &arguments) {
@@ -130,6 +146,8 @@ int check_calibration(const Arguments &arguments) {
     line.option("--reference", "FILE", file,
                 "An exported calibration of this class of nodes; no daemon is needed then");
     line.option("--tolerance", "PERCENT", percent, "How far a figure may fall short (20)");
+    bool if_idle = false;
+    line.flag("--if-idle", if_idle, "Give way to any job, with the exit status 0");
     destination.add_to(line);
     line.parse(arguments);
     const double tolerance = parse_real(split(percent.value_or("20"), '%').front()).value_or(0) / 100;
@@ -145,7 +163,10 @@ int check_calibration(const Arguments &arguments) {
     std::vector<std::string> notes = reference.changes, passing_leases;
     if (!reference.stale) {
         LeaseWatch leases(reference.cpus);
+        std::optional<IdleWatch> watch;
+        if (if_idle) watch.emplace();
         check.run();
+        if (watch) watch->finish();
         leases.add_earlier_leases(notes, passing_leases);
         leases.add_warnings(passing_leases);
         notes.insert(notes.end(), passing_leases.begin(), passing_leases.end());
@@ -155,6 +176,8 @@ int check_calibration(const Arguments &arguments) {
                                 : check.has_degraded && passing_leases.empty() ? "degraded"
                                 : check.has_degraded || check.was_busy         ? "too busy to tell"
                                                                                : "healthy";
+    if (verdict != "too busy to tell")
+        tell_daemon_of_check(verdict == "healthy", check.least_performance.value_or(0));
     write_document(output, new_document("health_check", {{"healthy", verdict == "healthy"},
                                                          {"verdict", verdict},
                                                          {"reference_id", file ? std::nullopt : reference.id},

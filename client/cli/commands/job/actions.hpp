@@ -8,12 +8,16 @@
 
 namespace hwtally::cli {
 
+int list_jobs(const Arguments &arguments);
+int sum_jobs(const Arguments &arguments);
 int show_job(const Arguments &arguments);
 
 constexpr unsigned flag_if(bool is_wanted, unsigned flag) {
     return is_wanted ? flag : 0;
 }
 
+// A name or a number, as the value of that option. Throws.
+std::uint32_t uid_named(const std::string &user, const char *option);
 // Null without one. Both throw.
 const char *checked_id(const std::optional<std::string> &id);
 void require_system_daemon();

@@ -5,14 +5,11 @@
 
 #include "client/cli/commands/job/actions.hpp"
 #include "client/cli/commands/options/amounts.hpp"
-#include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/measure/daemon/group_choice.hpp"
 #include "client/cli/measure/daemon/records.hpp"
 #include "client/cli/measure/jobs/job_result.hpp"
 #include "client/cli/measure/jobs/perf_event_cgroup.hpp"
-#include "client/cli/render/forms.hpp"
 #include "client/cli/render/terminal/messages.hpp"
-#include "client/cli/result/result_json.hpp"
 #include "common/os/job_names.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
@@ -25,11 +22,60 @@ std::uint32_t job_number(const std::string &text, const char *option, std::uint3
     return static_cast<std::uint32_t>(parse_count(text, option, least, most));
 }
 
-std::uint32_t uid_named(const std::string &user) {
-    if (parse_unsigned(user)) return job_number(user, "--uid", 0, 0xfffffffe);
-    if (const passwd *entry = getpwnam(user.c_str())) return entry->pw_uid;
-    throw Error(Fault::usage, "there is no user " + in_quotes(user), "give --uid a name or a number");
-}
+// What a scheduler knows of a job.
+class DescriptionOptions {
+  public:
+    void add_to(CommandLine &line) {
+        line.option("--name", "TEXT", name_, "Its owner's name for it");
+        line.option("--account", "NAME", account_, "The project that pays for it");
+        line.option("--partition", "NAME", partition_, "Its partition or queue");
+        line.option("--array", "ID_TASK", array_,
+                    "The array that it is a task of, and its number, as in 4711_3");
+        line.option("--cores", "N", cores_, "The cores that it was given here (those of its CPUs)");
+        line.option("--memory", "SIZE", memory_, "The memory that it was given here (its cgroup's limit)");
+        line.option("--gpus", "LIST", gpus_, "The GPUs that it was given here: NVML's indices or UUIDs");
+    }
+
+    void add_end_to(CommandLine &line) {
+        line.option("--state", "WORD", state_, "How it ended, such as COMPLETED or TIMEOUT");
+        line.option("--exit-code", "TEXT", code_, "As the scheduler writes it");
+    }
+
+    // It points into this object.
+    hwtally_job_description description() {
+        constexpr std::size_t longest_name = 240;
+        const std::size_t bar = array_ ? array_->rfind('_') : 0;
+        refuse_if(array_ && (bar == std::string::npos || bar == 0), "--array has no id and task",
+                  "write it as 4711_3");
+        if (array_) task_ = array_->substr(bar + 1), array_->resize(bar);
+        // Users choose the name, and none may keep a job from being registered.
+        if (name_) name_ = valid_utf8(valid_utf8(*name_).substr(0, longest_name));
+        const std::string gpus = gpus_.value_or("");
+        for (const auto gpu : split(gpus, ',')) {
+            if (!trimmed(gpu).empty()) gpu_names_.push_back(valid_utf8(trimmed(gpu)));
+        }
+        for (const std::string &gpu : gpu_names_) gpu_pointers_.push_back(gpu.c_str());
+        const auto text = [](std::optional<std::string> &given) {
+            return given ? (*given = valid_utf8(*given)).c_str() : nullptr;
+        };
+        return {text(name_),
+                text(account_),
+                text(partition_),
+                text(array_),
+                text(task_),
+                cores_ ? job_number(*cores_, "--cores", 1, 1 << 20) : 0,
+                memory_ ? parse_size(*memory_) : 0,
+                {gpu_pointers_.size(), gpu_pointers_.data()},
+                text(state_),
+                text(code_)};
+    }
+
+  private:
+    std::optional<std::string> name_, account_, partition_, array_, task_, cores_, memory_, gpus_, state_,
+        code_;
+    std::vector<std::string> gpu_names_;
+    std::vector<const char *> gpu_pointers_;
+};
 
 std::vector<std::uint32_t> job_cpus(const std::optional<std::string> &list) {
     if (!list) return {};
@@ -71,6 +117,8 @@ int start_job(const Arguments &arguments) {
     line.repeatable("-g,--group", "GROUP", groups, "Groups that take turns (those of the configuration)");
     line.option("--nodes", "LIST", nodes, "All of its nodes, as in n[01-04]");
     line.option("--attempt", "LABEL", attempt, "Go on with the job that had this label and lost its cgroup");
+    DescriptionOptions told;
+    told.add_to(line);
     line.flag("--no-count", no_count, "Only register it");
     line.flag("--no-rights", no_rights, "Let it hold no CPU, and so give its owner no rights");
     line.flag("--if-absent", if_absent, "Succeed if this very job is running already");
@@ -90,6 +138,7 @@ int start_job(const Arguments &arguments) {
     const std::string folder = absolute_cgroup(cgroup.value_or(""));
     const std::vector<std::uint32_t> cpu_list = job_cpus(cpus);
     expand_node_list(nodes.value_or(""));
+    const hwtally_job_description description = told.description();
     const hwtally_job_options options{.size = sizeof options,
                                       .flags = flag_if(user.has_value(), HWTALLY_JOB_HAS_UID) |
                                                flag_if(no_count, HWTALLY_JOB_WITHOUT_COUNTING) |
@@ -97,13 +146,14 @@ int start_job(const Arguments &arguments) {
                                                flag_if(if_absent, HWTALLY_JOB_IF_ABSENT),
                                       .cgroup = cgroup ? folder.c_str() : nullptr,
                                       .pid = pid ? job_number(*pid, "--pid", 1, 0x7fffffff) : 0,
-                                      .uid = user ? uid_named(*user) : 0,
+                                      .uid = user ? uid_named(*user, "--uid") : 0,
                                       .cpus = {cpu_list.size(), cpu_list.data()},
                                       .nodes = nodes ? nodes->c_str() : nullptr,
                                       .groups = {names.size(), names.data()},
                                       .group_texts = texts.data(),
                                       .unit = unit ? unit->c_str() : nullptr,
-                                      .attempt = attempt ? attempt->c_str() : nullptr};
+                                      .attempt = attempt ? attempt->c_str() : nullptr,
+                                      .description = &description};
     require_system_daemon();
     DaemonLink link;
     if (!unit) prepare_cgroup(folder, static_cast<pid_t>(options.pid));
@@ -118,13 +168,22 @@ int start_job(const Arguments &arguments) {
 }
 
 int stop_job(const Arguments &arguments) {
-    CommandLine line("job stop", "Ends a job, and keeps its record. For admins.", "  hwtally job stop 42");
+    CommandLine line("job stop",
+                     "Ends a job, and keeps its record; or adds to that of one that has ended. For admins.",
+                     "  hwtally job stop 42\n  hwtally job stop 42 --state TIMEOUT");
     std::optional<std::string> id;
+    bool if_last_step = false;
+    DescriptionOptions told;
     line.positional("ID", id, "The job");
+    line.flag("--if-last-step", if_last_step, "Only read its accounts, if it has further steps of Slurm's");
+    told.add_end_to(line);
+    told.add_to(line);
     line.parse(arguments);
     refuse_if(!id, "no job is named", "write 'hwtally job stop ID'");
+    const hwtally_job_description description = told.description();
     require_system_daemon();
-    const auto job = DaemonLink().ask<hwtally_job>(hwtally_stop_job, checked_id(id));
+    const auto job =
+        DaemonLink().ask<hwtally_job>(hwtally_end_job, checked_id(id), &description, if_last_step);
     for (const Note &note : notes_of(job->note_codes, job->notes)) {
         if (note.code == "not_stored") print_warning("the job has ended, but " + note.text);
     }
@@ -146,30 +205,9 @@ int pause_or_resume_job(const Arguments &arguments) {
     return 0;
 }
 
-int list_jobs(const Arguments &arguments) {
-    CommandLine line(
-        "job list",
-        "Lists this node's jobs that you may read: those that run, then the latest that have ended.",
-        "  hwtally job list --running --json");
-    bool only_running = false;
-    std::optional<std::string> limit;
-    OutputOptions destination;
-    line.flag("--running", only_running, "Leave the ended ones out");
-    line.option("-n,--limit", "N", limit, "How many ended ones, up to 1000 (100)");
-    destination.add_to(line);
-    line.parse(arguments);
-    const std::uint32_t most = limit ? job_number(*limit, "--limit", 1, 1000) : 0;
-
-    Output output(destination, STDOUT_FILENO);
-    require_system_daemon();
-    const auto jobs = DaemonLink().ask<hwtally_jobs>(
-        hwtally_list_jobs, flag_if(!only_running, HWTALLY_JOBS_WITH_ENDED), most, 0);
-    write_document(output, new_document("jobs", {{"jobs", jobs_document(job_nodes_of(*jobs))}}));
-    return 0;
-}
-
 using JobAction = std::pair<std::string_view, int (*)(const Arguments &)>;
-constexpr std::array<JobAction, 6> job_actions{{{"list", list_jobs},
+constexpr std::array<JobAction, 7> job_actions{{{"list", list_jobs},
+                                                {"summary", sum_jobs},
                                                 {"show", show_job},
                                                 {"pause", pause_or_resume_job<true>},
                                                 {"resume", pause_or_resume_job<false>},
@@ -177,6 +215,13 @@ constexpr std::array<JobAction, 6> job_actions{{{"list", list_jobs},
                                                 {"stop", stop_job}}};
 
 }  // namespace
+
+std::uint32_t uid_named(const std::string &user, const char *option) {
+    if (parse_unsigned(user)) return job_number(user, option, 0, 0xfffffffe);
+    if (const passwd *entry = getpwnam(user.c_str())) return entry->pw_uid;
+    throw Error(Fault::usage, "there is no user " + in_quotes(user),
+                formatted("give {} a name or a number", option));
+}
 
 const char *checked_id(const std::optional<std::string> &id) {
     if (id) check_job_id(*id);
@@ -195,15 +240,16 @@ int run_job(const Arguments &arguments) {
     const auto *action = std::ranges::find(job_actions, word, &JobAction::first);
     if (action != job_actions.end()) return action->second({arguments.begin() + 1, arguments.end()});
     if (word.starts_with('-')) {
-        CommandLine line("job",
-                         "Tells of the jobs that the daemon counts in the background.\n"
-                         "Its commands: job list, show, pause and resume; for admins, job start and stop.",
-                         "  hwtally job list\n  hwtally job show 42");
+        CommandLine line(
+            "job",
+            "Tells of the jobs that the daemon counts in the background.\n"
+            "Its commands: job list, summary, show, pause and resume; for admins, job start and stop.",
+            "  hwtally job list\n  hwtally job show 42");
         for (const JobAction &each : job_actions) line.action(each.first);
         line.parse(arguments);
     }
     throw Error(Fault::usage, word.empty() ? "job needs an action" : "job has no action " + in_quotes(word),
-                "choose among list, show, pause, resume, start and stop");
+                "choose among list, summary, show, pause, resume, start and stop");
 }
 
 }  // namespace hwtally::cli

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "client/cli/commands/job/actions.hpp"
 #include "client/cli/commands/options/amounts.hpp"
@@ -13,14 +12,6 @@
 
 namespace hwtally::cli {
 namespace {
-
-std::string usual_spool() {
-    const char *chosen = std::getenv("HWTALLY_SPOOL");
-    if (chosen != nullptr && *chosen != '\0') return chosen;
-    if (!DaemonLink::has_system_daemon()) return default_spool;
-    const auto listing = DaemonLink().ask<hwtally_jobs>(hwtally_list_jobs, HWTALLY_JOBS_ONLY_CALLERS, 0, 0);
-    return *listing->spool != '\0' ? listing->spool : default_spool;
-}
 
 // A store that was full has missed the job's end, and the spool has not.
 std::optional<SpooledJob> fuller_in_spool(const hwtally_job &job) {
@@ -79,11 +70,12 @@ int show_job(const Arguments &arguments) {
         "nodes have left in the spool are merged.",
         "  hwtally job show 42\n  hwtally job show 42 --all-nodes --json");
     std::optional<std::string> id, spool, earlier;
-    bool is_brief = false, detail = false, merges = false;
+    bool is_brief = false, is_line = false, detail = false, merges = false;
     OutputOptions destination;
     line.positional("ID", id, "The job (the one that this command is in)");
     line.flag("--brief", is_brief, "Only a few lines of text");
-    line.flag("--detail", detail, "In text, also the time series, and every CPU");
+    line.flag("--line", is_line, "One line, for a scheduler's accounting");
+    line.flag("--detail", detail, "In text, also the time series, all accounts, and every CPU and node");
     line.flag("--all-nodes", merges, "Merge the spool's records even if this node knows the job");
     line.option("--spool", "DIR", spool, "The same, from this folder");
     line.option("--earlier", "N", earlier, "From the spool, the Nth run before the newest with this id");
@@ -92,8 +84,9 @@ int show_job(const Arguments &arguments) {
     merges |= spool || earlier;
     const std::size_t runs_back = earlier ? parse_count(*earlier, "--earlier", 0, 1'000'000) : 0;
     refuse_if(merges && !id, "no job is named", "write 'hwtally job show ID'");
-    refuse_if(is_brief && (detail || destination.format() != Format::text), "--brief is a short text",
-              "leave it out, or leave out --detail and other formats");
+    is_brief |= is_line;
+    refuse_if(is_brief && (detail || destination.format() != Format::text),
+              "--brief and --line are short texts", "leave it out, or leave out --detail and other formats");
 
     Output output(destination, STDOUT_FILENO);
     const bool has_samples = detail || output.format() != Format::text;
@@ -101,7 +94,7 @@ int show_job(const Arguments &arguments) {
         id, spool, merges, runs_back,
         flag_if(!is_brief, HWTALLY_JOBS_WITH_CPUS) | flag_if(has_samples, HWTALLY_JOBS_WITH_SAMPLES));
     if (is_brief) {
-        output.write(summary ? *summary : brief_job_text(result));
+        output.write(is_line ? job_line(result) : summary ? *summary : brief_job_text(result));
         output.flush();
     } else {
         write_result(output, result, detail);

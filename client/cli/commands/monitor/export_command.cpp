@@ -19,10 +19,15 @@ namespace {
 using namespace std::chrono_literals;
 
 struct ExportOptions {
-    std::optional<std::string> format, file, every, listen, token_file, cluster;
+    std::optional<std::string> format, file, every, listen, token_file, cluster, certificate, key, ended;
     bool jobs = false, no_jobs = false;
 
-    bool is_influx() const { return equal_ignoring_case(format.value_or(""), "influx"); }
+    std::chrono::seconds ended_within = 5min;
+
+    bool is_for_clustercockpit() const { return equal_ignoring_case(format.value_or(""), "clustercockpit"); }
+    bool is_influx() const {
+        return is_for_clustercockpit() || equal_ignoring_case(format.value_or(""), "influx");
+    }
 };
 
 class Exporter {
@@ -30,9 +35,11 @@ class Exporter {
     explicit Exporter(const ExportOptions &options) : options_(options) {}
 
     std::string text(bool with_jobs) {
-        const Snapshot snapshot = Snapshot::take(with_jobs, options_.is_influx());
+        const Snapshot snapshot = Snapshot::take(with_jobs, options_.is_influx(), options_.ended_within);
         if (!options_.is_influx()) return prometheus_text(snapshot);
-        return influx_lines(snapshot, std::exchange(earlier_, snapshot.load), options_.cluster);
+        return influx_lines(
+            snapshot, std::exchange(earlier_, snapshot.load), options_.cluster,
+            options_.is_for_clustercockpit() ? InfluxUnits::of_clustercockpit : InfluxUnits::tagged);
     }
 
   private:
@@ -128,6 +135,12 @@ void export_regularly(const ExportOptions &options, std::chrono::nanoseconds per
     if (!options.is_influx() && textfile_of(options)) publish(options, prometheus_text_of_failure());
 }
 
+std::string read_pem(const std::string &path) {
+    if (auto text = read_file(path, 1 << 20)) return std::move(*text);
+    throw Error(Fault::invalid, formatted("can't read {}: {}", in_quotes(path), errno_text(errno)),
+                "the service reads it as a member of hwtally-monitor");
+}
+
 void serve_http(const ExportOptions &options, const std::string &address) {
     const std::string token = options.token_file ? read_token(*options.token_file) : "";
     Exporter exporter(options);
@@ -138,13 +151,15 @@ void serve_http(const ExportOptions &options, const std::string &address) {
         print_error(error);
     }
     const sigset_t stopping = block_stop_signals();
-    const HttpServer server(address, [&](const HttpRequest &request) -> HttpAnswer {
+    std::optional<TlsIdentity> tls;
+    if (options.certificate && options.key) tls = {read_pem(*options.certificate), read_pem(*options.key)};
+    const HttpServer server(address, tls, !token.empty(), [&](const HttpRequest &request) -> HttpAnswer {
         if (request.path != "/metrics") return {404, "the metrics are at /metrics\n"};
         if (request.authorization && (token.empty() || !bears_token(*request.authorization, token)))
             return {401, "that is not the token of hwtally export's --token-file\n"};
         return {200, exporter.text(request.authorization.has_value())};
     });
-    std::fputs(formatted("hwtally: serving http://{}/metrics{}\n", server.address(),
+    std::fputs(formatted("hwtally: serving {}://{}/metrics{}\n", tls ? "https" : "http", server.address(),
                          token.empty() ? ", without jobs, which need --token-file" : "")
                    .c_str(),
                stderr);
@@ -158,24 +173,30 @@ int run_export(const Arguments &arguments) {
     CommandLine line("export", "Gives the node's and its jobs' metrics to Prometheus or ClusterCockpit.",
                      "  hwtally export -o /var/lib/prometheus/node-exporter/hwtally.prom --every 30s\n"
                      "  hwtally export --listen 9870 --token-file /etc/hwtally/export.token\n"
-                     "  hwtally export --format influx --cluster fritz --every 60s");
+                     "  hwtally export --format clustercockpit");
     ExportOptions options;
-    line.option("--format", "FORMAT", options.format, "prometheus, or influx with ClusterCockpit's names");
+    line.option("--format", "FORMAT", options.format,
+                "prometheus, influx, or clustercockpit: Influx lines in its units");
     line.option("-o,--output", "FILE", options.file, "Replace FILE in one step; %h host");
     line.option("--every", "PERIOD", options.every, "Do it again and again, until SIGTERM");
     line.option("--listen", "[HOST:]PORT", options.listen,
                 "Serve /metrics by HTTP; on loopback without HOST");
     line.option("--token-file", "FILE", options.token_file,
                 "Give jobs to HTTP requests that bear this token");
+    line.option("--tls-cert", "FILE", options.certificate,
+                "Serve by HTTPS, as jobs must be off loopback; PEM");
+    line.option("--tls-key", "FILE", options.key, "Its private key");
+    line.option("--ended", "TIME", options.ended,
+                "For how long an ended job is still given (5 minutes, or two periods)");
     line.option("--cluster", "NAME", options.cluster, "A tag for the Influx lines");
     line.flag("--jobs", options.jobs, "Put all users' jobs into the file, for all who can scrape it");
     line.flag("--no-jobs", options.no_jobs, "Only what every user may know of the node");
     line.parse(arguments);
     refuse_if(
         !options.is_influx() && !equal_ignoring_case(options.format.value_or("prometheus"), "prometheus"),
-        "--format is unknown", "give prometheus or influx");
+        "--format is unknown", "give prometheus, influx or clustercockpit");
     refuse_if(OutputOptions{.file = options.file}.format() != Format::text,
-              "export writes only its own two formats", "name a .prom file, or use 'hwtally top --json'");
+              "export writes only its own formats", "name a .prom file, or use 'hwtally top --json'");
     refuse_if(options.listen && (options.file || options.every),
               "--listen answers each request, and writes no file", "leave out -o and --every");
     refuse_if(options.token_file && (!options.listen || options.no_jobs),
@@ -186,6 +207,15 @@ int run_export(const Arguments &arguments) {
     refuse_if(options.jobs && options.no_jobs, "--jobs contradicts --no-jobs", "leave one out");
     refuse_if(options.jobs && options.listen, "under --listen only a token gives the jobs",
               "leave out --jobs, and give --token-file");
+    refuse_if(options.certificate.has_value() != options.key.has_value() || (options.key && !options.listen),
+              "TLS needs --tls-cert, --tls-key and --listen", "give all three");
+    const auto in_seconds = [](std::chrono::nanoseconds time) {
+        return std::min<std::chrono::seconds>(std::chrono::ceil<std::chrono::seconds>(time), 24h);
+    };
+    if (options.every)
+        options.ended_within =
+            std::max(options.ended_within, 2 * in_seconds(parse_duration(*options.every, "--every")));
+    if (options.ended) options.ended_within = in_seconds(parse_duration(*options.ended, "--ended"));
     options.no_jobs |= !options.jobs && may_be_a_textfile(options);
 
     // A private daemon has no jobs, so none is started.

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <memory>
+#include <vector>
 
 #include "common/error.hpp"
 #include "common/os/descriptor.hpp"
@@ -97,19 +98,36 @@ MHD_Result on_request(void *handler, MHD_Connection *connection, const char *pat
 
 }  // namespace
 
-HttpServer::HttpServer(const std::string &address, Handler handler) : handler_(std::move(handler)) {
+HttpServer::HttpServer(const std::string &address, std::optional<TlsIdentity> tls, bool has_secrets,
+                       Handler handler)
+    : handler_(std::move(handler)), tls_(std::move(tls)) {
     constexpr unsigned most_connections = 512, idle_seconds = 10;
     constexpr std::size_t largest_request = 32 << 10;
     Descriptor listener = listen_on(address);
     address_ = address_of(listener);
-    daemon_ =
-        MHD(start_daemon)(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr, on_request,
-                          &handler_, MHD_OPTION_LISTEN_SOCKET, listener.release(),
-                          MHD_OPTION_CONNECTION_LIMIT, most_connections, MHD_OPTION_CONNECTION_TIMEOUT,
-                          idle_seconds, MHD_OPTION_CONNECTION_MEMORY_LIMIT, largest_request, MHD_OPTION_END);
-    if (daemon_ == nullptr)
-        throw Error(Fault::system, "the HTTP server did not start",
-                    "check the limits on threads and open files");
+    if (has_secrets && !tls_ && !address_.starts_with("127.") && !address_.starts_with("[::1]")) {
+        throw Error(Fault::usage, "off loopback, the token and the jobs would be sent in the clear",
+                    "add --tls-cert and --tls-key, or listen on loopback behind a TLS proxy");
+    }
+    std::vector<MHD_OptionItem> of_tls;
+    if (tls_) {
+        of_tls = {{MHD_OPTION_HTTPS_MEM_CERT, 0, tls_->certificate.data()},
+                  {MHD_OPTION_HTTPS_MEM_KEY, 0, tls_->key.data()},
+                  {MHD_OPTION_HTTPS_PRIORITIES, 0, const_cast<char *>("NORMAL:-VERS-TLS1.0:-VERS-TLS1.1")}};
+    }
+    of_tls.push_back({MHD_OPTION_END});
+    daemon_ = MHD(start_daemon)(
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC | (tls_ ? MHD_USE_TLS : MHD_NO_FLAG), 0, nullptr, nullptr,
+        on_request, &handler_, MHD_OPTION_LISTEN_SOCKET, listener.release(), MHD_OPTION_CONNECTION_LIMIT,
+        most_connections, MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        largest_request, MHD_OPTION_ARRAY, of_tls.data(), MHD_OPTION_END);
+    if (daemon_ != nullptr) return;
+    throw Error(Fault::system, "the HTTP server did not start",
+                !tls_ ? "check the limits on threads and open files"
+                : MHD(is_feature_supported)(MHD_FEATURE_TLS) == MHD_YES
+                    ? "check that both files are PEM, that the key is the certificate's, and that it has no "
+                      "passphrase"
+                    : "this libmicrohttpd has no TLS; listen on loopback behind a TLS proxy");
 }
 
 HttpServer::~HttpServer() {  // NOLINT(bugprone-exception-escape): the library has been loaded

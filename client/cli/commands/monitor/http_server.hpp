@@ -19,13 +19,19 @@ struct HttpAnswer {
     std::string text;
 };
 
+// Both as PEM.
+struct TlsIdentity {
+    std::string certificate, key;
+};
+
 // Answers GET and HEAD with plain text, one at a time on a thread of its own, for as long as it exists.
 class HttpServer {
   public:
     using Handler = std::function<HttpAnswer(const HttpRequest &)>;
 
     // address is PORT, which is on loopback, or HOST:PORT. With port 0, one is picked.
-    HttpServer(const std::string &address, Handler handler);
+    // With has_secrets, it serves other hosts only by TLS.
+    HttpServer(const std::string &address, std::optional<TlsIdentity> tls, bool has_secrets, Handler handler);
     HttpServer(const HttpServer &) = delete;
     ~HttpServer();
 
@@ -34,6 +40,7 @@ class HttpServer {
 
   private:
     Handler handler_;
+    std::optional<TlsIdentity> tls_;
     std::string address_;
     MHD_Daemon *daemon_;
 };

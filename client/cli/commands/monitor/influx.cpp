@@ -1,4 +1,4 @@
-// InfluxDB's line protocol, with the names, tags and times in seconds that ClusterCockpit specifies.
+// InfluxDB's line protocol, with the names and tags that ClusterCockpit specifies.
 
 #include <algorithm>
 #include <cmath>
@@ -35,13 +35,18 @@ std::string place_tags(std::string_view type, std::uint32_t number, const Runnin
 struct InfluxLines {
     std::string common_tags;
     std::time_t time;
+    InfluxUnits units;
     std::string text;
 
     void add(std::string_view name, const std::string &place, std::string_view unit,
              std::optional<double> value, double factor = 1) {
+        // Its store ignores the unit, and its collector would convert by it. A site's cluster.json has these.
+        const bool is_of_site = units == InfluxUnits::of_clustercockpit;
+        if (is_of_site) factor /= unit == "Flops/s" || unit == "B" ? 1e9 : unit == "MByte/s" ? 1e3 : 1;
         if (!value || !std::isfinite(*value * factor)) return;  // the format has no word for those
-        text += formatted("{}{}{}{} value={} {}\n", name, common_tags, place,
-                          unit.empty() ? "" : tag("unit", unit), *value * factor, time);
+        text += formatted("{}{}{}{} value={} {}{}\n", name, common_tags, place,
+                          unit.empty() || is_of_site ? "" : tag("unit", unit), *value * factor, time,
+                          is_of_site ? "000000000" : "");
     }
 };
 
@@ -95,11 +100,11 @@ void add_socket(InfluxLines &lines, const hwtally_socket &socket,
 }  // namespace
 
 std::string influx_lines(const Snapshot &snapshot, const std::optional<NodeLoad> &earlier,
-                         const std::optional<std::string> &cluster) {
+                         const std::optional<std::string> &cluster, InfluxUnits units) {
     const std::string host = snapshot.node->host;
     InfluxLines lines{
         (cluster ? tag("cluster", *cluster) : "") + tag("hostname", host.substr(0, host.find('.'))),
-        snapshot.time};
+        snapshot.time, units};
     lines.add("cpu_load", place_tags("node", 0), "", snapshot.load.load_average);
     lines.add("mem_used", place_tags("node", 0), "B", snapshot.load.memory_used_bytes);
     for (const auto &[cpu, ticks] : snapshot.load.cpus) {

@@ -14,6 +14,14 @@ namespace {
 // A name that ends in _total is a counter, and any other a gauge.
 constexpr std::pair<std::string_view, std::string_view> metric_families[] = {
     {"up", "Whether the daemon answered."},
+    {"store_up", "Whether the daemon can read and write its database."},
+    {"store_damaged_files", "Databases that were damaged and replaced, until an admin removes them."},
+    {"spool_backlog_jobs", "The ended jobs whose records have yet to reach the spool."},
+    {"part_up", "Whether a part of the daemon's work goes well; hwtally doctor tells why not."},
+    {"node_jobs_with_failed_counters", "The running jobs whose counters can't be opened."},
+    {"calibration_check_passed", "Whether the latest hwtally calibrate check found the node healthy."},
+    {"calibration_check_performance_ratio", "The lowest figure of that check over the reference's."},
+    {"calibration_check_time_seconds", "When that check was made."},
     {"node_info", "The node and its daemon."},
     {"node_cpus", "The CPUs that are online."},
     {"node_busy_cpu_seconds_total", "The time for which the CPUs were not idle."},
@@ -23,11 +31,22 @@ constexpr std::pair<std::string_view, std::string_view> metric_families[] = {
     {"node_jobs", "The running jobs."},
     {"node_allocated_cpus", "The CPUs that belong to a running job."},
     {"job_info", "A running job and its owner."},
+    {"job_ended_info", "A job that has ended lately. Its accounts are given for as long."},
+    {"job_end_time_seconds", "When the job ended on this node."},
     {"job_start_time_seconds", "When the job started on this node."},
     {"job_cpus", "The job's CPUs."},
     {"job_counting", "1 while it is counted; 0 if it is paused, only registered, or yields to a user."},
     {"job_cpu_seconds_total", "The CPU time of the job's cgroup."},
-    {"job_peak_memory_bytes", "The most memory that the job's cgroup has used."},
+    {"job_peak_memory_bytes", "The most memory that the job has used, without the page cache."},
+    {"job_memory_limit_bytes", "The memory that the job was given."},
+    {"job_held_core_seconds_total", "The job's cores times its elapsed time."},
+    {"job_used_core_seconds_total", "The part of that in which the job ran."},
+    {"job_oom_kills_total", "The job's processes that were killed for lack of memory."},
+    {"job_stall_seconds_total", "The time in which some of the job's threads waited for a resource."},
+    {"job_io_bytes_total", "Of disks; and of the network and InfiniBand, while the job holds the node."},
+    {"job_energy_joules", "Of the job's sockets and GPUs, if all of it is known."},
+    {"job_gpu_use_ratio", "The share of the job's time so far in which a kernel ran on the GPU."},
+    {"job_gpu_peak_memory_bytes", "The most memory that the job has had on the GPU."},
     {"job_flops_per_second", "In the latest turn of the group that counts them."},
     {"job_memory_bytes_per_second", "In the latest turn, if the job holds its sockets."},
     {"job_power_watts", "In the latest turn, if the job holds its sockets."},
@@ -102,6 +121,61 @@ void expose_node(Exposition &out, const Snapshot &snapshot) {
     }
 }
 
+void expose_health(Exposition &out, const hwtally_health &health) {
+    out.add("store_up", {}, health.store_is_up);
+    out.add("store_damaged_files", {}, health.damaged_databases);
+    if (health.has_spool) out.add("spool_backlog_jobs", {}, health.spool_backlog);
+    for (const hwtally_ability *part : items(health.parts))
+        out.add("part_up", {label("part", part->name)}, part->obstacle == nullptr);
+    out.add("node_jobs_with_failed_counters", {}, health.jobs_with_failed_counters);
+    if (health.checked_unix_ns == 0) return;
+    out.add("calibration_check_passed", {}, health.check_has_passed);
+    if (health.check_performance > 0)
+        out.add("calibration_check_performance_ratio", {}, health.check_performance);
+    out.add("calibration_check_time_seconds", {}, health.checked_unix_ns / 1'000'000'000);
+}
+
+// What an ended job has too.
+void expose_accounts(Exposition &out, const RunningJob &job) {
+    const std::string id = label("job_id", job.id);
+    const auto account = [&](JobAccount which) { return job.accounts[which].number; };
+    out.add("job_start_time_seconds", {id}, job.started_unix_ns / 1'000'000'000);
+    out.add("job_cpu_seconds_total", {id}, job.cpu_time.number);
+    out.add("job_peak_memory_bytes", {id}, job.peak_memory.number);
+    out.add("job_memory_limit_bytes", {id}, account(account_memory_limit));
+    out.add("job_held_core_seconds_total", {id}, job.tally.held_core_s);
+    out.add("job_used_core_seconds_total", {id}, job.tally.used_core_s);
+    out.add("job_oom_kills_total", {id}, account(account_oom_kills));
+    for (const auto &[which, resource] :
+         {std::pair{account_cpu_stall, "cpu"}, {account_memory_stall, "memory"}, {account_io_stall, "io"}})
+        out.add("job_stall_seconds_total", {id, label("resource", resource)}, account(which));
+    for (const auto &[first, device] : {std::pair{account_block_read, "disk"},
+                                        {account_network_received, "network"},
+                                        {account_infiniband_received, "infiniband"}}) {
+        out.add("job_io_bytes_total", {id, label("device", device), label("direction", "in")},
+                job.accounts[first].number);
+        out.add("job_io_bytes_total", {id, label("device", device), label("direction", "out")},
+                job.accounts[first + 1].number);
+    }
+    if (!job.tally.energy.is_lower_bound) out.add("job_energy_joules", {id}, job.tally.energy.number);
+    for (const GpuUsage &gpu : job.gpus) {
+        const Exposition::Labels labels{id, label("gpu", std::to_string(gpu.index))};
+        if (!gpu.use.is_lower_bound) out.add("job_gpu_use_ratio", labels, gpu.use.number);
+        out.add("job_gpu_peak_memory_bytes", labels, gpu.peak_memory.number);
+    }
+}
+
+Exposition::Labels owner_labels(const RunningJob &job) {
+    // "job" is a label of Prometheus's own.
+    Exposition::Labels labels{label("job_id", job.id), label("uid", std::to_string(job.uid)),
+                              label("user", job.user)};
+    for (const auto &[name, text] :
+         {std::pair{"account", &job.description.account}, {"partition", &job.description.partition}}) {
+        if (!text->empty()) labels.push_back(label(name, *text));
+    }
+    return labels;
+}
+
 void expose_groups(Exposition &out, const RunningJob &job) {
     const std::string id = label("job_id", job.id);
     const auto labels_of = [&](const ResultGroup &group, const Figure &figure) {
@@ -133,13 +207,11 @@ void expose_groups(Exposition &out, const RunningJob &job) {
 }
 
 void expose_job(Exposition &out, const RunningJob &job) {
-    const std::string id = label("job_id", job.id);  // "job" is a label of Prometheus's own
-    out.add("job_info", {id, label("uid", std::to_string(job.uid)), label("user", job.user)}, 1);
-    out.add("job_start_time_seconds", {id}, job.started_unix_ns / 1'000'000'000);
+    const std::string id = label("job_id", job.id);
+    out.add("job_info", owner_labels(job), 1);
+    expose_accounts(out, job);
     out.add("job_cpus", {id}, job.current_cpus.size());
     out.add("job_counting", {id}, job.latest ? 1 : 0);
-    out.add("job_cpu_seconds_total", {id}, job.cpu_time.number);
-    out.add("job_peak_memory_bytes", {id}, job.peak_memory.number);
     out.add("job_flops_per_second", {id, label("precision", "double")}, job.rate(Role::dp_flop_rate), 1e6);
     out.add("job_flops_per_second", {id, label("precision", "single")}, job.rate(Role::sp_flop_rate), 1e6);
     out.add("job_flops_per_second", {id, label("precision", "mixed")}, job.rate(Role::mixed_flop_rate), 1e6);
@@ -154,12 +226,22 @@ void expose_job(Exposition &out, const RunningJob &job) {
 std::string prometheus_text(const Snapshot &snapshot) {
     Exposition out;
     out.add("up", {}, 1);
+    expose_health(out, *snapshot.health);
     expose_node(out, snapshot);
     if (!snapshot.jobs) return out.text();
     std::set<int> allocated;
+    std::set<std::string> ids;
     for (const RunningJob &job : *snapshot.jobs) {
+        ids.insert(job.id);
         expose_job(out, job);
         allocated.insert(job.current_cpus.begin(), job.current_cpus.end());
+    }
+    for (const RunningJob &job : snapshot.ended_jobs) {
+        if (!ids.insert(job.id).second) continue;
+        out.add("job_ended_info", owner_labels(job), 1);
+        out.add("job_end_time_seconds", {label("job_id", job.id)},
+                static_cast<double>(job.started_unix_ns) / 1e9 + job.elapsed_s);
+        expose_accounts(out, job);
     }
     out.add("node_jobs", {}, snapshot.jobs->size());
     out.add("node_allocated_cpus", {}, allocated.size());

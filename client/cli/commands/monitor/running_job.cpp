@@ -1,7 +1,5 @@
 #include "client/cli/commands/monitor/running_job.hpp"
 
-#include <pwd.h>
-
 #include <algorithm>
 #include <map>
 
@@ -13,16 +11,6 @@
 
 namespace hwtally::cli {
 namespace {
-
-std::string user_name(uid_t uid) {
-    static std::map<uid_t, std::string> known;  // the name service may be across the network
-    const auto [entry, is_new] = known.try_emplace(uid);
-    if (is_new) {
-        const passwd *user = getpwuid(uid);
-        entry->second = user != nullptr ? valid_utf8(user->pw_name) : std::to_string(uid);
-    }
-    return entry->second;
-}
 
 Role role_in(const hwtally_group &definition, const hwtally_value &value) {
     const Role named = role_by_name(value.name, value.unit);
@@ -70,7 +58,7 @@ std::vector<ResultGroup> groups_as_evaluated(const hwtally_groups &definitions,
 }  // namespace
 
 RunningJob::RunningJob(const hwtally_job &record)
-    : JobNode(job_node_of(record)), user(user_name(record.uid)), started_unix_ns(record.started_unix_ns) {
+    : JobNode(job_node_of(record)), started_unix_ns(record.started_unix_ns) {
     for (const hwtally_job_cpu *cpu : std::span(record.cpus, record.cpu_count)) {
         if (cpu->is_current) current_cpus.push_back(static_cast<int>(cpu->cpu));
     }
@@ -119,6 +107,15 @@ std::vector<RunningJob> running_jobs(DaemonLink &link, bool with_cpus) {
     std::vector<RunningJob> jobs;
     for (const hwtally_job *job : items(*listed)) jobs.emplace_back(*job);
     return jobs;
+}
+
+std::vector<RunningJob> jobs_ended_lately(DaemonLink &link, std::chrono::seconds within) {
+    std::vector<RunningJob> jobs;
+    for (std::uint64_t before_ns = UINT64_MAX;; before_ns = jobs.back().started_unix_ns) {
+        const auto listed = link.ask<hwtally_jobs>(hwtally_list_recent_jobs, 0U, within.count(), before_ns);
+        for (const hwtally_job *job : items(*listed)) jobs.emplace_back(*job);
+        if (listed->count < 1000) return jobs;
+    }
 }
 
 bool is_well_covered(const Value &value) {

@@ -11,7 +11,6 @@ namespace hwtally::cli {
 struct RunningJob : JobNode {
     explicit RunningJob(const hwtally_job &record);
 
-    std::string user;  // the number, if there is no name
     std::uint64_t started_unix_ns;
     std::vector<int> current_cpus;  // without those that it has had only earlier
     std::vector<ResultGroup> totals;
@@ -27,6 +26,8 @@ struct RunningJob : JobNode {
 
 // Those that the caller may read.
 std::vector<RunningJob> running_jobs(DaemonLink &link, bool with_cpus);
+// The latest start first, and without counts.
+std::vector<RunningJob> jobs_ended_lately(DaemonLink &link, std::chrono::seconds within);
 // Whether it can be shown where its coverage is not.
 bool is_well_covered(const Value &value);
 

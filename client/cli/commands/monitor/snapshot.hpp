@@ -13,7 +13,7 @@ namespace hwtally::cli {
 struct Snapshot {
     // Connects anew, so a daemon that was restarted is no failure. Throws if jobs are wanted but the caller
     // may not read them all.
-    static Snapshot take(bool with_jobs, bool with_cpus);
+    static Snapshot take(bool with_jobs, bool is_for_influx, std::chrono::seconds ended_within);
 
     std::time_t time;
     NodeLoad load;
@@ -21,14 +21,20 @@ struct Snapshot {
     Answer<hwtally_sockets> sockets;
     std::optional<std::vector<RunningJob>> jobs;  // if they were wanted
     std::optional<calibration::Ceiling> ceiling;  // of the whole node, from its reference
+    // These two only for Prometheus.
+    Answer<hwtally_health> health{nullptr, hwtally_result_free};
+    std::vector<RunningJob> ended_jobs = {};
 };
 
 std::string prometheus_text(const Snapshot &snapshot);
 // For a textfile, which would otherwise go on telling of a daemon that is gone.
 std::string prometheus_text_of_failure();
 
+// ClusterCockpit has them in the units that its sites declare, and with the time in nanoseconds.
+enum class InfluxUnits { tagged, of_clustercockpit };
+
 // The use of the CPUs is given only if there is an earlier load to compare with.
 std::string influx_lines(const Snapshot &snapshot, const std::optional<NodeLoad> &earlier,
-                         const std::optional<std::string> &cluster);
+                         const std::optional<std::string> &cluster, InfluxUnits units);
 
 }  // namespace hwtally::cli

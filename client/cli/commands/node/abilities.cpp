@@ -113,6 +113,9 @@ void examine(Document &checks) {
         doctors_check("node", formatted("{} ({}, {}), Linux {}; PMUs: {}", node->cpu_name, node->cpu_id,
                                         node->arch, node->kernel, joined(strings(node->pmus), " "))));
     checks.push_back(system_daemon_check(link, *node));
+    const auto health = link.ask<hwtally_health>(hwtally_get_health);
+    for (const hwtally_ability *part : items(health->parts))
+        checks.push_back(doctors_check(part->name, "", error_of(part->obstacle)));
     const auto abilities = link.ask<hwtally_abilities>(hwtally_diagnose);
     for (const hwtally_ability *ability : items(*abilities)) {
         const auto obstacle = error_of(ability->obstacle);

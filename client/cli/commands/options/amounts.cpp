@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 
 #include "common/error.hpp"
 #include "common/text/format.hpp"
@@ -35,6 +36,48 @@ std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view 
     if (ns >= 1) return std::chrono::nanoseconds(std::llround(ns));
     throw Error(Fault::usage, formatted("{} takes a time, not {}", option, in_quotes(text)),
                 "give a positive number with us, ms, s, min or h, such as 100ms");
+}
+
+std::uint64_t parse_moment(std::string_view text, std::string_view option) {
+    std::string word = lowercase(trimmed(text));
+    const double now_s =
+        std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+    const auto in_ns = [](double seconds) {
+        return static_cast<std::uint64_t>(std::clamp(seconds * 1e9, 1.0, 9e18));
+    };
+    if (word == "now") return in_ns(now_s);
+    const double ago_s = parse_amount(word, {{"s", 1},
+                                             {"m", 60},
+                                             {"min", 60},
+                                             {"h", 3600},
+                                             {"d", 86'400},
+                                             {"days", 86'400},
+                                             {"w", 604'800},
+                                             {"weeks", 604'800}});
+    if (ago_s > 0) return in_ns(now_s - ago_s);
+    if (word == "today" || word == "yesterday") {
+        const auto now = static_cast<std::time_t>(now_s);
+        std::tm day{};
+        localtime_r(&now, &day);
+        day = {.tm_mday = day.tm_mday - (word == "today" ? 0 : 1),
+               .tm_mon = day.tm_mon,
+               .tm_year = day.tm_year,
+               .tm_isdst = -1};
+        return in_ns(static_cast<double>(std::mktime(&day)));
+    }
+    std::ranges::replace(word, 't', ' ');
+    std::ranges::replace(word, 'z', 'Z');
+    for (const std::string_view form : {"%F", "%F %R", "%F %T", "%F %R%z", "%F %T%z"}) {
+        std::tm time{.tm_isdst = -1};
+        const char *end = strptime(word.c_str(), form.data(), &time);
+        if (end == nullptr || *end != '\0') continue;
+        const int day = time.tm_mday;
+        const long offset_s = time.tm_gmtoff;
+        const std::time_t seconds = form.ends_with('z') ? timegm(&time) - offset_s : std::mktime(&time);
+        if (time.tm_mday == day) return in_ns(static_cast<double>(seconds));  // there is no 30 February
+    }
+    throw Error(Fault::usage, formatted("{} can't be {}", option, in_quotes(text)),
+                "give a time ago such as 7d or 12h, today, yesterday, 2027-01-31 or 2027-01-31T08:00");
 }
 
 std::uint64_t parse_size(std::string_view text) {

@@ -10,6 +10,10 @@ namespace hwtally::cli {
 // A positive time such as "100ms" or "1.5s"; a bare number is seconds. option names it in the error.
 std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option);
 
+// In ns since 1970: a time ago such as "7d", "today", "yesterday", or a date with or without a time of day,
+// which is local unless it ends in Z or an offset.
+std::uint64_t parse_moment(std::string_view text, std::string_view option);
+
 // Like "100kB", "1.5MB" or "1GiB".
 std::uint64_t parse_size(std::string_view text);
 // what names it in the error.

@@ -36,6 +36,8 @@ void UsageWatcher::start() {
 
 void UsageWatcher::serve() {
     if (orphans_) orphans_->reap();
+    if (!gpus_ && Clock::now() >= gpus_due())
+        gpus_.emplace(target_ == HWTALLY_TARGET_CPUS ? 0 : orphans_ ? getpid() : pid_, started_at_);
     if (Clock::now() < next_due_) return;
     const auto began = cpu_time_of_this_thread();
     look_at_threads();
@@ -191,6 +193,7 @@ void UsageWatcher::add_cpus_of_busy_threads() {
 
 RunUsage UsageWatcher::finish() {
     RunUsage usage;
+    if (gpus_) usage.gpus = gpus_->finish();
     add_cpus_of_busy_threads();
     const CpuTicks ticks = ticks_of_cpus();
     const bool is_of_cpus = target_ == HWTALLY_TARGET_CPUS;

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "client/cli/measure/counting/gpu_watcher.hpp"
 #include "client/cli/measure/counting/meter.hpp"
 #include "client/cli/measure/counting/orphans.hpp"
 #include "client/cli/measure/process/child.hpp"
@@ -24,7 +25,7 @@ class UsageWatcher {
     // When counting starts.
     void start();
     // Call serve() at that moment, and on SIGCHLD.
-    Clock::time_point next_due() const { return next_due_; }
+    Clock::time_point next_due() const { return gpus_ ? next_due_ : std::min(next_due_, gpus_due()); }
     void serve();
     // Collects a command that has ended. Gives what it has used since its exec, with its orphans.
     Usage reap(Child &child);
@@ -44,6 +45,8 @@ class UsageWatcher {
         double user = 0, system = 0, idle = 0, all = 0;
     };
 
+    // A short command is spared NVML.
+    Clock::time_point gpus_due() const { return started_at_ + std::chrono::milliseconds(50); }
     void look_at_threads();
     void look_at_first_thread();
     void look_at_thread(pid_t process, pid_t id, const SchedulerTimes &times);
@@ -63,6 +66,7 @@ class UsageWatcher {
     std::optional<Orphans> orphans_;
     Clock::time_point started_at_, next_due_ = Clock::time_point::max();
 
+    std::optional<GpuWatcher> gpus_;
     std::optional<Usage> first_;
     Usage used_;
     Clock::time_point accounts_seen_at_, io_seen_at_;  // of a running process

@@ -34,6 +34,12 @@ DaemonLink::DaemonLink(const std::vector<int> &measured_cpus) {
     if (private_) private_->start(measured_cpus);
 }
 
+DaemonLink::DaemonLink(Private) {
+    socket_path_ = private_.emplace().socket_path();
+    client_ = connect_to(socket_path_);
+    private_->start({});
+}
+
 void DaemonLink::detect_hang(pid_t daemon_pid) {
     hwtally_client_detect_hang(client(), private_ ? private_->pid() : daemon_pid);
 }

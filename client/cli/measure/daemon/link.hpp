@@ -20,6 +20,9 @@ class DaemonLink {
   public:
     // A private daemon keeps off the measured CPUs where it can.
     explicit DaemonLink(const std::vector<int> &measured_cpus = {});
+    // To a private one in any case.
+    struct Private {};
+    explicit DaemonLink(Private);
 
     // Whether it would connect to one, rather than start a private one.
     static bool has_system_daemon();

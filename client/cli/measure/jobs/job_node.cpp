@@ -1,7 +1,10 @@
+#include <pwd.h>
+
 #include "client/cli/measure/daemon/records.hpp"
 #include "client/cli/measure/jobs/job_result.hpp"
 #include "client/cli/measure/process/launch.hpp"
 #include "client/cli/result/evaluate.hpp"
+#include "common/text/text.hpp"
 
 namespace hwtally::cli {
 namespace {
@@ -35,7 +38,56 @@ std::vector<JobFinding> verdict_of(const hwtally_job &job) {
     return verdict;
 }
 
+Value figure_value(const hwtally_value &record) {
+    if (record.reason != nullptr) return Value::missing(record.reason);
+    return {record.value, record.coverage, "", std::string_view(record.reason_code) == "lower_bound"};
+}
+
+void add_what_else_it_used(const hwtally_job &job, JobNode &node) {
+    if (const auto *told = job.description) {
+        node.description = {told->name,       told->account,    told->partition, told->array_id,
+                            told->array_task, told->exit_state, told->exit_code};
+    }
+    node.accounts.fill(Value::missing("it was not recorded"));
+    for (std::size_t a = 0; a < std::min<std::size_t>(job.account_count, account_count); ++a)
+        node.accounts[a] = figure_value(*job.accounts[a]);
+    for (const auto *gpu : std::span(job.gpus, job.gpu_count)) {
+        node.gpus.push_back({gpu->index, gpu->uuid, gpu->name, gpu->memory_bytes, figure_value(*gpu->use),
+                             figure_value(*gpu->peak_memory), figure_value(*gpu->energy), job.host});
+    }
+    if (job.tally != nullptr) return void(node.tally = tally_of(*job.tally));
+    BusyCpus cpus;
+    for (const auto *cpu : std::span(job.cpus, job.cpu_count)) cpus.emplace_back(cpu->core, cpu->busy_ns);
+    node.tally = tally_of_cores(node.elapsed_s, node.cpu_time, cpus, 0);
+    node.tally.energy = Value::missing("a record of 0.1.0 has it only among its groups");
+}
+
 }  // namespace
+
+std::string user_name(std::uint32_t uid) {
+    static std::map<uid_t, std::string> known;  // the name service may be across the network
+    const auto [entry, is_new] = known.try_emplace(uid);
+    if (is_new) {
+        const passwd *user = getpwuid(uid);
+        entry->second = user != nullptr ? valid_utf8(user->pw_name) : std::to_string(uid);
+    }
+    return entry->second;
+}
+
+JobTally tally_of(const hwtally_job_tally &record) {
+    return {record.jobs,
+            record.partial_jobs,
+            record.failed_jobs,
+            record.nodes,
+            record.cores,
+            record.held_core_s,
+            record.used_core_s,
+            record.fullest_memory_bytes,
+            record.memory_limit_bytes,
+            record.gpus,
+            figure_value(*record.gpu_use),
+            figure_value(*record.energy)};
+}
 
 JobNode job_node_of(const hwtally_job &job) {
     JobNode node{{job.id, job.uid, job.state, job.nodes, account_value(*job.cpu_time),
@@ -52,6 +104,8 @@ JobNode job_node_of(const hwtally_job &job) {
         if (cpu->is_held) node.held_cpus.push_back(node.cpus.back());
         node.busy_s.push_back(job.watched_ns == 0 ? std::nullopt : std::optional(seconds_of(cpu->busy_ns)));
     }
+    node.user = user_name(job.uid);
+    add_what_else_it_used(job, node);
     return node;
 }
 

@@ -5,10 +5,12 @@
 
 #include "client/cli/measure/counting/provenance.hpp"
 #include "client/cli/measure/daemon/records.hpp"
+#include "client/cli/result/findings.hpp"
 #include "client/cli/result/timeline.hpp"
 #include "common/os/job_names.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "groups/job_advice.hpp"
 
 namespace hwtally::cli {
 namespace {
@@ -53,10 +55,10 @@ struct NodeSum {
     }
 };
 
-Value sum_over_nodes(const std::vector<JobNode> &nodes, Value JobFacts::*account) {
+Value sum_over_nodes(const std::vector<JobNode> &nodes, const auto &account) {
     Value sum{0.0, 1};
     for (const JobNode &node : nodes) {
-        const Value &part = node.*account;
+        const Value &part = std::invoke(account, node);
         if (!part.number) return part;
         sum = {sum.number.value_or(0) + *part.number, std::min(sum.coverage, part.coverage), "",
                sum.is_lower_bound || part.is_lower_bound};
@@ -106,6 +108,60 @@ std::vector<std::string> nodes_without_record(const Job &job) {
     return missing;
 }
 
+// The node that has asked the scheduler how the job ended has all else from there too.
+JobDescription merged_description(const std::vector<JobNode> &nodes) {
+    const auto knowledge = [](const JobNode &node) {
+        return std::pair(!node.description.exit_state.empty(), !node.description.partition.empty());
+    };
+    return std::ranges::max_element(nodes, {}, knowledge)->description;
+}
+
+void merge_what_else_it_used(Job &job) {
+    const std::size_t listed = job.node_list.empty() ? 0 : job.nodes.size() + job.missing_nodes.size();
+    std::vector<NodeTally> parts;
+    for (const JobNode &node : job.nodes) {
+        parts.push_back({node.tally, node.elapsed_s});
+        job.gpus.insert(job.gpus.end(), node.gpus.begin(), node.gpus.end());
+    }
+    job.tally = tally_of_nodes(parts, listed);
+    for (std::size_t i = 0; i < parts.size(); ++i) job.nodes[i].tally = parts[i].tally;
+    job.user = job.nodes.front().user;
+    job.description = merged_description(job.nodes);
+    for (std::size_t a = 0; a < account_count; ++a) {
+        Value &sum = job.accounts[a] =
+            sum_over_nodes(job.nodes, [a](const JobNode &node) { return node.accounts[a]; });
+        if (sum.number && job_account_names[a].is_mean_of_nodes)
+            *sum.number /= static_cast<double>(job.nodes.size());
+    }
+}
+
+// Each node may have its own figures in a note.
+Notes notes_of_nodes(const JobRecords &records) {
+    constexpr std::size_t most_of_a_code = 2;
+    std::map<std::string, std::set<std::string>> texts;
+    Notes notes;
+    for (const auto &record : records) {
+        for (const Note &note : notes_of(record->note_codes, record->notes)) {
+            auto &seen = texts[note.code];
+            if (seen.insert(note.text).second && (seen.size() <= most_of_a_code || records.size() == 1))
+                notes.push_back(note);
+        }
+    }
+    for (const auto &[code, seen] : texts) {
+        if (seen.size() <= most_of_a_code || records.size() == 1) continue;
+        std::ranges::find(notes.rbegin(), notes.rend(), code, &Note::code)->text +=
+            formatted(" (nodes have {} further such notes)", seen.size() - most_of_a_code);
+    }
+    return notes;
+}
+
+// Without a verdict, its CPUs have changed.
+void add_job_findings(Result &result, const Job &job) {
+    if (!job.verdict.empty() || job.accounts[account_oom_kills].number > 0)
+        result.findings = job_advice(result.elapsed_s, job.tally, job.accounts, job.verdict);
+    if (job.tally.cpu_use() >= 0.2) add_notes(result.findings, findings_of(result));
+}
+
 Job merged_facts(const JobRecords &records, const RawCounts &raw) {
     const hwtally_job &first = *records.front();
     Job job{{first.id, first.uid, first.state}};
@@ -117,7 +173,10 @@ Job merged_facts(const JobRecords &records, const RawCounts &raw) {
     job.peak_memory = sum_over_nodes(job.nodes, &JobFacts::peak_memory);
     job.verdict = merged_verdict(records, raw, job.cpu_time);
     job.missing_nodes = nodes_without_record(job);
-    for (Value *account : {&job.cpu_time, &job.peak_memory}) {
+    merge_what_else_it_used(job);
+    std::vector<Value *> sums{&job.cpu_time, &job.peak_memory};
+    for (Value &account : job.accounts) sums.push_back(&account);
+    for (Value *account : sums) {
         if (!account->number || job.missing_nodes.empty()) continue;
         account->coverage *= static_cast<double>(job.nodes.size()) /
                              static_cast<double>(job.nodes.size() + job.missing_nodes.size());
@@ -152,6 +211,7 @@ Result result_of_job(const hwtally_job &job, const Provenance &here) {
     for (const auto *sample : std::span(job.samples, job.sample_count))
         timeline->add(sample->group, sample->elapsed_ns, {row_of(*sample->total)});
     result.timeline = timeline;
+    add_job_findings(result, *result.job);
     return result;
 }
 
@@ -167,7 +227,7 @@ Result merge_job(const JobRecords &records, Notes warnings) {
                              .cpu_name = (*earliest)->cpu_name,
                              .job = job.id},
                   .warnings = std::move(warnings)};
-    for (const auto &record : records) add_notes(result.notes, notes_of(record->note_codes, record->notes));
+    result.notes = notes_of_nodes(records);
     for (std::size_t g = 0; g < sum.nodes.size(); ++g) {
         Row &total = sum.raw.sum.groups[g].total;
         total = total.of_some(sum.nodes[g], records.size() + job.missing_nodes.size());
@@ -177,13 +237,14 @@ Result merge_job(const JobRecords &records, Notes warnings) {
                                         sum.nodes[g], records.size(), sum.raw.groups[g].group.name)});
     }
     evaluate(std::move(sum.raw), result);
+    add_job_findings(result, job);
     result.job = std::move(job);
     return result;
 }
 
-std::vector<JobNode> job_nodes_of(const hwtally_jobs &jobs) {
+std::vector<JobNode> job_nodes_of(std::span<const hwtally_job *const> jobs) {
     std::vector<JobNode> nodes;
-    for (const hwtally_job *job : items(jobs)) nodes.push_back(job_node_of(*job));
+    for (const hwtally_job *job : jobs) nodes.push_back(job_node_of(*job));
     return nodes;
 }
 

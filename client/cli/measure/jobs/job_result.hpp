@@ -8,6 +8,9 @@
 
 namespace hwtally::cli {
 
+// The number, if there is no name.
+std::string user_name(std::uint32_t uid);
+JobTally tally_of(const hwtally_job_tally &record);
 JobNode job_node_of(const hwtally_job &job);
 
 std::uint64_t time_elsewhere_ns(const hwtally_job &job);
@@ -15,13 +18,13 @@ std::uint64_t time_elsewhere_ns(const hwtally_job &job);
 double own_cpu_time_s(const hwtally_job &job);
 CoreUse core_use_of(const hwtally_job &job);
 
-using JobRecords = std::vector<Answer<hwtally_job>>;
+using JobRecords = std::vector<std::shared_ptr<const hwtally_job>>;
 
 // here describes the node and the daemon that gave the record.
 Result result_of_job(const hwtally_job &job, const Provenance &here);
 // Takes at least one. All are of one run of one job.
 Result merge_job(const JobRecords &records, Notes warnings);
 
-std::vector<JobNode> job_nodes_of(const hwtally_jobs &jobs);
+std::vector<JobNode> job_nodes_of(std::span<const hwtally_job *const> jobs);
 
 }  // namespace hwtally::cli

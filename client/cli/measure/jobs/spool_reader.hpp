@@ -5,7 +5,11 @@
 
 namespace hwtally::cli {
 
-inline constexpr const char *default_spool = "/var/spool/hwtally";
+// Empty if there is no system daemon, or it has none.
+std::string spool_of_daemon();
+// That of HWTALLY_SPOOL, of the daemon, or the default one.
+std::string usual_spool();
+bool daemon_has_spool(const std::string &spool);
 
 struct SpooledJob {
     JobRecords records;  // one for each node

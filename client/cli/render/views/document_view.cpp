@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "client/cli/render/views/job_lists.hpp"
 #include "client/cli/result/result_json.hpp"
 #include "common/text/sizes.hpp"
 
@@ -201,8 +202,8 @@ Table exact_table(const std::vector<JsonValue> &objects, Cells keys) {
 }
 
 DocumentKind find_kind(const std::string &name) {
-    for (const auto views : {advice_views, bench_views, calibration_views, map_views, node_views, power_views,
-                             top_views, topology_views, tuning_views}) {
+    for (const auto views : {advice_views, bench_views, calibration_views, job_list_views, map_views,
+                             node_views, power_views, top_views, topology_views, tuning_views}) {
         for (const DocumentKind &kind : views()) {
             if (kind.name == name) return kind;
         }

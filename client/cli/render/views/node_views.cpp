@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "client/cli/render/views/document_view.hpp"
-#include "client/cli/render/views/result_view.hpp"
-#include "client/cli/result/result_json.hpp"
+#include "client/cli/render/views/job_lists.hpp"
+#include "client/cli/result/job_fields.hpp"
 
 namespace hwtally::cli {
 namespace {
@@ -112,6 +112,12 @@ void show_status(Report &report, const JsonValue &status) {
                               daemon["pid"].text(), daemon["version"].text(), daemon["uptime_s"].real())},
          {"Your rights", rights.empty() ? "none" : joined(rights, ", ")},
          {"You hold", joined(quotas, ", ")}});
+    for (const JsonValue &part : status["health"].items()) {
+        if (const JsonValue trouble = part["obstacle"]) {
+            report.facts({{"TROUBLE", formatted("{}: {}; {}", part["name"].text(), trouble["cause"].text(),
+                                                trouble["remedy"].text())}});
+        }
+    }
     report.plain_section("Sessions");
     if (status["sessions"].items().empty()) report.paragraph("No session that you may see is open.");
     report.table(session_table(status), "l");
@@ -132,10 +138,7 @@ DocumentKinds node_views() {
             {"events", "events", show_event_list,
              [](const JsonValue &all) { return verdicts_csv(all["events"], "description"); }},
             {"group", "group", show_definition, definition_csv},
-            {"status", "status", show_status, session_table},
-            {"jobs", "jobs",
-             [](Report &report, const JsonValue &all) { show_jobs(report, read_jobs(all["jobs"])); },
-             [](const JsonValue &all) { return jobs_csv(read_jobs(all["jobs"])); }}};
+            {"status", "status", show_status, session_table}};
 }
 
 }  // namespace hwtally::cli

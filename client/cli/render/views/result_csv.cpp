@@ -131,6 +131,15 @@ void emit_roofline_point(CsvPlace at, const RooflinePoint &point) {
 }
 
 // Of the whole result, or of one rank.
+void emit_gpus(const CsvPlace &at, const std::vector<GpuUsage> &gpus) {
+    for (const GpuUsage &gpu : gpus) {
+        const std::string name = formatted("{}{}{}", gpu.host, gpu.host.empty() ? "" : ":", gpu.index);
+        at.line("gpu_use", name, "", gpu.use);
+        at.line("gpu_peak_memory", name, "B", gpu.peak_memory);
+        at.line("gpu_energy", name, "J", gpu.energy);
+    }
+}
+
 void emit_outcome(const CsvPlace &at, const Result &result) {
     for (const RooflinePoint &point : result.roofline.points)
         emit_roofline_point(at.inner("roofline"), point);
@@ -140,6 +149,7 @@ void emit_outcome(const CsvPlace &at, const Result &result) {
     for (const UsageFigure &figure : usage_figures) {
         if (result.usage) at.line("usage", figure.name, figure.unit, (*result.usage).*figure.value);
     }
+    if (result.usage) emit_gpus(at, result.usage->gpus);
     for (const Note &finding : result.findings)
         at.line("finding", finding.code, "", Value::missing(finding.text));
     for (const Note &warning : result.warnings) at.line("warning", "", "", Value::missing(warning.text));
@@ -168,6 +178,12 @@ void emit_profile(const CsvPlace &at, const ResultGroup &group, const Profile &p
 void emit_job(const CsvPlace &at, const Job &job) {
     at.line("account", "cpu_time", "s", job.cpu_time);
     at.line("account", "peak_memory", "B", job.peak_memory);
+    for (std::size_t a = 0; a < account_count; ++a)
+        at.line("account", job_account_names[a].name, job_account_names[a].unit, job.accounts[a]);
+    at.line("account", "held_core_time", "s", {job.tally.held_core_s, 1});
+    at.line("account", "used_core_time", "s", {job.tally.used_core_s, 1});
+    at.line("account", "energy", "J", job.tally.energy);
+    emit_gpus(at, job.gpus);
     const JobGaps gaps = job.summed_gaps();
     for (const auto &[cause, ns] : gaps.ns_by_cause) at.line("gap", cause, "s", {seconds_of(ns), 1});
     if (gaps.elsewhere_ns > 0) at.line("gap", "elsewhere", "s", {seconds_of(gaps.elsewhere_ns), 1});

@@ -205,7 +205,13 @@ void show_result(Report &report, const Result &result) {
     if (result.profile) show_profile(report, result, *result.profile);
     if (result.usage) show_usage(report, *result.usage, result.origin.mode);
     if (result.mpi) show_ranks(report, *result.mpi);
-    if (result.job) show_job_nodes(report, *result.job);
+    if (result.usage) show_gpus(report, result.usage->gpus);
+    if (result.job) {
+        show_job_nodes(report, *result.job);
+        show_gpus(report, result.job->gpus);
+        show_job_accounts(report, *result.job);
+    }
+    if (is_shown_briefly(report, result)) return report.facts(group_lines(result));
     show_groups(report, result);
     show_roofline(report, {{"", result}});
     if (report.is_page()) {

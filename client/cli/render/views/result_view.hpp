@@ -1,4 +1,4 @@
-// The reports of a run, an MPI run or a job, of two compared, and of a list of jobs.
+// The reports of a run, an MPI run or a job, and of two compared.
 #pragma once
 
 #include "client/cli/render/model/report.hpp"
@@ -14,10 +14,14 @@ Table comparison_csv(const Comparison &comparison);
 // The result must be a job's.
 Table job_facts(const Result &result);
 void show_job_nodes(Report &report, const Job &job);
+void show_job_accounts(Report &report, const Job &job);
 void show_job_gaps(Report &report, const Job &job);
+// In text, such a job gets one screen unless --detail is given.
+bool is_shown_briefly(const Report &report, const Result &result);
+// Of each group that has a figure, its name and its metrics, or else its events.
+Table group_lines(const Result &result);
 
-void show_jobs(Report &report, const std::vector<JobNode> &jobs);
-Table jobs_csv(const std::vector<JobNode> &jobs);
+void show_gpus(Report &report, const std::vector<GpuUsage> &gpus);
 
 void show_result(Report &report, const Result &result);
 // Only each group's figures and regions.
