@@ -47,10 +47,10 @@ void tell_health(Store &store, Jobs &jobs, const SpoolIndex *index, v1::GetHealt
                  stuck ? stuck->at(formatted("{} records wait", health.spool_backlog())) : index->failure());
     }
     health.set_jobs_with_failed_counters(jobs.count_failed());
-    add_part("jobs' counters", trouble_if(health.jobs_with_failed_counters() > 0,
-                                          formatted("they can't be opened for {} of the running jobs",
-                                                    health.jobs_with_failed_counters()),
-                                          "'hwtally job show' and the daemon's log tell why"));
+    add_part("counters", trouble_if(health.jobs_with_failed_counters() > 0,
+                                    formatted("they can't be opened for {} of the running jobs",
+                                              health.jobs_with_failed_counters()),
+                                    "'hwtally job show' and the daemon's log tell why"));
     add_last_check(store, health);
     if (health.checked_unix_ns() == 0) return;
     add_part(

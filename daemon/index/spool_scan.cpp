@@ -21,6 +21,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t scan_batch = 4000;  // of folders, and of records: it bounds the memory
+constexpr auto quick_scan = 100ms;        // which a question can wait for
 constexpr std::uint64_t scan_day_ns = 86'400'000'000'000;
 
 std::uint64_t changed_at_ns(const struct stat &facts) {
@@ -196,10 +197,12 @@ void SpoolScan::scan(const std::function<void()> &between_batches) {
     take_folders(names, expired_before_ns);
 
     const std::uint64_t now_s = unix_time_ns() / 1'000'000'000, today = now_s / 86'400;
+    const auto length = (std::chrono::steady_clock::now() - began) / 1ms;
+    // Or every question about a small spool would write to the disk.
+    if (const LastScan last = last_scan(); std::max(last.length, length * 1ms) < quick_scan && last.age < 1h)
+        return;
     Transaction filling = begin_filling(index_);
-    set_mark(filling, "scan",
-             {std::to_string(now_s),
-              static_cast<std::uint64_t>((std::chrono::steady_clock::now() - began) / 1ms)});
+    set_mark(filling, "scan", {std::to_string(now_s), static_cast<std::uint64_t>(length)});
     if (find_mark(filling, "expiry").place != today) {
         expire_index(filling, settings_.retention.days);
         filling.run("DELETE FROM folders WHERE changed_ns BETWEEN 1 AND ?",
@@ -222,13 +225,14 @@ SpoolScan::LastScan SpoolScan::last_scan() {
 void SpoolScan::catch_up() {
     follow_logs();
     const LastScan last = last_scan();
-    if (last.length < 100ms || last.age > 48h) scan([] {});
+    if (last.length < quick_scan || last.age > 48h) scan([] {});
 }
 
 // It gets half a percent of the time.
 void SpoolScan::scan_if_due(const std::function<void()> &between_batches) {
     const LastScan last = last_scan();
-    if (last.length < 100ms || last.age < std::min<std::chrono::milliseconds>(200 * last.length, 24h)) return;
+    if (last.length < quick_scan || last.age < std::min<std::chrono::milliseconds>(200 * last.length, 24h))
+        return;
     scan([&] {
         follow_logs();
         between_batches();

@@ -9,6 +9,7 @@
 
 #include "common/error.hpp"
 #include "common/os/files.hpp"
+#include "common/saturating.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 
@@ -115,7 +116,6 @@ void Cgroup::reopen_files() {
         return open_account(folder_.get(), place_.v1_memory().empty() ? of_v2 : place_.v1_memory() + of_v1);
     };
     memory_peak_ = open_memory("memory.peak", "/memory.max_usage_in_bytes");
-    memory_now_ = open_memory("memory.current", "/memory.usage_in_bytes");
     memory_stat_ = open_memory("memory.stat", "/memory.stat");
 
     cpuset_.reset();
@@ -163,16 +163,16 @@ std::optional<MemoryLook> Cgroup::memory(const MemoryLook &before) const {
     AccountBuffer buffer;
     // The peak first, so that no cache is in it that the statistics lack.
     MemoryLook look{parse_unsigned(read_account(memory_peak_, buffer))};
-    const auto all_bytes = parse_unsigned(read_account(memory_now_, buffer));
     const std::string_view text = read_account(memory_stat_, buffer);
-    if (!all_bytes || text.empty()) return std::nullopt;
+    if (text.empty()) return std::nullopt;
     const auto number = [&](std::string_view key) { return keyed_number(text, key).value_or(0); };
-    look.all_bytes = *all_bytes;
     if (place_.v1_memory().empty()) {
         look.used_bytes = number("anon") + number("shmem");
+        look.cache_bytes = saturating_sub(number("file"), number("shmem")) + number("slab_reclaimable");
         look.faulted_bytes = number("pgfault") * page_bytes + number("thp_fault_alloc") * huge_bytes;
     } else {
         look.used_bytes = number("total_rss") + number("total_shmem");
+        look.cache_bytes = saturating_sub(number("total_cache"), number("total_shmem"));
         look.faulted_bytes = number("total_pgfault") * page_bytes +
                              huge_faults_of_node(look.peak_bytes != before.peak_bytes) * huge_bytes;
     }

@@ -57,8 +57,8 @@ class Cgroup {
     // Controllers come and go.
     void reopen_files();
 
-    // The most that it holds: its folders, and five or six files.
-    std::uint64_t descriptors() const { return place_.is_v1() ? 8 : v1_perf_event_ ? 7 : 6; }
+    // The most that it holds: its folders, and four or five files.
+    std::uint64_t descriptors() const { return place_.is_v1() ? 7 : v1_perf_event_ ? 6 : 5; }
 
   private:
     Cgroup(Descriptor folder, std::string folder_name, stored::Place place);
@@ -68,7 +68,7 @@ class Cgroup {
     stored::Place place_;
     std::optional<Descriptor> v1_perf_event_;  // if that controller is on v1
     Descriptor cpu_stat_, v1_cpu_times_;
-    Descriptor memory_peak_, memory_now_, memory_stat_;
+    Descriptor memory_peak_, memory_stat_;
     Descriptor cpuset_;
 };
 

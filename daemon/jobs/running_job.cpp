@@ -139,7 +139,7 @@ void RunningJob::look_at_memory() {
     usage.set_has_memory(true);
     usage.set_peak_is_sampled(!now->peak_bytes);
     usage.set_peak_memory_bytes(
-        std::max(usage.peak_memory_bytes(), now->peak_bytes.value_or(now->all_bytes)));
+        std::max(usage.peak_memory_bytes(), now->peak_bytes.value_or(now->used_bytes + now->cache_bytes)));
     usage.set_peak_used_bytes(std::max(usage.peak_used_bytes(), most_used_between(memory_, *now)));
     memory_ = *now;
 }

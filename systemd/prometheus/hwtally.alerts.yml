@@ -25,14 +25,14 @@ groups:
           summary: "A database was damaged on {{ $labels.instance }}"
           description: "Check the disk, and remove the file that hwtally doctor names."
       - alert: HwtallySpoolStuck
-        expr: hwtally_part_up{part="spool"} == 0 or hwtally_spool_backlog_jobs > 10
+        expr: hwtally_part_up{part="spool"} == 0 or hwtally_spool_backlog_records > 10
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has trouble with the spool"
           description: "Questions over all nodes miss its jobs. hwtally doctor names the cause."
       - alert: HwtallyCountersFailed
-        expr: hwtally_node_jobs_with_failed_counters > 0
+        expr: hwtally_failed_counters > 0
         for: 10m
         labels: {severity: warning}
         annotations:

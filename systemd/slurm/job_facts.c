@@ -13,7 +13,8 @@ enum { LONGEST_FACT = 1100 };
 __attribute__((format(printf, 2, 3))) static void add_fact(char **arguments, const char *format, ...) {
     static char texts[MOST_FACTS][LONGEST_FACT];
     static unsigned added;
-    while (*arguments != NULL) ++arguments;
+    do ++arguments; /* the program's place may still be empty */
+    while (*arguments != NULL);
     *arguments = texts[added++ % MOST_FACTS];
     va_list values;
     va_start(values, format);

@@ -158,7 +158,7 @@ def test_only_a_monitor_exports_jobs(tree):
 @pytest.mark.parametrize(
     ("options", "status", "cause"),
     [
-        ("--format xml", 2, "prometheus or influx"),
+        ("--format xml", 2, "prometheus, influx or"),
         ("--listen 70000", 2, "port"),
         ("--listen 0 -o x.prom", 2, "leave out"),
         ("--listen 0 --token-file /etc/passwd", 1, "/etc/passwd"),

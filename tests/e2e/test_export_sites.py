@@ -69,7 +69,7 @@ def test_each_alert_fires_for_its_trouble_alone(tree, scratch):
         "HwtallyStoreDown": ("hwtally_store_up", "1x90", "0x90"),
         "HwtallyStoreDamaged": ("hwtally_store_damaged_files", "0x90", "1x90"),
         "HwtallySpoolStuck": ('hwtally_part_up{part="spool"}', "1x90", "0x90"),
-        "HwtallyCountersFailed": ("hwtally_node_jobs_with_failed_counters", "0x90", "2x90"),
+        "HwtallyCountersFailed": ("hwtally_failed_counters", "0x90", "2x90"),
         "HwtallyNodeDegraded": ("hwtally_calibration_check_passed", "1x90", "0x90"),
         "HwtallyJobIdle": (used, "0+400x90", "0+20x90"),
     }

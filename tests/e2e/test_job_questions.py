@@ -262,11 +262,11 @@ def test_a_sick_node_says_so(tree, cgroups, scratch):
     with node_of(small_disk, scratch / "absent", "n1", state=state) as daemon:
         root, inside = daemon.client, f"/proc/{daemon.pid}/root{state}"
         found, figures = troubles(root)
-        assert (found, figures["store_up"], figures["spool_backlog_jobs"]) == (set(), "1", "0")
+        assert (found, figures["store_up"], figures["spool_backlog_records"]) == (set(), "1", "0")
         start_job(root, "1", cgroups)
         root.run("job", "stop", "1")
         wait_until(lambda: troubles(root)[0] == {"spool"}, "the spool has failed")
-        assert troubles(root)[1]["spool_backlog_jobs"] == "1"
+        assert troubles(root)[1]["spool_backlog_records"] == "1"
 
         tree.execute("dd", "if=/dev/zero", f"of={inside}/filler", status=1)
         found, figures = troubles(root)

@@ -235,7 +235,7 @@ def test_a_login_node_merges_the_spool_and_names_missing_nodes(alone, cgroups, s
         wait_until(lambda: len(list(spool.glob("*/*.job"))) == 2, "both records are written")
         parts = [show_job(daemon.client, "../7") for daemon in (first, second)]
         assert len(show_job(first.client, "../7", "--all-nodes")["nodes"]) == 2
-    for file in spool.glob("*/[!.]*"):
+    for file in spool.glob("[!.]*/[!.]*"):
         assert (file.stat().st_uid, stat.S_IMODE(file.stat().st_mode)) == (ALICE, 0o400)
 
     alice = alone.as_user(ALICE).with_variables(HWTALLY_SPOOL=spool)

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import time
 
 import pytest
 from pytest import approx
@@ -10,6 +11,7 @@ from support.cgroups import finish
 from support.daemon import running_daemon, wait_until
 from support.jobs import ALICE, await_job, job_event, show_job, start_job
 from support.paths import SOURCE
+from support.spools import made_up_job, put_record
 
 
 def run_step(root, cgroups, pages, *options):
@@ -82,11 +84,12 @@ def slurm_step(daemon, cgroups):
     if not root.program("spank-host").exists():
         pytest.skip("needs Slurm's headers")
 
-    def run(step, *option, **variables):
+    def run(step, *option, complaint="", **variables):
         host = cgroups.child("sEKNKTV3WPV500", f"step_{step}", "slurm").tree(root).with_variables(**variables)
         plugin = root.prefix / "lib/hwtally/hwtally-spank.so"
         settings = f"socket={daemon.socket}", "wait_ms=10000"
-        assert host.execute(root.program("spank-host"), plugin, 12, step, *settings, *option).stderr == ""
+        said = host.execute(root.program("spank-host"), plugin, 12, step, *settings, *option).stderr
+        assert complaint in said if complaint else said == ""
         return show_job(root, "12")
 
     return run
@@ -133,7 +136,7 @@ def test_the_last_step_ends_the_job_while_its_cgroup_is_there(slurm_step, cgroup
     first = slurm_step(0, TASK_EXITS=1)
     assert (first["state"], first["cpu_time"]["coverage"], first["name"]) == ("ended", 1, "x")
     # A further step goes on with it, and a variable that is spoilt does not keep it from that.
-    second = slurm_step(0, SLURM_JOB_ACCOUNT=300 * "a")
+    second = slurm_step(0, SLURM_JOB_ACCOUNT=300 * "a", complaint="more than 255 bytes")
     assert (second["state"], second["started"], second["name"]) == ("running", first["started"], "x")
 
 
@@ -175,6 +178,19 @@ def test_the_plugin_is_built_anew_from_an_installation_alone(daemon, cgroups, sc
     host = cgroups.child("job_12", "step_0").tree(root)
     host.execute(root.program("spank-host"), plugin, 12, 0, f"socket={daemon.socket}", "wait_ms=10000")
     assert show_job(root, "12")["cgroup"].endswith("/job_12")
+
+
+@pytest.mark.real_programs
+def test_sacct_finds_a_jobs_summary(tree, api, cluster, spool, scratch):
+    put_record(spool, made_up_job(api, "1", "alpha", time.time_ns(), cores=64, use=0.05))
+    epilogue, script = scratch / "epilogue", tree.prefix / "share/hwtally/slurm/admin-comment"
+    epilogue.write_text(f"#!/bin/sh\nSLURM_CONF=/run/cluster/slurm.conf HWTALLY_SPOOL={spool} exec {script}")
+    epilogue.chmod(0o755)
+    cluster.start_slurm(epilogue)
+    cluster.login.execute("srun", "sleep", 1)
+    question = ("sacct", "-XnP", "-j", 1, "-o", "State,AdminComment")
+    line = "COMPLETED|hwtally: nodes=1 core_hours=64 wasted=60.8 cpu_use=5% asked_for_too_much\n"
+    wait_until(lambda: cluster.login.execute(*question).stdout == line, "sacct has it", period=0.5)
 
 
 def test_calibrate_if_idle_gives_way_to_a_job(daemon, cgroups):

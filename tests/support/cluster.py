@@ -20,11 +20,11 @@ class Cluster:
     login: Tree
     """Runs commands on alpha, where Open MPI and MPICH reach beta through /run/cluster/rsh."""
 
-    def start_slurm(self):
+    def start_slurm(self, *epilogue):
         """Each host is a node with all of this machine's CPUs."""
         if not all(shutil.which(name, path="/usr/sbin") for name in ("slurmd", "slurmctld", "munged")):
             pytest.skip("needs Slurm")
-        self.login.execute("/run/cluster/start-slurm")
+        self.login.execute("/run/cluster/start-slurm", *epilogue)
         wait_until(
             lambda: self.login.execute("sinfo", "-h", "-o", "%D %T", status=None).stdout == "2 idle\n",
             "both nodes are idle",

@@ -52,11 +52,11 @@ TEST(JobAdvice, NamesWhatWasAskedForAndNotUsed) {
 }
 
 TEST(MemoryPeak, IsWhatANewPeakLeavesBesideTheCacheIfFaultsCanHaveBroughtIt) {
-    const daemon::MemoryLook before{310, 310, 10, 1000};
-    EXPECT_EQ(most_used_between(before, {500, 305, 5, 1190}), 200);  // it came and went
-    EXPECT_EQ(most_used_between(before, {610, 610, 10, 9000}), 10);  // a file was written
-    EXPECT_EQ(most_used_between(before, {610, 310, 10, 1001}), 11);  // and deleted
-    EXPECT_EQ(most_used_between(before, {310, 310, 90, 9000}), 90);  // at the limit
+    const daemon::MemoryLook before{310, 10, 300, 1000};
+    EXPECT_EQ(most_used_between(before, {500, 5, 300, 1190}), 200);  // it came and went
+    EXPECT_EQ(most_used_between(before, {610, 10, 600, 9000}), 10);  // a file was written
+    EXPECT_EQ(most_used_between(before, {610, 10, 300, 1001}), 11);  // and deleted
+    EXPECT_EQ(most_used_between(before, {310, 90, 220, 9000}), 90);  // at the limit
 }
 
 TEST(CpuVisitors, DoEachTaskOnceAlsoForACpuThatIsNotThere) {

@@ -20,6 +20,12 @@ struct JobDescription {
     bool operator==(const JobDescription &) const = default;
 };
 
+inline JobAccounts unrecorded_accounts() {
+    JobAccounts accounts;
+    accounts.fill(Value::missing("it was not recorded"));
+    return accounts;
+}
+
 // Known of a job on each node, and on all together.
 struct JobFacts {
     std::string id;
@@ -37,7 +43,7 @@ struct JobFacts {
     std::string user;  // the number, if there is no name
     JobDescription description;
     JobTally tally;
-    JobAccounts accounts;
+    JobAccounts accounts = unrecorded_accounts();
     std::vector<GpuUsage> gpus;
 
     // The daemon has missed its end.

@@ -6,6 +6,7 @@ namespace hwtally::cli {
 namespace {
 
 void figure_field(FieldIo &io, const char *key, Value &value, const char *unit) {
+    if (io.input()[key]) value = {};  // or it would keep its reason
     io.object(key, [&](FieldIo &inner) { value_fields(inner, value, unit); });
 }
 
@@ -74,7 +75,6 @@ void shown_job_fields(FieldIo &io, JobFacts &job) {
         inner("value", finding.value);
         inner("text", finding.text);
     });
-    if (io.is_reading()) job.accounts.fill(Value::missing("it was not recorded"));
     io.object("accounts", [&](FieldIo &inner) {
         for (std::size_t a = 0; a < account_count; ++a)
             figure_field(inner, job_account_names[a].name, job.accounts[a], job_account_names[a].unit);

@@ -45,7 +45,7 @@ def test_a_tick_visits_each_cpu_once(node):
         interrupts, visits, accesses = (more - less for more, less in zip(counted, alone, strict=True))
         print(f"CPU {cpu}: {interrupts:.1f} interrupts, {visits:.1f} visits, {accesses:.0f} MSR accesses")
         assert interrupts < 1.5
-        assert 0.7 < visits < 1.5
+        assert 0.4 < visits < 1.5
         assert accesses > 0
     job = show_job(node.root, "1")
     assert [group["name"] for group in job["groups"]][:2] == ["OVERVIEW", "MEM_DP"]

@@ -16,9 +16,9 @@ constexpr std::pair<std::string_view, std::string_view> metric_families[] = {
     {"up", "Whether the daemon answered."},
     {"store_up", "Whether the daemon can read and write its database."},
     {"store_damaged_files", "Databases that were damaged and replaced, until an admin removes them."},
-    {"spool_backlog_jobs", "The ended jobs whose records have yet to reach the spool."},
+    {"spool_backlog_records", "The records that have yet to reach the spool."},
     {"part_up", "Whether a part of the daemon's work goes well; hwtally doctor tells why not."},
-    {"node_jobs_with_failed_counters", "The running jobs whose counters can't be opened."},
+    {"failed_counters", "The cgroups for which counters are wanted, and can't be opened."},
     {"calibration_check_passed", "Whether the latest hwtally calibrate check found the node healthy."},
     {"calibration_check_performance_ratio", "The lowest figure of that check over the reference's."},
     {"calibration_check_time_seconds", "When that check was made."},
@@ -124,10 +124,10 @@ void expose_node(Exposition &out, const Snapshot &snapshot) {
 void expose_health(Exposition &out, const hwtally_health &health) {
     out.add("store_up", {}, health.store_is_up);
     out.add("store_damaged_files", {}, health.damaged_databases);
-    if (health.has_spool) out.add("spool_backlog_jobs", {}, health.spool_backlog);
+    if (health.has_spool) out.add("spool_backlog_records", {}, health.spool_backlog);
     for (const hwtally_ability *part : items(health.parts))
         out.add("part_up", {label("part", part->name)}, part->obstacle == nullptr);
-    out.add("node_jobs_with_failed_counters", {}, health.jobs_with_failed_counters);
+    out.add("failed_counters", {}, health.jobs_with_failed_counters);
     if (health.checked_unix_ns == 0) return;
     out.add("calibration_check_passed", {}, health.check_has_passed);
     if (health.check_performance > 0)
@@ -226,7 +226,7 @@ void expose_job(Exposition &out, const RunningJob &job) {
 std::string prometheus_text(const Snapshot &snapshot) {
     Exposition out;
     out.add("up", {}, 1);
-    expose_health(out, *snapshot.health);
+    if (snapshot.health) expose_health(out, *snapshot.health);
     expose_node(out, snapshot);
     if (!snapshot.jobs) return out.text();
     std::set<int> allocated;

@@ -33,14 +33,14 @@ Snapshot Snapshot::take(bool with_jobs, bool is_for_influx, std::chrono::seconds
     Snapshot snapshot{std::time(nullptr), NodeLoad::now(), link.ask<hwtally_node>(hwtally_get_node),
                       link.ask<hwtally_sockets>(hwtally_get_power)};
     snapshot.ceiling = ceiling_of_node(link, *snapshot.node);
-    if (!is_for_influx) snapshot.health = link.ask<hwtally_health>(hwtally_get_health);
+    if (!is_for_influx) snapshot.health = link.health();
     if (!with_jobs) return snapshot;
     if (std::ranges::count(strings(snapshot.node->caller_rights), "monitor") == 0)
         throw Error(Fault::denied, "you may read only your own jobs, so the node's figures would be wrong",
                     "run it as a member of hwtally-monitor, or export with --no-jobs");
     snapshot.jobs = running_jobs(link, is_for_influx);
     try {
-        if (!is_for_influx) snapshot.ended_jobs = jobs_ended_lately(link, ended_within);
+        if (snapshot.health) snapshot.ended_jobs = jobs_ended_lately(link, ended_within);
     } catch (const Error &error) {
         // The store's trouble must get out.
         if (error.fault() == Fault::unavailable) throw;

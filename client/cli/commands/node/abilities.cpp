@@ -113,8 +113,8 @@ void examine(Document &checks) {
         doctors_check("node", formatted("{} ({}, {}), Linux {}; PMUs: {}", node->cpu_name, node->cpu_id,
                                         node->arch, node->kernel, joined(strings(node->pmus), " "))));
     checks.push_back(system_daemon_check(link, *node));
-    const auto health = link.ask<hwtally_health>(hwtally_get_health);
-    for (const hwtally_ability *part : items(health->parts))
+    const auto health = link.health();
+    for (const hwtally_ability *part : items(health ? health->parts : hwtally_abilities()))
         checks.push_back(doctors_check(part->name, "", error_of(part->obstacle)));
     const auto abilities = link.ask<hwtally_abilities>(hwtally_diagnose);
     for (const hwtally_ability *ability : items(*abilities)) {

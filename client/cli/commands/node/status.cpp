@@ -50,7 +50,7 @@ int run_status(const Arguments &arguments) {
     const auto status = link.ask<hwtally_status>(hwtally_get_status);
     const auto leases = link.ask<hwtally_leases>(hwtally_list_leases);
     const auto jobs = link.ask<hwtally_jobs>(hwtally_list_jobs, 0, 0, 0);
-    const auto health = link.ask<hwtally_health>(hwtally_get_health);
+    const auto health = link.health();
     Document daemon = daemon_document(
         DaemonFacts{link.socket_path(), node->daemon_version, node->daemon_pid, link.is_private()});
     daemon["uptime_s"] = status->uptime_s;
@@ -63,7 +63,7 @@ int run_status(const Arguments &arguments) {
              {"sessions", array_of(std::span(status->sessions, status->session_count), session_document)},
              {"leases", array_of(items(*leases), lease_document)},
              {"jobs", jobs_document(job_nodes_of(items(*jobs)))},
-             {"health", array_of(items(health->parts), health_document)},
+             {"health", array_of(items(health ? health->parts : hwtally_abilities()), health_document)},
              {"quotas", array_of(std::span(status->quotas, status->quota_count), quota_document)}}));
     return 0;
 }

@@ -70,6 +70,12 @@ std::optional<std::string> DaemonLink::current_job() {
     return jobs->count == 0 ? std::nullopt : std::optional<std::string>(jobs->items[0]->id);
 }
 
+Answer<hwtally_health> DaemonLink::health() {
+    const hwtally_health *found = nullptr;
+    if (const int status = hwtally_get_health(client(), &found); status != -ENOTSUP) check(status);
+    return {found, hwtally_result_free};
+}
+
 int DaemonLink::check(int status) {
     if (status == -ECONNRESET && private_) throw private_->cause_of_end();
     return cli::check(status);

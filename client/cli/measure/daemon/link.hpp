@@ -29,6 +29,9 @@ class DaemonLink {
     // The id of the job that this process is in, if the daemon knows one.
     std::optional<std::string> current_job();
 
+    // Null from an older daemon, as a cluster has while its nodes are upgraded one by one.
+    Answer<hwtally_health> health();
+
     hwtally_client *client() const { return client_.get(); }
     const std::string &socket_path() const { return socket_path_; }
     bool is_private() const { return private_.has_value(); }

@@ -48,7 +48,6 @@ void add_what_else_it_used(const hwtally_job &job, JobNode &node) {
         node.description = {told->name,       told->account,    told->partition, told->array_id,
                             told->array_task, told->exit_state, told->exit_code};
     }
-    node.accounts.fill(Value::missing("it was not recorded"));
     for (std::size_t a = 0; a < std::min<std::size_t>(job.account_count, account_count); ++a)
         node.accounts[a] = figure_value(*job.accounts[a]);
     for (const auto *gpu : std::span(job.gpus, job.gpu_count)) {
