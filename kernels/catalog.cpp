@@ -11,8 +11,8 @@ namespace {
 
 // Holds no pointer, so that the table needs no relocation at start-up.
 struct Record {
-    char name[32];
-    char operation[10];
+    char name[34];
+    char operation[18];
     char summary[36];
     InstructionSet instruction_set;
     bool single;

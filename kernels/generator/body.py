@@ -23,10 +23,10 @@ class Body:
         self.variant = machine.variant
         # Accumulators take turns, so that no instruction waits for the one before.
         names = self.variant.accumulators
-        self.turns = {
-            name: itertools.cycle(machine.ACCUMULATORS[index :: len(names)])
-            for index, name in enumerate(names)
-        }
+        shares = [machine.ACCUMULATORS[index :: len(names)] for index in range(len(names))]
+        if cut := self.variant.operation.p_registers:
+            shares = [machine.ACCUMULATORS[:cut], machine.ACCUMULATORS[cut:]]
+        self.turns = {name: itertools.cycle(share) for name, share in zip(names, shares, strict=True)}
         self.statements = itertools.cycle(self.variant.statements)
         self.free: list[int] = []
         self.known: dict[str, Value] = {}

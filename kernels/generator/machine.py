@@ -76,7 +76,8 @@ class Machine(ABC):
     def usual_name(self, scalar_suffix: str = "") -> str:
         variant = self.variant
         suffix = "_" + variant.instructions.name if variant.instructions.vector_bytes else scalar_suffix
-        return variant.operation.name + "_sp" * variant.single + "_mem" * variant.non_temporal + suffix
+        stem = variant.operation.name + "_sp" * variant.single + "_mem" * variant.non_temporal
+        return stem + suffix + variant.operation.name_ending
 
     @abstractmethod
     def alignment(self) -> int:

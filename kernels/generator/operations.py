@@ -23,6 +23,11 @@ class Operation:
     """Touches only the start of each cache line."""
     is_row: bool = False
     """One row of a stencil: doubles only, and its inputs are not aligned."""
+    only_with: tuple[str, ...] = ()
+    """If set, it exists with these instruction sets alone, and for doubles."""
+    name_ending: str = ""
+    p_registers: int | None = None
+    """How many of the accumulators are p's, if not an equal share."""
 
 
 OPERATIONS = (
@@ -39,6 +44,17 @@ OPERATIONS = (
     Operation("divide", "a = s / a", ("a = s / a",), unroll=8),
     # The numbers of steps give LIKWID's flops per element.
     Operation("peakflops", "much arithmetic per load", ("p += a", "q *= a"), 16, 15, unroll=28),
+    # Zen has two units for FMA and two for addition. They stay busy with 8 and 6 independent results.
+    Operation(
+        "peakflops_amd_zen",
+        "FMAs and additions side by side",
+        ("p += a * a", "q += a"),
+        steps=30,
+        unroll=4,
+        only_with=("avx_fma", "avx512_fma"),
+        name_ending="_add",
+        p_registers=8,
+    ),
     Operation("clload", "one load per cache line", ("p = a",), whole_lines=True),
     Operation("clstore", "one store per cache line", ("a = s",), whole_lines=True),
     Operation("clcopy", "one load and store per cache line", ("b = a",), whole_lines=True),

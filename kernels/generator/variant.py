@@ -123,6 +123,10 @@ class Variant:
         return self.non_temporal and not self.stored
 
     def exists(self) -> bool:
+        if self.operation.only_with and (
+            self.single or self.instructions.name not in self.operation.only_with
+        ):
+            return False
         if self.instructions.fused and not any(multiply_add(each.value) for each in self.statements):
             return False
         if self.non_temporal and (self.operation.whole_lines or not (self.stored or self.flops == 0)):

@@ -46,6 +46,8 @@ bool reference_iterate(struct reference_streams *work) {
             a[i] = s / a[i];
         } else if (strcmp(operation, "peakflops") == 0) {
             peakflops(work, i);
+        } else if (strcmp(operation, "peakflops_amd_zen") == 0) {
+            work->sum += 15 * (a[i] * a[i] + a[i]);
         } else if (strcmp(operation, "update") != 0) {
             return false;
         }
