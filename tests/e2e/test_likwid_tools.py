@@ -1,7 +1,8 @@
-"""likwid-topology, -bench, -powermeter and -memsweeper, and the command lines that LIKWID publishes."""
+"""likwid-topology, -bench, -powermeter and the small tools, and the command lines that LIKWID publishes."""
 
 import json
 import os
+import platform
 import re
 from xml.etree import ElementTree
 
@@ -119,6 +120,26 @@ def test_powermeter(simulate):
 
 def test_memsweeper_checks_its_nodes(tree):
     assert "is no NUMA node" in tree.likwid("memsweeper", "-c", "4000", status=1).stderr
+
+
+@pytest.mark.parametrize("tool", ["bench", "mpirun", "perfctr", "pin", "setFrequencies"])
+def test_a_bare_call_gives_the_help(tree, tool):
+    shown = tree.likwid(tool).stdout
+    assert f"Usage: likwid-{tool} " in shown and shown == tree.likwid(tool, "-h").stdout
+
+
+def test_gentopocfg_writes_nothing_and_says_so(tree, tmp_path):
+    for arguments in ([], ["-o", "topology.cfg"]):
+        assert tree.likwid("genTopoCfg", *arguments, cwd=tmp_path).stdout.startswith("No file is written")
+    assert list(tmp_path.iterdir()) == []
+    assert "-o needs a value" in tree.likwid("genTopoCfg", "-o", status=1).stderr
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="these kernels are for x86")
+@pytest.mark.parametrize("vectors", ["avx", "avx512"])
+def test_bench_has_the_peak_kernels_for_zen(tree, vectors):
+    shown = tree.likwid("bench", "-l", f"peakflops_amd_zen_{vectors}_fma_add").stdout
+    assert "Flops per element: 45\nBytes per element: 8\n" in shown
 
 
 # Cut down to two CPUs of one socket, small sizes and short times, and with SW for each group.

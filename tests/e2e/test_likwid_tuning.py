@@ -9,6 +9,7 @@ from support.counting import ALICE
 from support.daemon import cpu_seconds, wait_until
 from support.host import has_cpufreq
 from support.likwid import needs_whole_machine, peer
+from support.paths import SOURCE
 from support.simulation.register_node import ENABLED, PREFETCH_CONTROL
 
 pytestmark = needs_whole_machine
@@ -46,10 +47,20 @@ def test_powermeter_tells_clocks_and_limits(skylake):
     limit = {"constraint_0_name": "long_term", "constraint_0_power_limit_uw": 150_000_000}
     for name, value in ({"name": "package-0", "enabled": 1} | limit).items():
         (zone / name).write_text(f"{value}\n")
-    shown = skylake.start().tree.likwid("powermeter", "-i").stdout
-    assert "\nMinimal clock:\t800.00 MHz\n" in shown
+    tree = skylake.start().tree.with_variables(HWLOC_XMLFILE=SOURCE / "tests/e2e/topologies/odd.xml")
+    shown = tree.likwid("powermeter", "-i").stdout
+    assert "\nBase clock:\t3000.00 MHz\nMinimal clock:\t800.00 MHz\n" in shown
+    assert "\nTurbo Boost Steps:\nC0 3500.00 MHz\n" in shown
     assert "\nInfo for RAPL domain PKG:\nSocket 0 limit long_term: 150 Watt\n" in shown
     assert "\nMinimal Uncore frequency: 1200 MHz\nMaximal Uncore frequency: 2400 MHz\n" in shown
+
+
+@pytest.mark.root
+def test_powermeter_tells_the_energy_bias(skylake):
+    folder = "/sys/devices/system/cpu/cpu0/power"
+    script = f'mount -t tmpfs none {folder} && echo 6 > {folder}/energy_perf_bias && exec "$@"'
+    tree = skylake.start().tree.under("unshare", "--mount", "sh", "-c", script, "sh")
+    assert re.search(r"^Performance energy bias: 6 ", tree.likwid("powermeter", "-i").stdout, re.M)
 
 
 def test_a_script_sets_frequencies_and_resets_them(skylake):
@@ -86,7 +97,10 @@ def test_an_admins_change_lasts_and_a_users_ends(skylake):
 @pytest.mark.skipif(has_cpufreq(), reason="needs a machine without cpufreq")
 def test_without_drivers_the_cause_is_named(served):
     assert "cpufreq" in served.likwid("setFrequencies", "-p", status=1).stderr
-    assert "nothing to show" in served.likwid("setFrequencies", status=1).stderr
+    assert "nothing to show" in served.likwid("setFrequencies", "-c", "0", status=1).stderr
+    # MachineState skips its section if the output begins so, and has no base clock.
+    lines = served.execute("sh", "-c", f"{served.likwid_bin}/likwid-powermeter -i 2>&1").stdout
+    assert re.match(".*Cannot gather values", lines) and "Base clock:" not in lines
 
 
 @pytest.mark.root

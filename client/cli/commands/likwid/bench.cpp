@@ -152,7 +152,7 @@ struct BenchFlags {
         flags.option("-d,--delim", "TEXT", separator, "What -p puts between two CPUs (a blank)");
         flags.option("-f,--tempdir", "FOLDER", choice.cache_folder, "Where .ptt kernels are assembled");
         flags.option("-o,--asmout", "FILE", assembly_file, "Save what a .ptt kernel is translated into");
-        flags.parse(arguments);
+        flags.parse_or_help(arguments);
     }
 };
 

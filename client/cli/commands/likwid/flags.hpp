@@ -33,6 +33,10 @@ class Flags {
 
     // Throws HelpShown once it has answered -h or -v.
     void parse(const Arguments &arguments) const;
+    // The same, for a tool that has nothing to do without arguments, and then shows its help.
+    void parse_or_help(const Arguments &arguments) const {
+        parse(arguments.empty() ? Arguments{"-h"} : arguments);
+    }
     std::string help() const;
 
   private:

@@ -167,7 +167,7 @@ MpirunFlags::MpirunFlags(const Arguments &arguments) {
     flags.needless("-f", "", "counters are shared, so none is ever busy");
     flags.needless("-ld", "", "no likwid-perfctr is started");
     flags.program(program);
-    flags.parse(arguments);
+    flags.parse_or_help(arguments);
     refuse_if(markers && groups.empty(), "-m needs a group", "add -g GROUP");
     refuse_if(!ranks && !per_domain && !pin, "the number of ranks is missing",
               "give -np, -nperdomain or -pin");

@@ -65,7 +65,7 @@ PerfctrFlags::PerfctrFlags(const Arguments &arguments) {
     flags.refused("-G,--gpus,-W,--cudagroup,-I,-R,--rocmgroup", "hwtally does not count on GPUs",
                   "use the GPU vendor's profiler");
     flags.program(program);
-    flags.parse(arguments);
+    flags.parse_or_help(arguments);
 }
 
 void PerfctrFlags::refuse_contradictions() const {

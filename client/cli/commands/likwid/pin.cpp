@@ -60,7 +60,7 @@ int run_pin(const Arguments &arguments) {
     flags.flag("-q,--quiet", quiet, "Print no warnings");
     flags.needless("-t", "TYPE", "the threading runtime is recognised");
     flags.program(program);
-    flags.parse(arguments);
+    flags.parse_or_help(arguments);
 
     if (print && !expression) return print_text(domain_listing(separator.value_or(",")));
     refuse_if(!print && program.empty(), "there is no program to run",

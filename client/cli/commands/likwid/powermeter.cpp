@@ -10,6 +10,7 @@
 #include "client/cli/measure/daemon/records.hpp"
 #include "client/cli/render/terminal/messages.hpp"
 #include "client/cli/result/json_value.hpp"
+#include "common/os/files.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "hwtally/registers.h"
@@ -67,28 +68,50 @@ std::string power_limits_text(const std::vector<JsonValue> &sockets) {
     return text.empty() ? "The kernel tells no power limits here.\n\n" : text;
 }
 
+double khz_as_mhz(std::uint64_t khz) {
+    return static_cast<double>(khz) / 1000;
+}
+
+// MachineState reads them all if the base clock is there, and none if the output begins with these words.
+std::string clocks_text(const hwtally_clock_domains &cores, const hwtally_machine &machine) {
+    const std::string_view source = machine.clock_source == nullptr ? "" : machine.clock_source;
+    if ((source != "base" && source != "model name") || cores.count == 0 || cores.items[0]->lowest_khz == 0) {
+        print_warning(
+            "Cannot gather values for the clocks: the kernel does not tell the base and lowest one here");
+        return "";
+    }
+    const hwtally_clock_domain &core = *cores.items[0];
+    std::string text = formatted("Base clock:\t{:.2f} MHz\nMinimal clock:\t{:.2f} MHz\n", machine.clock_mhz,
+                                 khz_as_mhz(core.lowest_khz));
+    // The kernel tells only the step for one busy core. A driver with a list of steps may hide even that.
+    if (core.steps_khz.count == 0 && khz_as_mhz(core.highest_khz) > machine.clock_mhz)
+        text += formatted("Turbo Boost Steps:\nC0 {:.2f} MHz\n", khz_as_mhz(core.highest_khz));
+    return text + rule();
+}
+
+std::string energy_bias_text(int cpu) {
+    const std::string bias =
+        read_setting(formatted("{}/devices/system/cpu/cpu{}/power/energy_perf_bias", FileRoots().sys, cpu));
+    return bias.empty() ? ""
+                        : formatted("Performance energy bias: {} (0 is fastest, 15 saves most)\n\n", bias);
+}
+
 // Of LIKWID's lines, those that the kernel has an answer to.
 std::string information_text(const std::vector<JsonValue> &sockets, const hwtally_machine &machine) {
-    const auto megahertz = [](std::uint64_t khz) { return static_cast<double>(khz) / 1000; };
     DaemonLink link;
     const std::vector<int> of_first =
         sockets.empty() ? std::vector<int>() : sockets.front()["cpus"].indices();
     const std::vector<std::uint32_t> cpus(of_first.begin(), of_first.end());
     const auto clocks =
         link.ask<hwtally_frequencies>(hwtally_get_frequencies, hwtally_numbers{cpus.size(), cpus.data()});
-    const std::string_view source = machine.clock_source == nullptr ? "" : machine.clock_source;
-    std::string text;
-    if (source == "base" || source == "model name")
-        text += formatted("Base clock:\t{:.2f} MHz\n", machine.clock_mhz);
-    if (clocks->cores.count != 0 && clocks->cores.items[0]->lowest_khz != 0)
-        text += formatted("Minimal clock:\t{:.2f} MHz\n", megahertz(clocks->cores.items[0]->lowest_khz));
-    text += (text.empty() ? "" : rule()) + power_limits_text(sockets);
+    std::string text = clocks_text(clocks->cores, machine) + power_limits_text(sockets);
     if (clocks->uncores.count != 0) {
         const hwtally_clock_domain &uncore = *clocks->uncores.items[0];
         text += formatted(
             "Info about Uncore:\nMinimal Uncore frequency: {:g} MHz\nMaximal Uncore frequency: {:g} MHz\n\n",
-            megahertz(uncore.min_khz), megahertz(uncore.max_khz));
+            khz_as_mhz(uncore.min_khz), khz_as_mhz(uncore.max_khz));
     }
+    if (!of_first.empty()) text += energy_bias_text(of_first.front());
     return text + rule();
 }
 
@@ -161,11 +184,13 @@ int run_powermeter(const Arguments &arguments) {
     Arguments native = measures ? length : Arguments{"-i"};
     if (sockets) native.insert(native.begin(), {"-c", *sockets});
     const Topology topology;
-    print_text(CpuFacts::of_this_machine(topology).banner());
+    const std::string banner = CpuFacts::of_this_machine(topology).banner();
+    if (measures) print_text(banner);
     return measure_power(native, [&](Output &, const Document &document) {
         const JsonValue report(document);
-        if (measures) print_text(consumption_text(report));
-        if (shows_limits) print_text(information_text(report["sockets"].items(), topology.machine()));
+        const std::string information =
+            shows_limits ? information_text(report["sockets"].items(), topology.machine()) : "";
+        print_text((measures ? consumption_text(report) : banner) + information);
         if (shows_temperatures) print_text(thermal_text(report["sockets"].items(), topology, in_fahrenheit));
         for (const std::string &note : report["notes"].texts())
             std::fprintf(stderr, "hwtally: note: %s\n", printable(note).c_str());

@@ -90,7 +90,7 @@ int run_set_frequencies(const Arguments &arguments) {
     flags.flag("-p", prints, "Show the settings");
     flags.flag("-l", lists_clocks, "List the frequencies");
     flags.flag("-m", lists_governors, "List the governors");
-    flags.parse(arguments);
+    flags.parse_or_help(arguments);
 
     refuse_if((resets && (governor || both || min || max || turbo)) ||
                   (resets_uncore && (uncore_min || uncore_max)),

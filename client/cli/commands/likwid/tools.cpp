@@ -4,6 +4,7 @@
 #include <array>
 
 #include "client/cli/commands/likwid/flags.hpp"
+#include "client/cli/commands/likwid/layout.hpp"
 
 namespace hwtally::cli::likwid {
 
@@ -16,11 +17,21 @@ int run_memsweeper(const Arguments &arguments) {
     return run_sweep(numa_nodes ? Arguments{"-c", *numa_nodes} : Arguments{});
 }
 
+int run_gen_topo_cfg(const Arguments &arguments) {
+    Flags flags("likwid-genTopoCfg", "topology", "Does nothing: hwtally needs no stored topology.",
+                "  likwid-genTopoCfg");
+    flags.needless("-o,--output", "FILE", "no file is written");
+    flags.parse(arguments);
+    return print_text(
+        "No file is written: hwtally reads the topology at each start, and needs no stored one.\n");
+}
+
 const Command *find_tool(std::string_view path) {
     // CMakeLists.txt reads the names from these lines, and makes a link for each.
     static constexpr std::array tools{
         Command{"likwid-bench", {}, run_bench},
         Command{"likwid-features", {}, run_features},
+        Command{"likwid-genTopoCfg", {}, run_gen_topo_cfg},
         Command{"likwid-setFrequencies", {}, run_set_frequencies},
         Command{"likwid-memsweeper", {}, run_memsweeper},
         Command{"likwid-mpirun", {}, run_mpirun},

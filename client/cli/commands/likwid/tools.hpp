@@ -12,6 +12,7 @@ const Command *find_tool(std::string_view path);
 
 int run_bench(const Arguments &arguments);
 int run_features(const Arguments &arguments);
+int run_gen_topo_cfg(const Arguments &arguments);
 int run_memsweeper(const Arguments &arguments);
 int run_perfctr(const Arguments &arguments);
 int run_mpirun(const Arguments &arguments);
