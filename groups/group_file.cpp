@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <set>
+#include <utility>
 
 #include "common/error.hpp"
 #include "common/os/files.hpp"
@@ -150,12 +151,43 @@ class GroupFileParser {
         return std::none_of(word.begin(), word.end(), [](char c) { return c >= 'a' && c <= 'z'; });
     }
 
-    // For LIKWID, the unit is part of the name.
-    void add_metric(const std::string &name, const std::string &unit, const std::string &formula) {
-        const auto same = std::ranges::find(group_.metrics, name, &Metric::name);
-        if (same == group_.metrics.end() || same->unit == unit || unit.empty())
-            return group_.add_metric(name, unit, formula);
-        group_.add_metric(formatted("{} [{}]", name, unit), "", formula);
+    // For LIKWID, the unit is part of the name, and a name may be used again. Results need distinct ones.
+    void add_metric(std::string name, std::string unit, const std::string &formula) {
+        const auto named = [&](const std::string &text) {
+            return std::ranges::find(group_.metrics, text, &Metric::name);
+        };
+        if (const auto same = named(name);
+            same != group_.metrics.end() && same->unit != unit && !unit.empty())
+            name += formatted(" [{}]", std::exchange(unit, ""));
+        std::string distinct = name;
+        for (int number = 2; named(distinct) != group_.metrics.end(); ++number)
+            distinct = formatted("{} ({})", name, number);
+        group_.add_metric(distinct, unit, formula);
+    }
+
+    // A formula may leave out a counter's options, as in "PMC0" for "PMC0:EDGEDETECT", if that is
+    // unambiguous.
+    std::string with_options(std::string_view formula) const {
+        std::string text;
+        while (!formula.empty()) {
+            const std::string_view word(formula.begin(), std::ranges::find_if_not(formula, is_name_letter));
+            const bool is_bare = LikwidCounter::parse(word) && !formula.substr(word.size()).starts_with(':');
+            const auto meant = is_bare ? variables_of_counter(word) : Words();
+            const std::size_t length = std::max<std::size_t>(word.size(), 1);
+            text += meant.size() == 1 ? meant.front() : formula.substr(0, length);
+            formula.remove_prefix(length);
+        }
+        return text;
+    }
+
+    Words variables_of_counter(std::string_view counter) const {
+        Words found;
+        for (const GroupEvent &event : group_.events) {
+            for (const std::string_view variable : event.variables) {
+                if (variable.substr(0, variable.find(':')) == counter) found.push_back(variable);
+            }
+        }
+        return found;
     }
 
     // LIKWID's formulas may use its fixed counters without listing them.
@@ -205,7 +237,7 @@ class GroupFileParser {
         }
         const Words name_words = words(name);
         return {line_, joined({name_words.begin(), name_words.end()}, " "), std::string(unit),
-                std::string(fields.back())};
+                with_options(fields.back())};
     }
 
     bool is_operand(std::string_view word) const {

@@ -6,7 +6,7 @@ namespace hwtally {
 namespace {
 
 constexpr std::string_view counters_of_no_unit[] = {"PMC", "FIXC", "TMA", "PWR", "TMP", "VTG"};
-constexpr std::string_view units_without_box[] = {"CPMC", "UPMC", "DFC", "UBOX", "WBOX", "PCU"};
+constexpr std::string_view units_without_box[] = {"CPMC", "UPMC", "DFC", "UBOX", "WBOX", "PCU", "SCF"};
 constexpr std::string_view units_with_boxes[] = {"MBOX", "CBOX", "SBOX", "BBOX",  "QBOX",   "PBOX", "RBOX",
                                                  "IBOX", "EBOX", "MDEV", "M2M",   "M3UPI",  "UPI",  "HBM",
                                                  "UMC",  "MDF",  "IRP",  "TCBOX", "M2PCIE", "IIO"};

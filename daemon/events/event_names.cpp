@@ -7,6 +7,7 @@
 #include "daemon/events/event_syntax.hpp"
 #include "daemon/events/generic_events.hpp"
 #include "daemon/events/likwid_events.hpp"
+#include "daemon/events/likwid_options.hpp"
 #include "daemon/events/sharing.hpp"
 
 namespace hwtally::daemon {
@@ -241,6 +242,7 @@ Event resolve_event(const std::string &name, const Processor &processor) {
         return Resolver(processor, own).resolve(native);
     });
     if (!event) throw unknown_event(base, processor);
+    apply_likwid_options(*event, modifiers, processor);
     event->name = name;
     return std::move(*event);
 }

@@ -20,9 +20,10 @@ constexpr std::pair<std::string_view, std::string_view> likwid_options[] = {{"ed
                                                                             {"state=", "filter_state="},
                                                                             {"nid=", "filter_nid="},
                                                                             {"occupancy=", "occ_sel="}};
-// These set bits that differ from CPU to CPU, or that the kernel does not offer.
-constexpr std::string_view refused_likwid_options =
-    "opcode match0 match1 match2 match3 mask0 mask1 mask2 mask3 tid cid slice occ_filter perf_pid perf_flags";
+constexpr std::string_view likwid_options_by_cpu =
+    "opcode match0 match1 match2 match3 mask0 mask1 mask2 mask3";
+// The kernel does not offer these, or not with LIKWID's meaning.
+constexpr std::string_view refused_likwid_options = "tid cid slice occ_filter perf_pid perf_flags";
 
 // perf's modes, and LIKWID's counters and options.
 bool take_modifier(std::string_view text, Modifiers &modifiers) {
@@ -43,10 +44,21 @@ bool take_modifier(std::string_view text, Modifiers &modifiers) {
         modifiers.terms.push_back(formatted("{}{}{}", field, lacks_prefix ? "0x" : "", digits));
         return true;
     }
+    for (const auto option : words(likwid_options_by_cpu)) {
+        if (!word.starts_with(formatted("{}=", option))) continue;
+        const std::string digits = word.substr(option.size() + 1);
+        const auto value = parse_unsigned(digits.substr(digits.starts_with("0x") ? 2 : 0), 16);
+        if (!value) {
+            throw Error(Fault::invalid, formatted("the value in {} is no number", in_quotes(text)),
+                        "write it in hexadecimal, as in OPCODE=0x182");
+        }
+        modifiers.options.try_emplace(likwid_event_name(option), *value);
+        return true;
+    }
     for (const auto option : words(refused_likwid_options)) {
         if (!word.starts_with(formatted("{}=", option))) continue;
         throw Error(Fault::unsupported, formatted("LIKWID's option {} is not supported", in_quotes(text)),
-                    "give the kernel's fields, as in cpu/event=0xb7,umask=1,offcore_rsp=VALUE/");
+                    "give the kernel's fields, as in PMU/event=CODE,FIELD=VALUE/");
     }
     return false;
 }

@@ -13,6 +13,7 @@ struct Modifiers {
     bool kernel = false;
     std::vector<std::string> terms;  // for the PMU's format fields
     std::optional<LikwidCounter> counter;
+    std::map<std::string, std::uint64_t> options;  // those of likwid_options.hpp, in capitals
 };
 
 // Returns the name without them. Throws for an option of LIKWID's that has no sure meaning here.

@@ -130,6 +130,11 @@ class LikwidResolver {
     }
 
     Event spelled(const LikwidSpelling &spelling) const {
+        for (const auto option : words(spelling.needs)) {
+            if (modifiers_.options.contains(std::string(option))) continue;
+            throw Error(Fault::invalid, formatted("{} counts nothing without the option {}", name_, option),
+                        formatted("add :{}=VALUE after its counter", option));
+        }
         Event event;
         try {
             event = spelling.event.empty()

@@ -26,30 +26,36 @@ std::optional<std::string> slots_variable(Group &group, const std::vector<Event>
     return std::nullopt;
 }
 
-// A sum over all boxes that a group lists is meant as the socket's. On a machine with more, it is too low.
+// One event, as a group lists it for several boxes of a unit.
+struct BoxedEvent {
+    std::map<unsigned, std::vector<std::size_t>> inputs;  // of formulas, by box; the machine may lack a box
+    std::set<std::string> instances;                      // of the PMU, in which it is counted
+
+    bool is_summed_in(const Metric &metric) const {
+        return std::ranges::all_of(inputs, [&](const auto &box) {
+            return std::ranges::find_first_of(box.second, metric.formula.inputs()) != box.second.end();
+        });
+    }
+};
+
+// A sum over all boxes that a group lists is meant as the socket's. On a machine with others, it is too low.
 void drop_incomplete_sums(Group &group, const std::vector<Event> &events, const Processor &processor) {
-    struct Sum {
-        std::string pmu;
-        std::vector<std::size_t> boxes;  // as inputs of formulas
-        std::set<std::string> instances;
-    };
-    std::map<std::string, Sum> sums;
+    if (processor.is_hypothetical) return;
+    std::map<std::tuple<std::string, std::string, ConfigWords>, BoxedEvent> boxed;
     for (std::size_t i = 0; i < events.size(); ++i) {
         const Event &event = events[i];
         Modifiers modifiers;
         const auto name = strip_modifiers(event.name, modifiers);
-        if (!modifiers.counter || !modifiers.counter->box || event.parts.empty()) continue;
-        Sum &sum = sums[std::string(name)];
-        sum.pmu = event.pmu;
-        sum.boxes.push_back(i);
-        for (const EventPart &part : event.parts) sum.instances.insert(part.pmu);
+        if (!modifiers.counter || !modifiers.counter->box || !event.is_shared()) continue;
+        BoxedEvent &same = boxed[{event.pmu, likwid_event_name(name), event.encoding.config}];
+        same.inputs[*modifiers.counter->box].push_back(i);
+        for (const EventPart &part : event.parts) same.instances.insert(part.pmu);
     }
-    for (const auto &[name, sum] : sums) {
-        const std::size_t all = processor.pmus.instances(sum.pmu).size();
-        if (sum.boxes.size() < 2 || sum.instances.size() == all) continue;
-        const auto is_sum = [&boxes = sum.boxes](const Metric &metric) {
-            return std::ranges::includes(metric.formula.inputs(), boxes);
-        };
+    for (const auto &[key, event] : boxed) {
+        const auto &[pmu, name, config] = key;
+        const std::size_t all = processor.pmus.instances(pmu).size();
+        if (event.inputs.size() < 2 || event.instances.size() == all) continue;
+        const auto is_sum = [&summed = event](const Metric &metric) { return summed.is_summed_in(metric); };
         std::vector<std::string> dropped;
         for (const Metric &metric : group.metrics) {
             if (is_sum(metric)) dropped.push_back(metric.name);
@@ -57,7 +63,7 @@ void drop_incomplete_sums(Group &group, const std::vector<Event> &events, const 
         std::erase_if(group.metrics, is_sum);
         add_note_once(group,
                       formatted("{} is counted in only {} of this machine's {} units {}{}{}", name,
-                                sum.instances.size(), all, sum.pmu,
+                                event.instances.size(), all, pmu,
                                 dropped.empty() ? "" : "; list them all to get ", joined(dropped, ", ")));
     }
 }
@@ -77,8 +83,8 @@ void fit_likwid_formulas(Group &group, const std::vector<Event> &events, const P
                 replacements[variable] = formatted("({}/{})", variable, events[i].scale);
         }
     }
-    if (!replacements.empty()) group.replace_in_formulas(replacements);
     drop_incomplete_sums(group, events, processor);
+    if (!replacements.empty()) group.replace_in_formulas(replacements);
 }
 
 }  // namespace hwtally::daemon

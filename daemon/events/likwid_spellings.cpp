@@ -9,24 +9,33 @@
 namespace hwtally::daemon {
 namespace {
 
-// Both are by the name of a table of CPU descriptions, and then by key.
+std::vector<unsigned> numbers_in(toml::node_view<const toml::node> list) {
+    std::vector<unsigned> numbers;
+    for (std::size_t i = 0; list[i]; ++i) numbers.push_back(list[i].value_or(0U));
+    return numbers;
+}
+
+// All are by the name of a table of CPU descriptions, and then by key.
 struct LikwidTables {
     template <typename Entry>
     using ByTable = std::map<std::string, std::map<std::string, Entry>>;
     ByTable<LikwidSpelling> spellings;
     ByTable<LikwidUnit> units;
+    ByTable<LikwidOption> options;
 
     void add(const std::string &table, const std::string &key, const toml::node &item) {
         const toml::node_view fields(item);
-        if (!fields["pmu"]) {
+        if (const auto bits = PmuField::parse(fields["bits"].value_or(""))) {
+            options[table][key] = {*bits, fields["with"].value_or(std::uint64_t{0}),
+                                   numbers_in(fields["codes"]), fields["elsewhere"].value_or("")};
+        } else if (fields["pmu"]) {
+            units[table][key] = {fields["pmu"].value_or(""), fields["prefix"].value_or(""),
+                                 numbers_in(fields["boxes"])};
+        } else {
             spellings[table][key] = {fields["is"].value_or(fields.value_or(std::string())),
                                      fields["note"].value_or(fields["lacks"].value_or(std::string())),
-                                     fields["in_formulas"].value_or("")};
-            return;
+                                     fields["in_formulas"].value_or(""), fields["needs"].value_or("")};
         }
-        LikwidUnit &unit = units[table][key] = {fields["pmu"].value_or(""), fields["prefix"].value_or("")};
-        for (std::size_t i = 0; fields["boxes"][i]; ++i)
-            unit.boxes.push_back(fields["boxes"][i].value_or(0U));
     }
 };
 
@@ -71,6 +80,10 @@ const LikwidSpelling *find_likwid_spelling(const CpuType &type, std::string_view
 
 const LikwidUnit *find_likwid_unit(const CpuType &type, std::string_view unit) {
     return find_in_lineage(likwid_tables().units, type, unit);
+}
+
+const LikwidOption *find_likwid_option(const CpuType &type, std::string_view key) {
+    return find_in_lineage(likwid_tables().options, type, key);
 }
 
 std::vector<std::string> likwid_spelling_keys(const CpuType &type) {

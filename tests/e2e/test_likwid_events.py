@@ -9,6 +9,7 @@ import grpc
 import pytest
 
 from support.likwid import peer_file
+from support.likwid_groups import vendor_lists
 from support.paths import SOURCE
 from support.simulation import cpus, intel, vendor
 from support.simulation import workload as known
@@ -43,6 +44,7 @@ MEANINGS = {
     "UOPS_EXECUTED_USED_CYCLES": "UOPS_EXECUTED.CYCLES_GE_1_UOP_EXEC",
     "UOPS_ISSUED_USED_CYCLES": f"UOPS_ISSUED.ANY {CMASK}",
     "UOPS_RETIRED_USED_CYCLES": f"UOPS_RETIRED.RETIRE_SLOTS {CMASK}",
+    "icelakex.L2_RQSTS_MISS": "L2_RQSTS.ALL_DEMAND_MISS L2_RQSTS.SWPF_MISS",
     "UNCORE_CLOCK": "UNC_U_CLOCKTICKS",
     "UNCORE_CLOCKTICKS": "UNC_U_CLOCKTICKS",
     "CPU_CLOCKS_UNHALTED": "ls_not_halted_cyc",
@@ -87,14 +89,13 @@ OF_EARLIER_CPUS = {
     "L1D_M_EVICT": "westmereep",
     **dict.fromkeys(("L2_TRANS_ALL_REQUESTS", "L2_TRANS_L1D_WB", "UOPS_RETIRED_ALL"), "broadwellx"),
 }
+SLOT_METRICS = "RETIRING BAD_SPECULATION FRONTEND_BOUND BACKEND_BOUND"
+SLOT_METRICS += " HEAVY_OPS BR_MISPREDICT FETCH_LATENCY MEM_BOUND"
 # In no vendor's table: the kernel's aliases and generic events, and what can't be counted under --arch.
 OF_THE_KERNEL = {
     **{f"PWR_{name}_ENERGY": ("power", code) for name, code in (("PKG", 2), ("DRAM", 3))},
     "RAPL_PKG_ENERGY": ("power", 2),
-    **{
-        name: ("cpu", 0x8000 + 0x100 * n)
-        for n, name in enumerate(["RETIRING", "BAD_SPECULATION", "FRONTEND_BOUND", "BACKEND_BOUND"])
-    },
+    **{name: ("cpu", 0x8000 + 0x100 * n) for n, name in enumerate(SLOT_METRICS.split())},
     "DDR_READ_BYTES": ("uncore_imc_free_running", 0x20FF),
     "DDR_WRITE_BYTES": ("uncore_imc_free_running", 0x21FF),
 }
@@ -116,7 +117,7 @@ def flat_rows(table):
 
 def expected_encoding(table, name):
     rows = flat_rows(OF_EARLIER_CPUS.get(name, table))
-    words = [flat(word) for word in MEANINGS.get(name, name).split()]
+    words = [flat(word) for word in MEANINGS.get(f"{table}.{name}", MEANINGS.get(name, name)).split()]
     config = functools.reduce(operator.or_, (int(w) if w.isdigit() else rows[w].config for w in words))
     return rows[words[0]].pmu if rows[words[0]].unit != "core" else "cpu", config
 
@@ -148,17 +149,10 @@ def refusal(node, arch, events):
 
 
 @pytest.mark.parametrize(
-    ("folder", "arch", "refused"),
-    [("skylakeX", "skylakex", {}), ("ICX", "icelakex", {"L2CACHE": "L2_RQSTS_MISS"}), ("zen3", "zen3", {})],
+    ("folder", "arch"), [("skylakeX", "skylakex"), ("ICX", "icelakex"), ("zen3", "zen3")]
 )
-def test_debians_group_files_resolve_to_the_vendors_encodings(node, folder, arch, refused):
-    files = sorted(peer_file(f"/usr/share/likwid/perfgroups/{folder}").glob("*.txt"))
-    assert len(refused) <= len(files) / 10
-    for file in files:
-        if file.stem in refused:
-            message = refusal(node, arch, file)
-            assert re.search(rf"{file}:\d+: unknown event '{refused[file.stem]}'\n  did you mean", message)
-            continue
+def test_debians_group_files_resolve_to_the_vendors_encodings(node, folder, arch):
+    for file in sorted(peer_file(f"/usr/share/likwid/perfgroups/{folder}").glob("*.txt")):
         group = node.tree.json("groups", "show", file, "--arch", arch)
         assert group["metrics"]
         for event in group["events"]:
@@ -172,7 +166,8 @@ def test_debians_group_files_resolve_to_the_vendors_encodings(node, folder, arch
             pmu, config = OF_THE_KERNEL.get(name) or expected_encoding(arch, name)
             config |= EDGE if "EDGEDETECT" in event["name"] else 0
             assert (event["pmu"], int(event["config"], 16)) == (pmu, config), (file, event)
-            assert (name in OF_EARLIER_CPUS) == any(note.startswith(f"{name}: ") for note in group["notes"])
+            has_note = any(note.startswith(f"{name}: ") for note in group["notes"])
+            assert has_note == (name in OF_EARLIER_CPUS or (name == "L2_RQSTS_MISS" and arch == "icelakex"))
 
 
 @pytest.mark.parametrize("arch", ["broadwellx", "skylakex", "icelakex", "sapphirerapids", "zen4"])
@@ -192,14 +187,10 @@ def test_the_rule_gives_a_vendors_name_the_vendors_encoding(node, arch):
 @pytest.mark.parametrize("arch", [*intel.INTEL_SERVERS, "zen2", "zen3", "zen4", "zen5"])
 def test_every_entry_of_the_table_is_a_code_that_the_vendor_lists(node, arch):
     """Or a union of its unit masks, with flags that count cycles or edges."""
-    umasks = {}
-    for row in vendor.rows(arch).values():
-        key = (row.pmu.replace("core", "cpu", row.unit == "core"), row.config & 0xF000000FF)
-        umasks[key] = umasks.get(key, 0) | row.config & 0xFF00
     tables = tomllib.loads((SOURCE / "groups/data/likwid/events.toml").read_text())
     checked = 0
     entries = {key: entry for name in lineage(arch) for key, entry in tables.get(name, {}).items()}
-    for key in (key for key, entry in entries.items() if not (isinstance(entry, dict) and "pmu" in entry)):
+    for key in (key for key, entry in entries.items() if ":" not in key and "pmu" not in set(entry)):
         unit, _, name = key.rpartition(".")
         counter = f"{unit}0" if unit in ("CPMC", "DFC", "UPMC", "UBOX") else f"{unit}0C0" if unit else "PMC0"
         try:
@@ -210,7 +201,7 @@ def test_every_entry_of_the_table_is_a_code_that_the_vendor_lists(node, arch):
         if event.HasField("obstacle") or group.notes or name in OF_THE_KERNEL or unit == "UPMC":
             continue
         if event.config != 0xFF and event.pmu != "power":
-            assert event.config & 0xFF00 & ~umasks[event.pmu, event.config & 0xF000000FF] == 0, name
+            assert vendor_lists(arch, event.pmu, event.config), name
             checked += 1
     assert checked >= 4
 
@@ -247,7 +238,7 @@ def test_a_lookup_counts_all_states_unless_it_names_some(node):
         ("L1D_REPLACEMENT_E:PMC0", "unknown event"),
         ("RETIRED_SSE_AVX_FLOPS_ALL:PMC0", "unknown event"),
         ("DRAM_CHANNEL_0:DFC0", "counters DFC are not known for this CPU"),
-        ("OFFCORE_RESPONSE_0_OPTIONS:PMC0:MATCH0=0x1", "option 'MATCH0=0x1' is not supported"),
+        ("LLC_LOOKUP_ANY:CBOX0C0:TID=0x1", "option 'TID=0x1' is not supported"),
         ("GENERIC_EVENT:PMC0:UMASK=0x1", "has no code"),
         ("UOPS_ISSUED_ANY:PMC0:THRESHOLD=0x100", "does not fit"),
     ],
