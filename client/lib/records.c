@@ -56,4 +56,5 @@ static RECORD(group_reading, GroupReading, SAME(name), .total = row_of(memory, f
               PARTS(cpu_count, cpus, row));
 
 RECORD(reading, Reading, SAME(elapsed_ns), PARTS(group_count, groups, group_reading), SAME(on_cpu_ns),
-       SAME(elsewhere_ns), LIST(notes), LIST(note_codes), SAME(unseen_ns), LIST(gaps), SAME(is_checkpoint));
+       SAME(elsewhere_ns), LIST(notes), LIST(note_codes), SAME(unseen_ns), LIST(gaps), SAME(is_checkpoint),
+       PART(interval, reading));

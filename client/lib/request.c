@@ -119,6 +119,18 @@ int hwtally_request_leave_unscaled(hwtally_request *request) {
     return 0;
 }
 
+int hwtally_request_add_intervals(hwtally_request *request) {
+    if (request == NULL) return fail_null_argument(__func__);
+    request->message.intervals = 1;
+    return 0;
+}
+
+int hwtally_request_yield(hwtally_request *request) {
+    if (request == NULL) return fail_null_argument(__func__);
+    request->message.yields = 1;
+    return 0;
+}
+
 int hwtally_request_send_checkpoints(hwtally_request *request) {
     if (request == NULL) return fail_null_argument(__func__);
     request->message.checkpoints = 1;

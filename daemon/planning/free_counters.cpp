@@ -86,7 +86,7 @@ bool FreeCounters::fit_now(const std::vector<Encoding> &events) const {
     std::vector<Encoding> all = events;
     for (const Competitor &competitor : *purpose_.competitors)
         std::ranges::copy(held_by(competitor), std::back_inserter(all));
-    return fit(all) && probe_.run_now(events, cpus_);
+    return fit(all) && (purpose_.meets_collectors || probe_.run_now(events, cpus_));
 }
 
 std::string holders_of_counters(const std::vector<Competitor> &competitors, const Node &node) {

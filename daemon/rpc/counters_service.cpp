@@ -19,17 +19,22 @@ SessionRequest decode_session(const v1::OpenSessionRequest &message) {
     }
     for (const auto cpu : message.cpus()) request.scope.cpus.push_back(decode_number(cpu));
     for (const auto &group : message.groups()) request.groups.push_back(decode(group));
-    if (message.markers() && !message.has_command()) {
-        throw Error(Fault::invalid, "markers are served only in a session on a command",
+    if (message.markers() && message.has_whole_cpus()) {
+        throw Error(Fault::invalid, "markers are not served in a session on whole CPUs",
                     "leave markers unset");
     }
+    if (message.yields() && (!message.has_whole_cpus() || message.groups_size() > 1)) {
+        throw Error(Fault::invalid, "only a session of one group on whole CPUs can yield",
+                    "leave yields unset");
+    }
+    request.yields = message.yields();
     request.serves_markers = message.markers();
     if (message.has_profile()) {
         const v1::ProfileRequest &profile = message.profile();
         request.profile = {decode_duration(profile.period_ns()), decode_duration(profile.stack_period_ns())};
         for (const auto cpu : profile.cpus()) request.profile->cpus.push_back(decode_number(cpu));
     }
-    request.delivery = {message.unscaled(), message.checkpoints()};
+    request.delivery = {message.unscaled(), message.checkpoints(), message.intervals()};
     request.periods = {decode_duration(message.rotation_period_ns()),
                        decode_duration(message.sample_period_ns())};
     return request;
@@ -42,6 +47,14 @@ void encode_with_notes(const Reading &reading, const Session &session, v1::Readi
         add_note(message, {"gap", gap});
         message.add_gaps(gap);
     }
+}
+
+// Gives the reading before any scaling.
+Reading encode_latest(Session &session, v1::Reading &message) {
+    auto [whole, interval] = session.read_with_interval();
+    encode_with_notes(session.as_wanted(whole), session, message);
+    if (interval) encode(*interval, session.plans(), *message.mutable_interval());
+    return std::move(whole);
 }
 
 class CountersService final : public v1::Counters::Service, Handlers {
@@ -68,8 +81,7 @@ class CountersService final : public v1::Counters::Service, Handlers {
     HWTALLY_RPC(StartSession) { call.connection.session(request.session_id())->start(); }
 
     HWTALLY_RPC(ReadSession) {
-        const auto session = call.connection.session(request.session_id());
-        encode_with_notes(session->as_wanted(session->read()), *session, *response.mutable_reading());
+        encode_latest(*call.connection.session(request.session_id()), *response.mutable_reading());
     }
 
     grpc::Status StreamSession(grpc::ServerContext *context, const v1::StreamSessionRequest *request,
@@ -95,8 +107,7 @@ class CountersService final : public v1::Counters::Service, Handlers {
         };
         const auto report = [&](const Call &call) {
             const auto session = call.connection.session(request->session_id());
-            const Reading reading = session->read();
-            encode_with_notes(session->as_wanted(reading), *session, *response->mutable_reading());
+            const Reading reading = encode_latest(*session, *response->mutable_reading());
             if (const auto note = backend_.engine.note_on_shortage(*session, reading))
                 add_note(*response->mutable_reading(), {"counter_shortage", *note});
             for (const auto &note :

@@ -52,7 +52,29 @@ Claims::~Claims() {  // NOLINT(bugprone-exception-escape): with claims, the thre
 
 void Claims::notify_listener() {
     if (listener_) listener_(claims_);
+    for (const auto &[owner, listener] : collectors_) {
+        if (const auto kept = owner.lock()) listener(claims_);
+    }
     has_claims_ = !claims_.empty();
+}
+
+void Claims::add_collector(const std::shared_ptr<void> &owner, Listener listener) {
+    collectors_expected_until_ = std::chrono::steady_clock::now() + std::chrono::minutes(10);
+    has_had_collectors_ = true;
+    thread_.call([&] {
+        collectors_.remove_if([](const auto &collector) { return collector.first.expired(); });
+        listener(claims_);
+        collectors_.emplace_back(owner, std::move(listener));
+    });
+}
+
+bool Claims::has_collectors() {
+    bool has_some = std::chrono::steady_clock::now() < collectors_expected_until_.load();
+    if (has_some || !has_had_collectors_) return has_some;
+    thread_.call([&] {
+        has_some = std::ranges::any_of(collectors_, [](const auto &one) { return !one.first.expired(); });
+    });
+    return has_some;
 }
 
 Claims::Hold Claims::add(const std::vector<GroupPlan> &plans, pid_t pid, const std::vector<int> &cpus) {

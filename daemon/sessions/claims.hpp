@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <list>
 #include <memory>
@@ -43,6 +44,10 @@ class Claims {
     std::vector<Competitor> competitors_met(const std::vector<Competitor> &met);
     // The listener runs on that thread. It must not throw, or call this object.
     void set_listener(Listener listener);
+    // A collector's listener, for as long as its owner exists. It is called at once, and may throw then.
+    void add_collector(const std::shared_ptr<void> &owner, Listener listener);
+    // Now, or so lately that it may be between two of its rounds.
+    bool has_collectors();
     // Looks again in which cgroups the processes are, and calls the listener.
     void refresh();
 
@@ -53,6 +58,9 @@ class Claims {
     std::atomic<bool> has_claims_ = false;  // while not, nobody needs to ask the thread
     std::list<Claim> claims_;
     Listener listener_;
+    std::list<std::pair<std::weak_ptr<void>, Listener>> collectors_;
+    std::atomic<std::chrono::steady_clock::time_point> collectors_expected_until_{};
+    std::atomic<bool> has_had_collectors_ = false;
 };
 
 }  // namespace hwtally::daemon

@@ -55,6 +55,13 @@ bool was_starved(const GroupPlan &plan, const Row &total) {
     return std::ranges::any_of(filled, [](const auto &kind) { return kind.second < least_filled; });
 }
 
+// For which sessions compete, unlike software events and energy.
+bool takes_hardware_counters(const GroupPlan &plan) {
+    return std::ranges::any_of(plan.events, [](const Event &event) {
+        return !event.obstacle && (event.is_shared() ? !event.is_energy() : event.is_multiplexed());
+    });
+}
+
 // Gives a note if the periods had to be lengthened.
 std::optional<std::string> fit_to_quota(Periods &periods, const CounterSet &counters, uid_t uid,
                                         Quotas &quotas) {
@@ -227,15 +234,19 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
         check_own(caller, *process);
         facts.target_pid = process->pid();
     }
-    const Purpose purpose{whole_cpus, request.serves_markers, scope.cpus,
-                          claims_.competitors_of(facts.target_pid, scope.cpus)};
+    Purpose purpose{whole_cpus, request.serves_markers, scope.cpus};
+    if (!request.yields) {
+        purpose.competitors = claims_.competitors_of(facts.target_pid, scope.cpus);
+        purpose.meets_collectors = claims_.has_collectors();
+    }
     std::vector<GroupPlan> plans = plan_groups(request.groups, caller, purpose, facts.target_pid);
     facts.notes = notes_on(plans);
     // One may have come during the planning.
     if (std::ranges::any_of(plans, &GroupPlan::loses_to_others))
         facts.notes.push_back(
             {"counter_shortage", shortage_note(claims_.competitors_of(facts.target_pid, scope.cpus), node_)});
-    Claims::Hold claim = claims_.add(plans, facts.target_pid, scope.cpus);
+    const bool yields = request.yields && takes_hardware_counters(plans.front());
+    Claims::Hold claim = yields ? nullptr : claims_.add(plans, facts.target_pid, scope.cpus);
     if (claim) facts.competitors = claim->met;
     if (request.serves_markers) {
         facts.markers = plan_markers(std::move(plans), scope, caller);
@@ -255,7 +266,7 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
     CounterSet counters(sources(), std::move(plans), scope);
     facts.grants.push_back(quotas_.take(caller.uid, Resource::descriptors, counters.descriptors()));
     try {
-        counters.sources().open();
+        if (!yields) counters.sources().open();
     } catch (const OpenFailure &failure) {
         throw explain_refusal(failure.errno_value, Reach::whole_cpus, node_);
     }
@@ -289,8 +300,17 @@ std::shared_ptr<Session> Engine::open_session(const SessionRequest &request, con
     }
     if (auto note = fit_to_quota(periods, counters, caller.uid, quotas_))
         facts.notes.push_back({"longer_period", std::move(*note)});
-    return std::make_shared<Session>(std::move(counters), std::move(periods), std::move(facts),
-                                     std::move(claim), std::move(watch));
+    auto session = std::make_shared<Session>(std::move(counters), std::move(periods), std::move(facts),
+                                             std::move(claim), std::move(watch));
+    if (!yields) return session;
+    try {
+        claims_.add_collector(session, [collector = session.get()](const std::list<Claim> &claims) {
+            collector->set_room(room_for_collectors(claims));
+        });
+    } catch (const OpenFailure &failure) {
+        throw explain_refusal(failure.errno_value, Reach::whole_cpus, node_);
+    }
+    return session;
 }
 
 }  // namespace hwtally::daemon

@@ -18,6 +18,7 @@ struct SessionRequest {
     bool serves_markers = false;
     Delivery delivery;
     std::optional<ProfileRequest> profile;
+    bool yields = false;
 };
 
 // All of counting on one node, for the RPC layer to call. Thread-safe.

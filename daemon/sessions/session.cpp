@@ -101,6 +101,7 @@ Session::Mark Session::mark_now(Lock &lock) {
     });
     Mark mark{std::move(snapshot), now - started_at_, selected_};
     if (turn_began_at_) mark.selected[group_] += now - *turn_began_at_;
+    if (yielding_) mark.yielded = yielding_->steps();
     return mark;
 }
 
@@ -111,6 +112,7 @@ Reading Session::between(const Mark &before, const Mark &after) const {
     }
     Reading reading = counters_.between(before.snapshot, after.snapshot, times);
     reading.elapsed_ns = after.elapsed.count();
+    Yielding::withhold(before.yielded, after.yielded, reading.groups.front());
     for (GroupReading &group : reading.groups) {
         if (group.total.time_ns != 0) continue;
         std::ranges::fill(group.total.counts, count_without_turn("; shorten -T"));
@@ -217,14 +219,40 @@ Session::Mark Session::mark_for_sample(Lock &lock) {
     return mark_and_judge(lock);
 }
 
-Reading Session::read() {
-    Lock lock = lock_settled();
+Session::Mark Session::latest_mark(Lock &lock) {
     require_started();
-    if (final_) return since_start(*final_);
+    if (final_) return *final_;
     const Mark mark = mark_and_judge(lock);
     // A stop that came meanwhile has the last word.
     changed_.wait(lock, [this] { return is_settled(); });
-    return since_start(final_ ? *final_ : mark);
+    return final_.value_or(mark);
+}
+
+Reading Session::read() {
+    Lock lock = lock_settled();
+    return since_start(latest_mark(lock));
+}
+
+std::pair<Reading, std::optional<Reading>> Session::read_with_interval() {
+    Lock lock = lock_settled();
+    const Mark mark = latest_mark(lock);
+    const auto before = facts_.delivery.has_intervals ? std::exchange(interval_start_, mark) : std::nullopt;
+    if (!before || before->elapsed > mark.elapsed) return {since_start(mark), std::nullopt};
+    return {since_start(mark), between(*before, mark)};
+}
+
+void Session::set_room(CounterRoom room) {
+    const std::lock_guard lock(mutex_);
+    if (state_ == State::stopped || failure_) return;
+    if (!yielding_) return yielding_.emplace().set_room(counters_, std::move(room), false);
+    try {
+        yielding_->set_room(counters_, std::move(room), state_ == State::running);
+    } catch (const Error &error) {
+        fail(error);
+    } catch (const OpenFailure &failure) {
+        fail({Fault::unavailable, "can't open the counters again: " + errno_text(failure.errno_value),
+              "open a new session"});
+    }
 }
 
 // The groups have gone on taking turns after the command's end.

@@ -11,6 +11,7 @@
 #include "daemon/sessions/claims.hpp"
 #include "daemon/sessions/marker_plans.hpp"
 #include "daemon/sessions/target_watch.hpp"
+#include "daemon/sessions/yielding.hpp"
 #include "daemon/sources/counter_set.hpp"
 #include "daemon/sources/sampler.hpp"
 #include "daemon/threads/condition.hpp"
@@ -29,6 +30,7 @@ struct Periods {
 struct Delivery {
     bool is_unscaled = false;
     bool has_checkpoints = false;
+    bool has_intervals = false;
 };
 
 // Open counters over time: start, rotation, samples, stop. Thread-safe.
@@ -63,6 +65,10 @@ class Session {
     void start();
     // Of each group's turns alone. After stop(), it is final.
     Reading read();
+    // The same and, if it has intervals, what was counted since the previous such call, if there was one.
+    std::pair<Reading, std::optional<Reading>> read_with_interval();
+    // For a collector. Only before the start does it throw; later, the session fails.
+    void set_room(CounterRoom room);
     // command_time is how long the command ran, if the client knows; else 0.
     void stop(std::chrono::nanoseconds command_time = {});
     // Such a reading as the caller wants it: by default, an estimate for the session's whole time.
@@ -86,6 +92,7 @@ class Session {
         CounterSet::Snapshots snapshot;
         std::chrono::nanoseconds elapsed{};
         std::vector<std::chrono::nanoseconds> selected;  // for each group
+        Yielding::Steps yielded;
     };
 
     using Lock = std::unique_lock<std::mutex>;
@@ -115,6 +122,7 @@ class Session {
     std::optional<Reading> checkpoint(Lock &lock);
     Mark mark_now(Lock &lock);
     Mark mark_and_judge(Lock &lock);
+    Mark latest_mark(Lock &lock);
     Mark mark_for_sample(Lock &lock);
 
     const Facts facts_;  // first, so that its grants outlast the counters
@@ -138,6 +146,8 @@ class Session {
     std::optional<TargetWatch> watch_;  // of a process that has counters
     Clock::time_point next_look_for_samples_;
     Mark sampled_;
+    std::optional<Mark> interval_start_;
+    std::optional<Yielding> yielding_;  // of a collector
     std::optional<Mark> final_;
     std::deque<Reading> samples_;
     Clock::time_point next_rotation_;

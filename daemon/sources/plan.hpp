@@ -63,6 +63,7 @@ struct Purpose {
     std::vector<int> cpus;  // empty for any
     // Only a session adapts to who holds counters at present. A job outlasts them.
     std::optional<std::vector<Competitor>> competitors;
+    bool meets_collectors = false;  // which a trial run would find on the counters, though they will yield
 };
 
 }  // namespace hwtally::daemon

@@ -108,7 +108,7 @@ void SharedSource::fit_room(std::size_t group, const CounterRoom &room) {
 void SharedSource::begin_turn(std::size_t group) {
     if (room_) fit_room(group, *room_);
     for (Use &use : uses_) {
-        if (turns_ == Turns::taken && use.group == group && !use.is_energy) use.begin();
+        if (turns_ == Turns::taken && use.group == group && !use.is_energy && use.counter) use.begin();
     }
 }
 

@@ -140,13 +140,15 @@ void TargetSource::set_clocks_enabled(bool enabled) {
     }
 }
 
-void TargetSource::OpenGroup::set_enabled(bool enabled) {
+void TargetSource::switch_on_cpu(PerCpu &on_cpu, std::size_t index, bool enabled) const {
+    OpenGroup &group = on_cpu.groups.at(index);
     const auto switch_references = [&] {
-        for (Reference &reference : references) reference.clock.set_enabled(enabled);
+        for (Reference &reference : group.references) reference.clock.set_enabled(enabled);
     };
     if (!enabled) switch_references();
-    for (auto &kernel_group : kernel_groups) {
-        if (kernel_group) kernel_group->set_enabled(enabled);
+    for (std::size_t k = 0; k < group.kernel_groups.size(); ++k) {
+        const bool yields = plans_[index].kernel_groups[k].is_multiplexed && room_.yields(on_cpu.cpu);
+        if (auto &kernel_group = group.kernel_groups[k]) kernel_group->set_enabled(enabled && !yields);
     }
     if (enabled) switch_references();
 }
@@ -155,9 +157,14 @@ void TargetSource::set_group_enabled(std::size_t group, bool enabled) {
     enabled_group_ = enabled ? std::optional(group) : std::nullopt;
     for (Target &target : targets_) {
         for (PerCpu &on_cpu : target.per_cpu) {
-            if (!on_cpu.groups.empty()) on_cpu.groups.at(group).set_enabled(enabled);
+            if (!on_cpu.groups.empty()) switch_on_cpu(on_cpu, group, enabled);
         }
     }
+}
+
+void TargetSource::set_room(const std::vector<int> & /*cpus*/, const CounterRoom &room) {
+    room_ = room;
+    if (enabled_group_) set_group_enabled(*enabled_group_, true);
 }
 
 void TargetSource::start() {
@@ -239,7 +246,7 @@ void TargetSource::reopen_whole_cpu(PerCpu &on_cpu) {
     on_cpu.groups.clear();
     try {
         PerCpu fresh = open_on_cpu({-1, on_cpu.cpu});
-        if (enabled_group_) fresh.groups.at(*enabled_group_).set_enabled(true);
+        if (enabled_group_) switch_on_cpu(fresh, *enabled_group_, true);
         if (fresh.clock) on_cpu.clock.emplace(std::move(*fresh.clock));
         on_cpu.groups = std::move(fresh.groups);
     } catch (const OpenFailure &) {

@@ -42,6 +42,8 @@ class TargetSource final : public Source {
     void stop() override { set_clocks_enabled(false); }
     void begin_turn(std::size_t group) override;
     void end_turn(std::size_t group) override { set_group_enabled(group, false); }
+    // For a collector: the hardware events of whole CPUs are off where it yields.
+    void set_room(const std::vector<int> &cpus, const CounterRoom &room) override;
     // Opens the counters of a whole CPU again that the kernel has dropped.
     Snapshot read(const ReadRequest &request) override;
     // The whole CPUs that reads have found to be, or have been, offline.
@@ -58,8 +60,6 @@ class TargetSource final : public Source {
     struct OpenGroup {
         std::vector<Reference> references;
         std::vector<std::optional<KernelGroup>> kernel_groups;  // none on a CPU of another kind
-
-        void set_enabled(bool enabled);
     };
     // One thread on one CPU; or either, without the other.
     struct PerCpu {
@@ -81,6 +81,7 @@ class TargetSource final : public Source {
     std::vector<int> reference_cpus(const GroupPlan &plan, int open_cpu) const;
     PerCpu open_on_cpu(KernelGroup::Place place);
     void set_clocks_enabled(bool enabled);
+    void switch_on_cpu(PerCpu &on_cpu, std::size_t index, bool enabled) const;
     void set_group_enabled(std::size_t group, bool enabled);
     void read_group(const PerCpu &on_cpu, std::uint32_t index, Readings &readings,
                     const RetryPause &pause) const;
@@ -96,6 +97,7 @@ class TargetSource final : public Source {
     bool is_armed_;  // the kernel begins the first turn
     std::vector<Target> targets_;
     std::optional<std::size_t> enabled_group_;
+    CounterRoom room_;
     Snapshot latest_;
 };
 

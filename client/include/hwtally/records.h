@@ -203,6 +203,7 @@ typedef struct hwtally_reading {
     hwtally_names gaps;
     int is_checkpoint;
     hwtally_names note_codes;
+    const struct hwtally_reading *interval; /* NULL unless intervals were asked for, and in the first */
 } hwtally_reading;
 
 #endif

@@ -37,8 +37,13 @@ HWTALLY_API int hwtally_request_leave_unscaled(hwtally_request *request);
 /* hwtally_session_next_sample() then also gives readings since the start, marked is_checkpoint: about once a
  * second at first, and when the daemon ends the session. They outlast a daemon that goes away. */
 HWTALLY_API int hwtally_request_send_checkpoints(hwtally_request *request);
+/* Each reading after the first then also has what was counted since the previous one. */
+HWTALLY_API int hwtally_request_add_intervals(hwtally_request *request);
+/* For a collector that counts one group on whole CPUs: it gives up the hardware counters that other sessions
+ * want, and those events have no value for that time. */
+HWTALLY_API int hwtally_request_yield(hwtally_request *request);
 
-/* For a launcher of marked programs: lets a command's markers ask the daemon for the session's groups. */
+/* For a launcher of marked programs: lets a program's markers ask the daemon for the session's groups. */
 HWTALLY_API int hwtally_request_serve_markers(hwtally_request *request);
 /* For a profiler: has a command sampled on those CPUs, as ProfileRequest in counters.proto describes. */
 HWTALLY_API int hwtally_request_serve_profile(hwtally_request *request, uint64_t period_ns,

@@ -68,6 +68,7 @@ Reading = _record(
     gaps=Names,
     is_checkpoint=c_int,
     note_codes=Names,
+    interval=c_void_p,
 )
 
 CpuList = _record(cpus=POINTER(c_int), count=c_size_t)
