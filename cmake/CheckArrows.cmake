@@ -13,7 +13,7 @@ set(knows_daemon/gateway common proto)
 set(knows_client/include common)
 set(knows_client/lib common proto client/include)
 set(knows_client/marker proto client/include)
-set(knows_client/likwid client/include client/marker)
+set(knows_client/likwid proto client/include client/marker)
 set(knows_client/pin "")
 set(knows_client/cli common proto groups kernels client/include client/pin)
 

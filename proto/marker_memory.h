@@ -95,6 +95,8 @@ struct marker_header {
     marker_offset latest_thread;
     struct marker_misuse misuses[MARKER_MISUSE_KINDS];
     uint32_t has_chosen_groups; /* the program has moved on to a group itself */
+    marker_offset
+        definitions; /* a text for each group, one after the other, with its formulas; for liblikwid */
 };
 
 /* One event's count, or a difference or sum of such. */

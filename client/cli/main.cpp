@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "client/cli/commands/commands.hpp"
+#include "client/cli/commands/liblikwid/serve.hpp"
 #include "client/cli/commands/likwid/tools.hpp"
 #include "client/cli/commands/options/command_line.hpp"
 #include "client/cli/measure/daemon/group_choice.hpp"
@@ -71,6 +72,7 @@ int run(Arguments arguments) {
         // For the Python package, which so finds a group where the commands do.
         if (name == "--find-group" && arguments.size() == 2)
             return std::puts(find_group_file(arguments[1]).value_or("").c_str()) < 0;
+        if (name == "--serve-liblikwid") return liblikwid::serve();
         const Command &command = find_command(name);
         wraps_program = command.wraps_program;
         return command.run({arguments.begin() + 1, arguments.end()});

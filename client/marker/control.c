@@ -3,8 +3,9 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "client/marker/likwid_file.h"
+#include "client/marker/for_liblikwid.h"
 #include "client/marker/lock.h"
 #include "client/marker/process.h"
 #include "hwtally/marker.h"
@@ -71,11 +72,6 @@ int hwtally_marker_move_(const char *from, const char *to) {
     return 0;
 }
 
-int hwtally_marker_refuse_file_(const char *path) {
-    if (hwm_is_active()) hwm_misuse(MARKER_NO_FILE, path);
-    return -ENOTSUP;
-}
-
 static int add_work(const struct region *region, struct marker_work work) {
     if (region == NULL) return -ENOENT;
     struct marker_work *sum = marker_work_of(region->cell, hwm_header->shape);
@@ -106,16 +102,21 @@ int hwtally_marker_declare_sp(const char *name, double flops, double bytes) {
     return declare_work(name, (struct marker_work){.sp_flops = flops, .bytes = bytes});
 }
 
-static double value_of(const struct recorder *recorder, const struct region *region, size_t event,
-                       double ns_per_tick) {
-    const struct marker_cell *cell = region->cell;
-    const struct marker_track *track = recorder->source->track;
-    if (marker_is_shared(track, event) && !region->record->has_sockets) return NAN;
+static const struct marker_cell *cell_in(const struct marker_region *region, uint32_t group) {
+    return hwm_at(hwm_offset_of(region) + marker_cell_offset(hwm_header->shape, group));
+}
+
+static double value_of(const struct marker_thread *thread, const struct marker_region *region, uint32_t group,
+                       size_t event, double ns_per_tick) {
+    const struct marker_cell *cell = cell_in(region, group);
+    const struct marker_track *track =
+        hwm_at(hwm_offset_of(thread) + marker_track_offset(hwm_header->shape, group));
+    if (marker_is_shared(track, event) && !region->has_sockets) return NAN;
     const uint16_t slot = marker_slot_numbers(track, hwm_header->shape)[event];
     if (slot == MARKER_SLOT_NONE || cell->lacks_counts) return NAN;
     if (marker_has_missed_cores(track, hwm_header->shape, &cell->sums, event, slot)) return NAN;
     const struct marker_slot count = marker_count(&cell->sums, slot, ns_per_tick);
-    const double value = (double)count.raw * hwm_event(recorder->group, event)->scale;
+    const double value = (double)count.raw * hwm_event(group, event)->scale;
     if (track->sharing[event] == MARKER_SHARED_ENERGY) {
         const double ns = (double)cell->sums.ticks * ns_per_tick;
         return count.running_ns > 0 && marker_resolves_energy(track, cell->calls, ns)
@@ -142,7 +143,7 @@ int hwtally_marker_read(const char *name, uint64_t *calls, double *seconds, doub
         if (calls != NULL) *calls = region->cell->calls;
         if (seconds != NULL) *seconds = (double)region->cell->sums.ticks * ns_per_tick / 1e9;
         for (size_t i = 0; values != NULL && i < capacity && i < events; ++i)
-            values[i] = value_of(recorder, region, i, ns_per_tick);
+            values[i] = value_of(recorder->thread, region->record, recorder->group, i, ns_per_tick);
         status = (int)events;
         read_group = recorder->group + 1;
     }
@@ -150,15 +151,61 @@ int hwtally_marker_read(const char *name, uint64_t *calls, double *seconds, doub
     return status;
 }
 
-const char *hwtally_marker_event_name(size_t index) {
-    if (!hwm_is_active()) return NULL;
+static void visit_region(const struct marker_thread *thread, const struct marker_region *region,
+                         double ns_per_tick, void (*visit)(const struct hwm_totals *, void *),
+                         void *context) {
+    const uint32_t groups = hwm_header->shape.group_count;
+    for (uint32_t group = 0; group < groups; ++group) {
+        const struct marker_cell *cell = cell_in(region, group);
+        if (cell->calls == 0) continue;
+        double values[MARKER_MOST_EVENTS];
+        const uint32_t events = hwm_group(group)->event_count;
+        for (size_t i = 0; i < events; ++i) values[i] = value_of(thread, region, group, i, ns_per_tick);
+        visit(&(struct hwm_totals){(const char *)cell_in(region, groups), (int)group, thread->tid,
+                                   thread->cpu, cell->calls, (double)cell->sums.ticks * ns_per_tick / 1e9,
+                                   (int)events, values},
+              context);
+    }
+}
+
+void hwtally_marker_visit_(void (*visit)(const struct hwm_totals *, void *), void *context) {
+    const double ns_per_tick = marker_ns_per_tick(hwm_header);
+    const pid_t pid = getpid();
+    for (marker_offset next = __atomic_load_n(&hwm_header->latest_thread, __ATOMIC_ACQUIRE); next != 0;) {
+        const struct marker_thread *thread = hwm_at(next);
+        marker_offset at = thread->pid == pid ? __atomic_load_n(&thread->latest_region, __ATOMIC_ACQUIRE) : 0;
+        for (; at != 0; at = ((const struct marker_region *)hwm_at(at))->previous)
+            visit_region(thread, hwm_at(at), ns_per_tick, visit, context);
+        next = thread->previous;
+    }
+}
+
+const char *hwtally_marker_definition_(uint32_t group) {
+    if (group >= hwm_header->shape.group_count || hwm_header->definitions == 0) return NULL;
+    const char *text = hwm_at(hwm_header->definitions);
+    for (; group > 0; --group) text += strlen(text) + 1;
+    return text;
+}
+
+const char *hwtally_marker_event_of_(uint32_t group, size_t event) {
+    return group < hwm_header->shape.group_count && event < hwm_group(group)->event_count
+               ? hwm_at(hwm_event(group, event)->name)
+               : NULL;
+}
+
+int hwtally_marker_group_(void) {
     hwm_lock();
     const struct recorder *recorder = hwm_existing_recorder(OF_THREAD);
     if (recorder == NULL) recorder = hwm_existing_recorder(OF_PROCESS);
     const uint32_t current = recorder != NULL ? recorder->group : hwm_wanted_group();
     hwm_unlock();
-    const uint32_t group = read_group != 0 ? read_group - 1 : current;
-    return index < hwm_group(group)->event_count ? hwm_at(hwm_event(group, index)->name) : NULL;
+    return (int)current;
+}
+
+const char *hwtally_marker_event_name(size_t index) {
+    if (!hwm_is_active()) return NULL;
+    return hwtally_marker_event_of_(read_group != 0 ? read_group - 1 : (uint32_t)hwtally_marker_group_(),
+                                    index);
 }
 
 int hwtally_marker_next_group(void) {

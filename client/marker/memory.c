@@ -9,8 +9,7 @@
 
 struct marker_header *hwm_header;
 
-bool hwm_attach(void) {
-    const char *address = secure_getenv(MARKER_MEMORY_VARIABLE);
+bool hwm_attach(const char *address) {
     if (address == NULL) return false;
     char *end = NULL;
     const int id = (int)strtoul(address, &end, 16);
@@ -27,6 +26,11 @@ bool hwm_attach(void) {
     __atomic_fetch_add(&header->processes, 1, __ATOMIC_RELAXED);
     hwm_header = header;
     return true;
+}
+
+void hwm_detach(void) {
+    shmdt(hwm_header);
+    hwm_header = NULL;
 }
 
 void *hwm_allocate(size_t size) {

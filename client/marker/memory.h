@@ -13,8 +13,9 @@
 /* NULL unless attached. */
 extern struct marker_header *hwm_header;
 
-/* False if the program does not run under stat -m. */
-bool hwm_attach(void);
+/* The address is as in MARKER_MEMORY_VARIABLE. False if it is NULL, or leads to no such memory. */
+bool hwm_attach(const char *address);
+void hwm_detach(void);
 /* Zeroed. NULL if the memory is full. */
 void *hwm_allocate(size_t size);
 /* Puts a finished record at the head of a list that the launcher walks. */

@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "client/marker/for_liblikwid.h"
 #include "client/marker/lock.h"
 #include "client/marker/side_client.h"
-#include "hwtally/marker.h"
 
 _Thread_local struct recorder *hwm_plain_recorder;
 unsigned char hwtally_marker_is_off_;
@@ -30,26 +31,54 @@ static void end_thread(void *ending) {
     hwm_unlock();
 }
 
-static void start_anew_in_child(void) {
+static void forget_recorders(bool is_forked_child) {
     for (struct recorder *next = NULL; all_recorders != NULL; all_recorders = next) {
         next = all_recorders->next;
-        hwm_free_recorder(all_recorders, true);
+        if (!is_forked_child && all_recorders->holders[0] != NULL)
+            *all_recorders->holders[0] = *all_recorders->holders[1] = NULL;
+        hwm_free_recorder(all_recorders, is_forked_child);
     }
     hwm_plain_recorder = thread_recorder = process_recorder = NULL;
-    pthread_setspecific(thread_end, NULL);
     hwm_forget_connection();
     hwm_forget_hardware_owner();
     hwm_forget_costs();
+}
+
+static void start_anew_in_child(void) {
+    forget_recorders(true);
+    if (hwm_header != NULL) pthread_setspecific(thread_end, NULL);
     hwm_renew_lock();
 }
 
-static void begin(void) {
+static void begin_at(const char *address) {
+    static bool is_prepared;
     const int saved_errno = errno;
-    const bool is_on = hwm_attach() && pthread_key_create(&thread_end, end_thread) == 0 &&
-                       pthread_atfork(hwm_lock, hwm_unlock, start_anew_in_child) == 0;
-    if (is_on) hwm_find_literals();
-    __atomic_store_n(&hwtally_marker_is_off_, !is_on, __ATOMIC_RELAXED);
+    const bool is_attached = hwm_attach(address) && pthread_key_create(&thread_end, end_thread) == 0;
+    if (is_attached && !is_prepared) {
+        is_prepared = pthread_atfork(hwm_lock, hwm_unlock, start_anew_in_child) == 0;
+        hwm_find_literals();
+    }
+    __atomic_store_n(&hwtally_marker_is_off_, !(is_attached && is_prepared), __ATOMIC_RELAXED);
     errno = saved_errno;
+}
+
+static void begin(void) {
+    begin_at(secure_getenv(MARKER_MEMORY_VARIABLE));
+}
+
+int hwtally_marker_attach_(const char *address) {
+    if (!hwm_is_active()) begin_at(address);
+    return hwm_is_active();
+}
+
+void hwtally_marker_detach_(void) {
+    hwm_lock();
+    __atomic_store_n(&hwtally_marker_is_off_, 1, __ATOMIC_RELAXED);
+    pthread_key_delete(thread_end);
+    forget_recorders(false);
+    groups_passed = 0;
+    hwm_detach();
+    hwm_unlock();
 }
 
 bool hwm_is_active(void) {
@@ -100,6 +129,10 @@ static struct recorder *add_recorder(enum recorder_kind kind) {
     hwm_unlock();
     if (kind == OF_PROCESS) return process_recorder = recorder;
     pthread_setspecific(thread_end, recorder);
+    if (recorder != NULL) {
+        recorder->holders[0] = &thread_recorder;
+        recorder->holders[1] = &hwm_plain_recorder;
+    }
     if (hwm_header->shape.group_count == 1 && hwm_header->uses_cycle_clock) hwm_plain_recorder = recorder;
     return thread_recorder = recorder;
 }

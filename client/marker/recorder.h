@@ -24,6 +24,7 @@ struct recorder {
     struct marker_thread *thread;
     struct recorder *previous; /* in the process's list */
     struct recorder *next;
+    struct recorder **holders[2]; /* its thread's variables that point to it */
     struct region_table regions;
     struct region root;
 };

@@ -9,11 +9,14 @@ from compatibility import command_interface, scene
 from compatibility.proto_interface import descriptor_set, promises
 from compatibility.releases import DATABASES, LISTS, RELEASES
 
+# No header or doc has shown it. Only liblikwid called it, which comes with the marker library.
+INTERNAL = {"libhwtally-marker.so.1 hwtally_marker_refuse_file_@HWTALLY_MARKER_1"}
+
 
 def assert_kept(name, offered):
     promised = {line for release in RELEASES for line in (release / f"{name}.txt").read_text().splitlines()}
     assert promised
-    assert sorted(promised - set(offered)) == []
+    assert sorted(promised - set(offered) - INTERNAL) == []
 
 
 @pytest.mark.parametrize("name", LISTS)

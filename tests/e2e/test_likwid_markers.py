@@ -88,17 +88,17 @@ def test_fortran_builds_unchanged(served, build):
     check_fortran(served, build(f"{PAGES}; gfortran -Wall -Werror $S/marked.f90 pages.o {OURS} -llikwid"))
 
 
-def test_write_file_is_refused_in_the_report_and_the_run_goes_on(served, build):
+def test_write_file_has_the_calls_so_far(served, build, tmp_path):
     program = build(f"{C} {STRICT} -DLIKWID_PERFMON -DWITH_FILE {OURS} -llikwid")
-    report = stat(served, "-m", "-g", "SW", program)
-    assert found(report) == {"solve": (6, about(3000)), "second": (1, about(700))}
-    assert printed(report["stdout"])["written"] == -errno.ENOTSUP
-    (warning,) = report["warnings"]
-    assert warning.startswith("LIKWID_MARKER_WRITE_FILE was ignored 2 times, first for 'first.txt';")
+    report = stat(served, "-m", "-g", "page-faults", program, cwd=tmp_path)
+    assert printed(report["stdout"])["written"] == 0 and report["warnings"] == []
+    lines = (tmp_path / "first.txt").read_text().splitlines()
+    assert lines[0].startswith("2 1 1 ") and lines[1] == "0:solve-0"
+    assert [float(line.split()[6]) for line in lines[2:]] == [about(1500), about(1500)]
     assert printed(served.execute(program).stdout)["written"] == -errno.EFAULT
-    source = 'use likwid; call likwid_markerWriteFile("third.txt  "); end'
+    source = 'use likwid; call likwid_markerWriteFile("/missing/third.txt  "); end'
     program = build(f"echo '{source}' >write.f90; gfortran write.f90 {OURS} -llikwid")
-    assert "FILE was ignored: 'third.txt';" in "".join(stat(served, "-m", "-g", "SW", program)["warnings"])
+    assert "can't write the marker file /missing/third.txt: " in served.run("stat", "-m", program).stderr
 
 
 def test_the_first_releases_calls(served, build):

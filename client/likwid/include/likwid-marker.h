@@ -15,9 +15,11 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* hwtally needs none of these three. */
+/* Without a launcher, it begins to count the groups in $LIKWID_EVENTS, if $LIKWID_THREADS is set too. */
 void likwid_markerInit(void);
 void likwid_markerThreadInit(void);
+/* Writes the file $LIKWID_FILEPATH, and ends what likwid_markerInit() began. No thread may be in a marker
+ * call. */
 void likwid_markerClose(void);
 
 void likwid_markerNextGroup(void);
@@ -28,8 +30,7 @@ int likwid_markerResetRegion(const char *tag);
 /* The calling thread's totals. event_count gives the room in events, and gets the number used. An event that
  * was not counted is NaN. Pointers may be NULL. */
 void likwid_markerGetRegion(const char *tag, int *event_count, double *events, double *seconds, int *calls);
-/* Writes nothing: it gives -ENOTSUP, and the report has a warning. Finished regions reach the report even if
- * the program crashes. */
+/* The finished calls of this process, for perfmon_readMarkerFile(). */
 int likwid_markerWriteFile(const char *path);
 
 /* The CPU that the calling thread is running on. */

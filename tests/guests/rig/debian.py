@@ -63,6 +63,15 @@ class Archive:
 
         return self._cached(name, " ".join(wanted), unpack)
 
+    def package(self, name: str) -> Path:
+        """Its own files alone."""
+
+        def unpack(root: Path) -> None:
+            self._apt("apt-get", "download", name, cwd=root)
+            run("dpkg-deb", "--extract", next(root.glob("*.deb")), root)
+
+        return self._cached(f"{name}-{self._release}", name, unpack)
+
     def kernel(self, *modules: str) -> Path:
         """The image of Debian's current kernel. Modules, such as "arch/x86/kernel/msr.ko", land beside it."""
         pointer = f"linux-image-{self._architecture}"

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,16 +51,17 @@ class Setup:
 
 
 @contextmanager
-def packed(installed: Path) -> Iterator[Path]:
-    """An initramfs with that tree. Of its test programs only spin is there, and it and the host's programs
-    are in the tree's bin."""
+def packed(installed: Path, extend: Callable[[Path], None] = lambda root: None) -> Iterator[Path]:
+    """An initramfs with that tree. Of its test programs only spin and collector are there, and they and the
+    host's programs are in the tree's bin."""
 
     def add_programs(root: Path) -> None:
-        for program in (installed / "tests/spin", *_HOST_PROGRAMS):
+        for program in (installed / "tests/spin", installed / "tests/collector", *_HOST_PROGRAMS):
             shutil.copy(program, root / PREFIX.relative_to("/") / "bin")
         (root / "lib64").symlink_to("lib")
         with (root / "etc/group").open("a") as groups:
             groups.write("hwtally-tune:x:901:bob\n")
+        extend(root)
 
     with tempfile.TemporaryDirectory() as name:
         tree, image = Path(name) / "tree", Path(name) / "initramfs.cpio"

@@ -106,7 +106,8 @@ int run_program(const RunPlan &plan, const Channel &agent, const Document &place
             setenv(name, value, 0);
     }
     const std::string markers = place.at("markers");
-    const auto stand_in = markers.empty() ? std::nullopt : std::optional(LikwidStandIn(program[0]));
+    std::optional<LikwidStandIn> stand_in;
+    if (!markers.empty()) stand_in.emplace(plan.request.groups, cpus);
     Signals signals;
     Child child(program, signals, [&] {
         prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -74,7 +74,8 @@ class Stat {
         CountRequest request = options_.count;
         std::optional<MarkerMemory> markers;
         if (request.has_markers) markers.emplace();
-        const auto stand_in = markers ? std::optional(LikwidStandIn(options_.program[0])) : std::nullopt;
+        std::optional<LikwidStandIn> stand_in;
+        if (markers) stand_in.emplace(request.groups, request.cpus);
         std::optional<Child> child;
         watcher_.reset();
         if (request.is_pinned)

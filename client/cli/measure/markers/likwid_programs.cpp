@@ -1,44 +1,18 @@
 #include "client/cli/measure/markers/likwid_programs.hpp"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
-#include <cstring>
+#include <random>
 
-#include "client/cli/measure/process/child.hpp"
+#include "client/cli/measure/placement/cpus.hpp"
 #include "common/os/environment.hpp"
 #include "common/os/files.hpp"
+#include "common/text/format.hpp"
 #include "common/text/text.hpp"
 
 namespace hwtally::cli {
 namespace {
-
-constexpr std::string_view likwid_library = "liblikwid.so.5";
-
-// The names of a program's libraries stand near its start.
-bool names_likwid(const std::string &path) {
-    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    struct stat status {};
-    if (fstat(file.get(), &status) != 0) return false;
-    const auto size = std::min<std::size_t>(status.st_size, 8 << 20);
-    void *bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-    if (bytes == MAP_FAILED) return false;
-    const bool is_named = memmem(bytes, size, likwid_library.data(), likwid_library.size()) != nullptr;
-    munmap(bytes, size);
-    return is_named;
-}
-
-// Only the loader knows all the places where it looks.
-bool misses_likwid(const std::string &program) {
-    const auto path = find_program(program);
-    if (!path || !names_likwid(*path) || !find_program("ldd")) return false;
-    const std::string listing = output_of({"ldd", "--", *path});
-    return std::ranges::any_of(split(listing, '\n'), [](std::string_view line) {
-        return contains(line, likwid_library) && contains(line, "not found");
-    });
-}
 
 void add_to_list(const char *variable, const std::string &entry) {
     const std::string before = environment_variable(variable);
@@ -47,11 +21,33 @@ void add_to_list(const char *variable, const std::string &entry) {
 
 }  // namespace
 
-LikwidStandIn::LikwidStandIn(const std::string &program) : lacks_library_(misses_likwid(program)) {}
+LikwidStandIn::LikwidStandIn(const std::vector<GroupChoice> &groups, const std::vector<int> &cpus)
+    : cpus_(comma_list(cpus.empty() ? affinity_of(0) : cpus)) {
+    for (const GroupChoice &group : groups) groups_ += (groups_.empty() ? "" : "|") + group.name;
+    if (!environment_variable("LIKWID_FILEPATH").empty()) return;
+    const std::string folder = environment_variable("TMPDIR");
+    std::random_device chance;
+    marker_file_ = formatted("{}/hwtally-markers-{:08x}{:08x}.txt", folder.starts_with('/') ? folder : "/tmp",
+                             chance(), chance());
+}
+
+LikwidStandIn::~LikwidStandIn() {
+    if (!marker_file_.empty()) unlink(marker_file_.c_str());
+}
 
 void LikwidStandIn::apply() const {
-    if (lacks_library_) add_to_list("LD_LIBRARY_PATH", installed_path("libexec/hwtally/likwid/lib"));
-    // A script may start the program, so this can't depend on what is run.
+    // Bindings tell by these that they are measured.
+    setenv("LIKWID_MODE", "1", 1);
+    setenv("LIKWID_EVENTS", groups_.c_str(), 1);
+    setenv("LIKWID_THREADS", cpus_.c_str(), 1);
+    if (!marker_file_.empty()) setenv("LIKWID_FILEPATH", marker_file_.c_str(), 1);
+    // A script may start the program, so none of this can depend on what is run. The preloaded calls miss a
+    // program that takes them from the library's handle, and the search path misses one that has a run path.
+    const std::string libraries = installed_path("libexec/hwtally/likwid/lib");
+    if (!contains(libraries, ":") && access(libraries.c_str(), X_OK) == 0) {
+        const std::string before = environment_variable("LD_LIBRARY_PATH");
+        setenv("LD_LIBRARY_PATH", (before.empty() ? libraries : libraries + ":" + before).c_str(), 1);
+    }
     const std::string calls = installed_path("lib/libhwtally-likwid.so");
     if (contains(calls, ":") || access(calls.c_str(), R_OK) != 0) return;
     // LD_PRELOAD is split at blanks, and LD_LIBRARY_PATH is not.

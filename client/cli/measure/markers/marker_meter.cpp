@@ -23,7 +23,7 @@ Notes misuse_warnings(const marker_header &header) {
          {"a marker whose name is empty or longer than 1024 bytes", "give it another name"},
          {"a marker for which the 256 MiB of records had no room", "use fewer regions or threads"},
          {"LIKWID_MARKER_WRITE_FILE",
-          "hwtally does not write LIKWID's raw marker file; keep the regions with -o FILE"}}};
+          "link the program again with this release's liblikwid, which writes the file"}}};
     Notes warnings;
     for (std::size_t kind = 0; kind < texts.size(); ++kind) {
         const marker_misuse &misuse = header.misuses[kind];

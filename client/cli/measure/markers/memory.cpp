@@ -11,6 +11,7 @@
 #include <set>
 
 #include "client/cli/measure/counting/usage.hpp"
+#include "client/cli/measure/markers/group_definition.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
 #include "common/error.hpp"
 #include "common/os/files.hpp"
@@ -73,7 +74,9 @@ marker_offset MarkerMemory::append(const void *data, std::size_t size) {
 void MarkerMemory::describe(const std::vector<CountedGroup> &groups, const std::string &socket,
                             std::uint64_t token) {
     std::vector<marker_group> described;
+    std::string definitions;
     for (const CountedGroup &counted : groups) {
+        definitions += definition_of(counted) + '\0';
         std::vector<marker_event> events;
         for (std::size_t i = 0; i < counted.meanings.size(); ++i) {
             const std::string &name = counted.group.events[i].name;
@@ -87,6 +90,7 @@ void MarkerMemory::describe(const std::vector<CountedGroup> &groups, const std::
     }
     trusted_.shape.group_count = described.size();
     trusted_.groups = append(described.data(), described.size() * sizeof(marker_group));
+    trusted_.definitions = append(definitions.data(), definitions.size());
     trusted_.token = token;
     socket.copy(trusted_.socket, sizeof trusted_.socket - 1);
     *header_ = trusted_;
