@@ -111,7 +111,7 @@ Migrations index_migrations() {
 
 Transaction begin_filling(Store &index) {
     Transaction transaction = index.begin_writing_in_haste();
-    transaction.run_script("PRAGMA cache_size = -32768");  // KiB, for a batch's pages
+    transaction.run_script("PRAGMA cache_size = -16384");  // KiB, for a batch's pages
     return transaction;
 }
 

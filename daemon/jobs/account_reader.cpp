@@ -29,19 +29,16 @@ bool is_bottom_disk(std::string_view number) {
     return names_in(folder + "slaves").empty() && access((folder + "loop").c_str(), F_OK) != 0;
 }
 
+// Not from cgroup v1, which leaves out what is written back from the page cache, and on new kernels
+// shows 0 for a disk that has no throttle.
 void read_block_io(const Cgroup &cgroup, AccountNumber &read, AccountNumber &written) {
-    const std::string &v1 = cgroup.place().v1_blkio();
-    const auto text = read_file(v1.empty() ? cgroup.folder_name() + "/io.stat"
-                                           : v1 + "/blkio.throttle.io_service_bytes_recursive");
+    const auto text = read_file(cgroup.folder_name() + "/io.stat");
     if (!text) return;
     std::uint64_t in = 0, out = 0;
     for (const auto line : split(*text, '\n')) {
-        const auto fields = words(line);
-        if (fields.size() < 3 || !is_bottom_disk(fields[0])) continue;
-        in +=
-            (fields[1] == "Read" ? parse_unsigned(fields[2]) : assigned_number(line, "rbytes=")).value_or(0);
-        out +=
-            (fields[1] == "Write" ? parse_unsigned(fields[2]) : assigned_number(line, "wbytes=")).value_or(0);
+        if (!is_bottom_disk(line.substr(0, line.find(' ')))) continue;
+        in += assigned_number(line, "rbytes=").value_or(0);
+        out += assigned_number(line, "wbytes=").value_or(0);
     }
     read = in, written = out;
 }
@@ -89,7 +86,7 @@ std::optional<std::uint64_t> AccountReader::oom_kills_on_v1(const std::string &f
     if (*own > 0) v1_oom_kills_[{folder, facts.st_ino}] = *own;
     for (const std::string &name : facts.st_nlink > 2 ? names_in(folder) : std::vector<std::string>()) {
         if (!name.starts_with("memory.") && !name.starts_with("cgroup."))
-            oom_kills_on_v1(folder + "/" + name);
+            oom_kills_on_v1(formatted("{}/{}", folder, name));
     }
     std::uint64_t sum = 0;
     for (const auto &[cgroup, kills] : v1_oom_kills_) sum += kills;

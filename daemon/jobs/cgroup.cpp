@@ -96,7 +96,6 @@ Cgroup Cgroup::open(const CgroupPath &path, pid_t member) {
     place.set_inode(facts_of(folder).st_ino);
     place.set_v1_cpuset(v1_folder("cpuset", path.path, member));
     place.set_v1_memory(v1_folder("memory", path.path, member));
-    place.set_v1_blkio(v1_folder("blkio", path.path, member));
     for (const std::string_view top : {std::string_view(), own_perf_event_cgroups}) {
         if (has_only_accounts(place))
             place.set_v1_perf_event(v1_folder("perf_event", std::string(top) + path.path));

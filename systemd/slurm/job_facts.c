@@ -79,8 +79,8 @@ static const char *name_of_state(uint32_t state) {
 
 void add_facts_of_end(uint32_t job_id, char **arguments) {
     /* By name, so that the plugin loads whatever the host exports. */
-    __typeof__(slurm_init) *const init = dlsym(RTLD_DEFAULT, "slurm_init");
-    __typeof__(slurm_load_job) *const load_job = dlsym(RTLD_DEFAULT, "slurm_load_job");
+    __typeof__(&slurm_init) init = dlsym(RTLD_DEFAULT, "slurm_init");
+    __typeof__(&slurm_load_job) load_job = dlsym(RTLD_DEFAULT, "slurm_load_job");
     job_info_msg_t *answer = NULL;
     if (init != NULL) init(NULL);
     if (load_job == NULL || load_job(&answer, job_id, SHOW_ALL | SHOW_LOCAL) != 0) return;

@@ -97,6 +97,7 @@ def fill_index(cluster: Cluster, pid: int, variables: dict[str, str]) -> None:
         for number in range(first, int(newest) + 1):
             shutil.rmtree(f"{cluster.spool}/{number}")
     print(f"{cluster.records} records")
+    print("peak memory [MB] on the way:", *(f"{peak:.0f}" for peak in peaks_mb[:: len(peaks_mb) // 10 or 1]))
     print_ratio("2,000 records a second / those of the slowest round", 2000, min(rates), 1, "")
     print_ratio(
         "peak memory at the end / after a tenth", peaks_mb[-1], peaks_mb[len(peaks_mb) // 10], 1.1, "MB"

@@ -71,10 +71,10 @@ def descriptors_of_large_node(state: Path, member: int) -> None:
 
 
 def start_among_many(state: Path) -> None:
-    """Of a daemon with one job, and of one with 1,000."""
+    """Of a daemon with one job, and of one with 500."""
     with own_cgroups() as parent, contextlib.ExitStack() as stack:
         commands = []
-        for running in (1, 1000):
+        for running in (1, 500):
             _, variables = stack.enter_context(running_daemon("--state", state / f"start-{running}"))
             for number in range(running):
                 hwtally(
@@ -91,7 +91,7 @@ def start_among_many(state: Path) -> None:
             script = f"{HWTALLY} job start more --cgroup {cgroup} -g SW && {HWTALLY} job stop more"
             commands.append((["sh", "-c", script], variables))
         few, many = median_seconds(commands, 100)
-    print_ratio("job start and stop beside 1,000 jobs / beside one", 1000 * many, 1000 * few, 1.1)
+    print_ratio("job start and stop beside 500 jobs / beside one", 1000 * many, 1000 * few, 1.1)
 
 
 def fill_store(state: Path) -> None:

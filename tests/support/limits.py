@@ -26,7 +26,7 @@ class Limit:
 
 
 def stated_limits():
-    page = (SOURCE / "docs/limits.md").read_text().split("## Below the limits")[0]
+    page = (SOURCE / "docs/limits.md").read_text()
     rows = re.findall(r"^\| (.+?) \| (([\d,]+) ?(.*?)) \|", page, re.MULTILINE)
     limits = {
         name: Limit(int(digits.replace(",", "")) * _UNITS.get(unit, 1), text)

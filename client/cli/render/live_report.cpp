@@ -12,7 +12,8 @@
 
 namespace hwtally::cli {
 
-LiveReport::LiveReport(Output &output, bool has_timeline, bool detail) : output_(output), text_(detail) {
+LiveReport::LiveReport(Output &output, bool has_timeline, bool detail)
+    : output_(output), text_(detail, [&output](std::string_view part) { output.write(part); }) {
     if (!has_timeline || output.format() == Format::text || output.format() == Format::csv) return;
     timeline_ = std::make_shared<Timeline>();
     timeline_->open_file();

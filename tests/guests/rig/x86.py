@@ -14,12 +14,13 @@ from guests.rig.machine import Guest, booted
 
 _ARCHIVE = Archive("amd64", GUESTS / "x86")
 MSR_MODULE = PREFIX / "lib/msr.ko"
+RAM_DISK_MODULE = PREFIX / "lib/brd.ko"
 
 
 @contextmanager
 def packed(installed: Path, more: Mapping[Path, str] | None = None) -> Iterator[tuple[Path, Path]]:
     """The kernel and an initramfs, with more files by folder. The first call fetches Debian's packages."""
-    kernel = _ARCHIVE.kernel("arch/x86/kernel/msr.ko")
+    kernel = _ARCHIVE.kernel("arch/x86/kernel/msr.ko", "drivers/block/brd.ko")
     tools = _ARCHIVE.root("tools", ["msr-tools"])
     with tempfile.TemporaryDirectory() as name:
         tree, image = Path(name) / "tree", Path(name) / "initramfs.cpio"
@@ -28,6 +29,7 @@ def packed(installed: Path, more: Mapping[Path, str] | None = None) -> Iterator[
             installed / "sbin/hwtally-accessd": "sbin",
             tools / "usr/sbin/rdmsr": "sbin",
             kernel.with_name("msr.ko"): "lib",
+            kernel.with_name("brd.ko"): "lib",
             **(more or {}),
         }.items():
             (tree / place).mkdir(parents=True, exist_ok=True)

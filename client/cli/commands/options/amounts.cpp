@@ -67,9 +67,9 @@ std::uint64_t parse_moment(std::string_view text, std::string_view option) {
     }
     std::ranges::replace(word, 't', ' ');
     std::ranges::replace(word, 'z', 'Z');
-    for (const std::string_view form : {"%F", "%F %R", "%F %T", "%F %R%z", "%F %T%z"}) {
+    for (const std::string form : {"%F", "%F %R", "%F %T", "%F %R%z", "%F %T%z"}) {
         std::tm time{.tm_isdst = -1};
-        const char *end = strptime(word.c_str(), form.data(), &time);
+        const char *end = strptime(word.c_str(), form.c_str(), &time);
         if (end == nullptr || *end != '\0') continue;
         const int day = time.tm_mday;
         const long offset_s = time.tm_gmtoff;

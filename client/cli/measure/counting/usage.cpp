@@ -112,7 +112,8 @@ std::optional<Usage> Usage::of_family(pid_t pid, const std::set<pid_t> &known) {
     std::map<std::uint64_t, std::vector<pid_t>> children;
     for (const pid_t each : known) {
         if (each == pid) continue;
-        children[number_in(read_file(formatted("/proc/{}/status", each)).value_or(""), "PPid")].push_back(each);
+        children[number_in(read_file(formatted("/proc/{}/status", each)).value_or(""), "PPid")].push_back(
+            each);
     }
     return usage_of_family(pid, [&](pid_t parent) { return std::exchange(children[parent], {}); });
 }

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <string_view>
 #include <set>
+#include <string_view>
 
 #include "groups/counts.hpp"
 #include "proto/marker_memory.h"
