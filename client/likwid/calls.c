@@ -48,8 +48,7 @@ void likwid_markerInit(void) {
     LOCKED;
     const char *groups = secure_getenv("LIKWID_EVENTS");
     /* The variables of a launcher that is out of reach ask for nothing. */
-    if (!hwtally_marker_is_active() && groups != NULL && getenv("LIKWID_THREADS") != NULL &&
-        getenv(MARKER_MEMORY_VARIABLE) == NULL)
+    if (!hwtally_marker_is_active() && groups != NULL && getenv(MARKER_MEMORY_VARIABLE) == NULL)
         has_own_markers = open_own_markers(groups);
     hwl_has_begun_markers |= hwtally_marker_is_active() != 0;
 }

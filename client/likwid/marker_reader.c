@@ -42,12 +42,14 @@ static bool take_numbers(char **text, double *numbers, int count, double least, 
     return true;
 }
 
-/* Gives the number of regions, or -1. */
-static int read_head(char *line) {
+/* Gives the number of regions, or -1. Only hwtally's files tell how many lines of threads follow. */
+static int read_head(char *line, double *thread_lines) {
     double counts[3], sum = 0;
     if (!take_numbers(&line, counts, 3, 0, INT_MAX)) return -1;
-    for (checksum_count = 0; checksum_count < MOST_GROUPS && take_numbers(&line, &sum, 1, 0, UINT32_MAX);)
+    const int groups = counts[2] < MOST_GROUPS ? (int)counts[2] : MOST_GROUPS;
+    for (checksum_count = 0; checksum_count < groups && take_numbers(&line, &sum, 1, 0, UINT32_MAX);)
         checksums[checksum_count++] = (uint32_t)sum;
+    take_number(&line, thread_lines);
     return (int)counts[1];
 }
 
@@ -96,14 +98,16 @@ static int read_lines(FILE *file) {
     char *line = NULL;
     size_t room = 0;
     int number = 1;
-    const int announced = getline(&line, &room, file) > 0 ? read_head(line) : -1;
+    double lacking = 0;
+    const int announced = getline(&line, &room, file) > 0 ? read_head(line, &lacking) : -1;
     bool is_right = announced >= 0;
     while (is_right && (++number, getline(&line, &room, file) > 0)) {
         if (line[strspn(line, " \t\r\n")] != '\0')
             is_right = strchr(line, ':') ? read_region(line) : read_thread(line);
     }
     free(line);
-    return is_right && region_count == announced ? 0 : number;
+    for (int i = 0; i < region_count; ++i) lacking -= regions[i].table.rows;
+    return is_right && region_count == announced && lacking <= 0 ? 0 : number;
 }
 
 int perfmon_readMarkerFile(const char *path) {

@@ -76,7 +76,7 @@ static void print_head(const struct lines *lines, FILE *file) {
             sum = checksum_with(sum, hwtally_marker_event_of_(group, event));
         fprintf(file, " %u", sum);
     }
-    fputc('\n', file);
+    fprintf(file, " %zu\n", lines->count);
 }
 
 static void print_regions(const struct lines *lines, FILE *file) {

@@ -110,7 +110,7 @@ int hwm_add_region(struct region_table *table, struct marker_thread *thread, uin
     if (length == 0 || length > HWTALLY_MARKER_NAME_MAX) return hwm_misuse(MARKER_BAD_NAME, name);
     const size_t name_offset = marker_cell_offset(hwm_header->shape, hwm_header->shape.group_count);
     struct region *region = make_room(table) ? new_region(length + 1) : NULL;
-    const size_t log_offset = (name_offset + length + 7) / 8 * 8;
+    const size_t log_offset = (name_offset + length + 1 + 7) / 8 * 8; /* a zero ends the name */
     struct marker_region *record =
         region != NULL ? hwm_allocate(log_offset + sizeof(struct marker_log)) : NULL;
     if (record == NULL) {

@@ -122,14 +122,12 @@ def regions_in(output):
 
 
 def own_markers(tree, folder):
-    return in_front(tree).with_variables(
-        LIKWID_EVENTS="SW|TIME", LIKWID_THREADS=0, LIKWID_FILEPATH=folder / "file"
-    )
+    return in_front(tree).with_variables(LIKWID_EVENTS="SW|TIME", LIKWID_FILEPATH=folder / "file")
 
 
 def check_regions(found, *expected):
     assert [(*line[:3], line[3]["page-faults"]) for line in found] == [
-        ("a: b-1", group, str(calls), approx(pages + 10, abs=10)) for group, calls, pages in expected
+        ("a: bcd-1", group, str(calls), approx(pages + 10, abs=10)) for group, calls, pages in expected
     ]
 
 
@@ -151,6 +149,8 @@ def test_a_file_is_not_read_under_the_names_of_other_events(served, consumer, tm
         ("Custom", 1, 3000),
     )
     assert math.isnan(regions_in(user.execute(consumer, "file", "cpu-clock").stdout)[0][3]["cpu-clock"])
+    (tmp_path / "file").write_text("".join((tmp_path / "file").read_text().splitlines(keepends=True)[:-1]))
+    assert "written to its end" in user.execute(consumer, "file", "page-faults").stderr
     (tmp_path / "file").write_text("1 1 1\r\n0:of LIKWID-0\r\n0 0 3 7 1.500000e+00 1 4.200000e+01 ")
     expected = ("of LIKWID", "Custom", "7", {"page-faults": 42, "seconds": 1.5})
     assert regions_in(user.execute(consumer, "file", "page-faults").stdout) == [expected]
@@ -170,7 +170,7 @@ def test_under_a_launcher_a_binary_of_likwid_s_reads_its_regions_back(served, tm
     check_regions(
         regions_in(report["stdout"]), ("SW", 2, 1000), ("SW", 1, 3000), ("SW", 4, 2000), ("SW", 2, 6000)
     )
-    assert faults(regions(report)["a: b-1"]["total"]) == approx(8020, abs=20)
+    assert faults(regions(report)["a: bcd-1"]["total"]) == approx(8020, abs=20)
     assert report["warnings"] == [] and list(tmp_path.iterdir()) == [program]
 
 

@@ -15,7 +15,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Without a launcher, it begins to count the groups in $LIKWID_EVENTS, if $LIKWID_THREADS is set too. */
+/* Without a launcher, it begins to count the groups in $LIKWID_EVENTS. */
 void likwid_markerInit(void);
 void likwid_markerThreadInit(void);
 /* Writes the file $LIKWID_FILEPATH, and ends what likwid_markerInit() began. No thread may be in a marker

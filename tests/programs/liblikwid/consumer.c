@@ -79,15 +79,18 @@ static void show_counts(int cpu) {
     perfmon_finalize();
 }
 
+// Its length is a multiple of 8, so that no padding ends it.
+#define TAG "a: bcd-1"
+
 static pthread_barrier_t turn;
 
 // It outlasts the markers that it has used.
 static void *mark_twice(void *unused) {
     for (int run = 0; run < 2; ++run) {
         pthread_barrier_wait(&turn);
-        likwid_markerStartRegion("a: b-1");
+        likwid_markerStartRegion(TAG);
         touch_pages(3000);
-        likwid_markerStopRegion("a: b-1");
+        likwid_markerStopRegion(TAG);
         pthread_barrier_wait(&turn);
     }
     return unused;
@@ -117,9 +120,9 @@ static void show_markers(const char *later_groups) {
     for (int run = 0; run < 2; ++run) {
         likwid_markerInit();
         for (int call = 0; call < 2; ++call) {
-            likwid_markerStartRegion("a: b-1");
+            likwid_markerStartRegion(TAG);
             touch_pages(500);
-            likwid_markerStopRegion("a: b-1");
+            likwid_markerStopRegion(TAG);
         }
         pthread_barrier_wait(&turn);
         pthread_barrier_wait(&turn);
