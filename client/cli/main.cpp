@@ -46,6 +46,11 @@ const Command &find_command(std::string_view name) {
         if (command.name == name) return command;
         names.emplace_back(command.name);
     }
+    for (const auto &[of_perf, ours] :
+         {std::pair{"record", "'hwtally profile ./app' samples a program, and reports"},
+          {"list", "'hwtally events' lists the events, and 'hwtally groups' the groups"}}) {
+        if (name == of_perf) throw Error(Fault::usage, "unknown command " + in_quotes(name), ours);
+    }
     const auto nearest = nearest_names(name, names);
     throw Error(
         Fault::usage, "unknown command " + in_quotes(name),

@@ -59,8 +59,13 @@ GroupPlan Catalog::find(const std::string &name, const Caller &caller) const {
             cause += formatted(", and {}", no_core_pmu(processor_.node).what());
         const auto *unknown = dynamic_cast<const UnknownEvent *>(&error);
         const bool has_guess = unknown != nullptr && unknown->has_suggestion;
-        throw Error(Fault::not_found, cause,
-                    (has_guess ? error.remedy() + " " : "") + working_groups(caller));
+        std::vector<std::string> names;
+        for (const auto &[known, path] : path_.list()) names.push_back(known);
+        const auto nearest = nearest_names(name, names);
+        const std::string guess = !nearest.empty() ? formatted("did you mean {}? ", nearest.front())
+                                  : has_guess      ? error.remedy() + " "
+                                                   : "";
+        throw Error(Fault::not_found, cause, guess + working_groups(caller));
     }
 }
 

@@ -75,6 +75,8 @@ def test_two_profiles_are_compared_by_function(served, scratch):
     times = {f["function"]: f for f in served.json("report", *files)["figures"] if f["name"] == "Time"}
     assert (times["leaf"]["change"], times["leaf"]["within_spread"]) == (approx(2, rel=0.15), False)
     assert times["three_parts"]["within_spread"]
+    served.run("report", *files, "--fail-above", "Time@leaf=100%", status=3)
+    served.run("report", *files, "--fail-above", "Time@three_parts=0%")
     lines = served.run("report", *files).stdout.partition("Functions, by")[2].splitlines()
     assert lines[2].split()[0] == "leaf"
     rows = csv.DictReader(served.run("report", "--csv", *files).stdout.splitlines())

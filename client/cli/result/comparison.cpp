@@ -211,6 +211,23 @@ Value elapsed_time_of(const Result &result) {
     return {result.elapsed_s, 1, "", result.job && result.job->is_partial()};
 }
 
+std::optional<Spread> range_of_elapsed_times(const Result &result) {
+    if (result.runs < 2 || result.groups.empty()) return std::nullopt;
+    Spread range{.min = result.elapsed_s, .max = result.elapsed_s};
+    for (const ResultRow &run : result.groups.front().total.rows(Scope::run)) {
+        range.min = std::min(range.min, run.time_s.value_or(range.min));
+        range.max = std::max(range.max, run.time_s.value_or(range.max));
+    }
+    return range;
+}
+
+ComparedScope compare_elapsed_times(const Result &a, const Result &b) {
+    return {.figures = {{{"Elapsed", "s"},
+                         elapsed_time_of(a),
+                         elapsed_time_of(b),
+                         ranges_overlap(range_of_elapsed_times(a), range_of_elapsed_times(b))}}};
+}
+
 ComparedScope compare_benchmarks(const JsonValue &a, const JsonValue &b) {
     struct Rate {
         const char *key, *name, *unit;
@@ -260,9 +277,7 @@ Comparison compare_results(const SavedResult &a, const SavedResult &b) {
     Comparison comparison{{&a, &b}};
     warn_of_run(comparison, "A", a.result);
     warn_of_run(comparison, "B", b.result);
-    comparison.scopes.push_back(are_runs ? ComparedScope{.figures = {{{"Elapsed", "s"},
-                                                                      elapsed_time_of(a.result),
-                                                                      elapsed_time_of(b.result)}}}
+    comparison.scopes.push_back(are_runs ? compare_elapsed_times(a.result, b.result)
                                          : compare_benchmarks(a.root(), b.root()));
     compare_groups(a.result, b.result, comparison);
     return comparison;

@@ -1,10 +1,13 @@
 // hwtally report: shows saved results again, as a page or as text, or compares two.
 #include <unistd.h>
 
+#include <cstdio>
+
 #include "client/cli/commands/options/output_options.hpp"
 #include "client/cli/render/result_output.hpp"
 #include "client/cli/render/writers/document.hpp"
 #include "client/cli/result/comparison.hpp"
+#include "client/cli/result/gate.hpp"
 #include "client/cli/result/ranks/merge.hpp"
 #include "client/cli/result/result_file.hpp"
 #include "common/error.hpp"
@@ -17,6 +20,7 @@ namespace {
 
 struct ReportOptions {
     std::vector<std::string> files;
+    std::vector<ChangeLimit> limits;
     bool detail = false;
     OutputOptions destination;
 
@@ -29,14 +33,23 @@ struct ReportOptions {
             "  hwtally report run.json -o run.html\n"
             "  hwtally report rank-*.json\n"
             "  hwtally report before.json after.json\n"
-            "  hwtally report before.json after.json -o change.html");
+            "  hwtally report before.json after.json -o change.html\n"
+            "  hwtally report before.json after.json --fail-above 'CPU time=5%'");
+        std::vector<std::string> above, below;
         line.positionals("FILE", files, "A result that was saved as JSON; - is standard input");
         line.flag("--detail", detail, "In text, add the figures of every region, CPU and rank");
+        line.repeatable("--fail-above", "NAME=N%", above,
+                        "Exit with 3 if that figure has risen by more; NAME@PLACE for a region or function");
+        line.repeatable("--fail-below", "NAME=N%", below, "The same if it has fallen by more");
         line.flag("--html", destination.html, "Report as HTML");
         destination.add_to(line);
         line.parse(arguments);
         refuse_if(files.empty(), "there is no result to show",
                   "name a file that 'hwtally stat -o FILE.json' or another command wrote");
+        for (const auto &text : above) limits.push_back(ChangeLimit::parse(text, true));
+        for (const auto &text : below) limits.push_back(ChangeLimit::parse(text, false));
+        refuse_if(!limits.empty() && files.size() != 2, "--fail-above and --fail-below compare two results",
+                  "name the baseline, and then the new result");
         for (const auto &file : files) note_input(file == "-" ? "/dev/stdin" : file);
     }
 };
@@ -78,14 +91,23 @@ int run_report(const Arguments &arguments) {
     saved.reserve(files);
     for (const auto &file : options.files) saved.push_back(load_result(file, detail));
     if (std::vector<Result> ranks = take_ranks(saved); !ranks.empty()) {
+        refuse_if(!options.limits.empty(), "the two results are ranks of one MPI run, and are not compared",
+                  "merge each run's ranks with 'hwtally report rank-*.json -o run.json', and compare those");
         write_result(output, merge_ranks(std::move(ranks)), options.detail);
         return 0;
     }
     refuse_if(files > 2, "more than two results can't be compared",
               "name one result, two, or the ranks of one MPI run");
-    if (files == 1) write_saved(output, saved[0], options.detail);
-    if (files == 2) write_comparison(output, compare_results(saved[0], saved[1]), options.detail);
-    return 0;
+    if (files == 1) {
+        write_saved(output, saved[0], options.detail);
+        return 0;
+    }
+    const Comparison comparison = compare_results(saved[0], saved[1]);
+    write_comparison(output, comparison, options.detail);
+    if (options.limits.empty()) return 0;
+    const GateOutcome outcome = apply_limits(comparison, options.limits);
+    for (const std::string &line : outcome.lines) std::fprintf(stderr, "%s\n", line.c_str());
+    return outcome.has_passed ? 0 : 3;
 }
 
 }  // namespace hwtally::cli

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdio>
 
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/commands/stat/launchers.hpp"
@@ -99,6 +100,12 @@ class Stat {
         }
         if (placement_) warn_now(notes_with("placement", placement_->warnings()));
 
+        if (!child && !options_.duration && isatty(STDERR_FILENO) != 0) {
+            std::fputs(request.pid > 0 ? "hwtally: counting until the process ends, or until Ctrl-C\n"
+                                       : "hwtally: counting until Ctrl-C\n",
+                       stderr);
+        }
+
         const RunOutcome run = [&] {
             const StepAside aside(request.cpus);
             return count_one_run({options_, *signals_, *meter, usage, reporter_, child ? &*child : nullptr,
@@ -145,6 +152,14 @@ class Stat {
                                                              raw_.runs.size(), options_.runs)});
         }
         add_notes(result_.notes, note_on_time_elsewhere(raw_));
+        if (const auto period = options_.count.sample_period;
+            options_.has_bare_period && std::cmp_greater(period.count(), raw_.sum.elapsed_ns)) {
+            const double seconds = std::chrono::duration<double>(period).count();
+            result_.warnings.push_back(
+                {"long_period", formatted("-t {0} means {0} seconds, which is longer than the run; for "
+                                          "milliseconds, write -t {0}ms",
+                                          seconds)});
+        }
         const Format format = options_.destination.format();
         if (format != Format::text && format != Format::csv) origin.places = cpu_places(origin);
         if (watcher_) origin.placement = watcher_->facts();

@@ -110,6 +110,7 @@ StatOptions parse_stat_options(const Arguments &arguments) {
     }
     if (typed.duration) options.duration = parse_duration(*typed.duration, "-S");
     if (typed.timeline) count.sample_period = parse_duration(*typed.timeline, "-t");
+    options.has_bare_period = typed.timeline && parse_real(*typed.timeline);
     if (typed.rotation) count.rotation = parse_duration(*typed.rotation, "-T");
     if (typed.runs) options.runs = parse_positive(*typed.runs, "-r", most_runs);
     for (const auto &group : typed.groups) count.groups.push_back(GroupChoice::of(group));

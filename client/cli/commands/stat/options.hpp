@@ -14,6 +14,7 @@ struct StatOptions {
     PlacementOptions placement;
     std::optional<std::chrono::nanoseconds> duration;
     std::uint64_t runs = 1;
+    bool has_bare_period = false;  // -t has no unit
     bool detail = false;
     OutputOptions destination;
 };
