@@ -104,4 +104,13 @@ Notes job_advice(double elapsed_s, const JobTally &tally, const JobAccounts &acc
     return advice;
 }
 
+std::optional<Note> note_on_other_nodes(std::string_view id, std::size_t nodes) {
+    if (nodes < 2) return std::nullopt;
+    return Note{
+        "one_node",
+        formatted("these figures are of 1 of its {} nodes; after its end, 'hwtally job show {} --all-nodes' "
+                  "has all",
+                  nodes, id)};
+}
+
 }  // namespace hwtally

@@ -11,4 +11,7 @@ namespace hwtally {
 Notes job_advice(double elapsed_s, const JobTally &tally, const JobAccounts &accounts,
                  const std::vector<JobFinding> &verdict);
 
+// For the record of one node. None if the job has no others.
+std::optional<Note> note_on_other_nodes(std::string_view id, std::size_t nodes);
+
 }  // namespace hwtally

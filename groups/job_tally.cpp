@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/text/text.hpp"
 #include "groups/verdict.hpp"
 
 namespace hwtally {
@@ -54,6 +55,13 @@ void add_energy_and_gpus(JobTally &tally, const Value &sockets, std::span<const 
     if (joules) tally.energy = {joules, coverage, "", coverage < 1};
 }
 
+bool is_failure(std::string_view exit_state, std::string_view exit_code) {
+    if (exit_state.empty()) return exit_code.find_first_not_of("0:") != std::string_view::npos;
+    constexpr std::array good{"completed", "cd", "done", "requeued", "rq", "resizing", "rs"};
+    return std::ranges::none_of(good,
+                                [&](const char *word) { return equal_ignoring_case(exit_state, word); });
+}
+
 JobTally tally_of_nodes(std::span<NodeTally> parts, std::size_t listed_nodes) {
     const double run_s = std::ranges::max(parts, {}, &NodeTally::elapsed_s).elapsed_s;
     JobTally sum{.partial_jobs = listed_nodes > parts.size() ? 1U : 0U, .nodes = 0};
@@ -61,7 +69,7 @@ JobTally tally_of_nodes(std::span<NodeTally> parts, std::size_t listed_nodes) {
     double metered_nodes = 0;
     Value gpu_marks{0.0, 1};
     for (auto &[node, elapsed_s] : parts) {
-        if (listed_nodes > 1 && node.partial_jobs == 0) {
+        if (parts.size() > 1 && node.partial_jobs == 0) {
             node.held_core_s = node.cores * run_s;
             if (elapsed_s < 0.99 * run_s && node.energy.number)
                 node.energy = {node.energy.number, node.energy.coverage * elapsed_s / run_s, "", true};

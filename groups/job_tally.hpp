@@ -80,12 +80,11 @@ struct NodeTally {
     double elapsed_s = 0;
 };
 
-// With listed_nodes above 1, a scheduler has given the job each node for the whole run, whenever it came to
-// use it. The parts are then changed to say so.
+// A job has each node for the whole run, whenever it came to use it. The parts are changed to say so.
 JobTally tally_of_nodes(std::span<NodeTally> parts, std::size_t listed_nodes);
 
-inline bool is_failure(std::string_view exit_state) {
-    return !exit_state.empty() && exit_state != "COMPLETED";
-}
+// By the scheduler's word for its end or, without one, by its exit code. A run that was requeued has not
+// failed.
+bool is_failure(std::string_view exit_state, std::string_view exit_code);
 
 }  // namespace hwtally

@@ -43,8 +43,8 @@ void tell_health(Store &store, Jobs &jobs, const SpoolIndex *index, v1::GetHealt
         health.set_has_spool(true);
         health.set_spool_backlog(jobs.writer().spool_backlog());
         const auto stuck = jobs.writer().spool_failure();
-        add_part("spool",
-                 stuck ? stuck->at(formatted("{} records wait", health.spool_backlog())) : index->failure());
+        add_part("spool", stuck ? stuck->at(formatted("with a backlog of {}", health.spool_backlog()))
+                                : index->failure());
     }
     health.set_jobs_with_failed_counters(jobs.count_failed());
     add_part("counters", trouble_if(health.jobs_with_failed_counters() > 0,

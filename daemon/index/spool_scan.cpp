@@ -14,6 +14,8 @@
 #include "daemon/jobs/archive.hpp"
 #include "daemon/jobs/description.hpp"
 #include "daemon/jobs/job_usage.hpp"
+#include "daemon/jobs/spool.hpp"
+#include "daemon/systemd/journal.hpp"
 
 namespace hwtally::daemon {
 namespace {
@@ -84,9 +86,16 @@ void SpoolScan::store_folders(std::vector<Folder> &folders) {
     const std::uint64_t settled_ns = unix_time_ns() - 2'000'000'000;
     for (Folder &folder : folders) {
         add_to_index(filling, std::move(folder.entries));
+        const SpoolFolderReport &report = folder.report;
+        const std::size_t unusable = report.forbidden + report.faults.size();
+        if (unusable > 0 &&
+            filling.integer("SELECT unusable FROM folders WHERE name = ?", folder.name) == 0) {
+            journal(Priority::warning, "job-index-failed",
+                    report.faults.empty() ? formatted("can't read all of {}/{}", settings_.spool, folder.name)
+                                          : report.faults.front());
+        }
         filling.run("REPLACE INTO folders VALUES (?, ?, ?)", folder.name,
-                    folder.changed_ns < settled_ns ? folder.changed_ns : 0,
-                    folder.report.forbidden + folder.report.faults.size());
+                    folder.changed_ns < settled_ns ? folder.changed_ns : 0, unusable);
     }
     filling.commit();
     folders.clear();
@@ -223,6 +232,9 @@ SpoolScan::LastScan SpoolScan::last_scan() {
 
 // The logs reach back for thousands of jobs of each node, which may be less than a week.
 void SpoolScan::catch_up() {
+    if (const auto absence =
+            is_private_ ? std::nullopt : check_spool_is_mounted(settings_.spool, index_.path()))
+        throw Error(*absence);
     follow_logs();
     const LastScan last = last_scan();
     if (last.length < quick_scan || last.age > 48h) scan([] {});

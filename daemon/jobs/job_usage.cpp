@@ -133,7 +133,8 @@ JobTally tally_from_fields(const v1::Job &message, const v1::Reading &total) {
     for (const v1::JobCpu &cpu : message.cpus()) cpus.emplace_back(cpu.core(), cpu.busy_ns());
     JobTally tally =
         tally_of_cores(elapsed_s, decode_figure(message.cpu_time()), cpus, message.description().cores());
-    tally.failed_jobs = is_failure(message.description().exit_state()) ? 1 : 0;
+    tally.failed_jobs =
+        is_failure(message.description().exit_state(), message.description().exit_code()) ? 1 : 0;
     const Value peak = decode_figure(message.peak_memory()),
                 limit = accounts_in(message)[account_memory_limit];
     if (peak.number && peak.coverage > 0 && limit.number) {

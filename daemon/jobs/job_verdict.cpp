@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/os/job_names.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "daemon/calibrations/calibrations.hpp"
@@ -89,6 +90,8 @@ void add_summary(const std::vector<JobFinding> &verdict, const std::vector<std::
     if (const v1::Value &memory = message.peak_memory(); memory.reason().empty())
         lines.front() +=
             formatted(", peak memory {}{:.1f} MiB", bound_of(memory), memory.value() / (1 << 20));
+    if (const auto note = note_on_other_nodes(message.id(), expand_node_list(message.nodes()).size()))
+        lines.push_back("Note: " + note->text);
     JobGaps gaps{.elsewhere_ns = message.elsewhere_ns()};
     for (const v1::JobGap &gap : message.gaps())
         gaps.ns_by_cause[gap.cause()] += gap.end_ns() - gap.start_ns();

@@ -86,9 +86,10 @@ std::vector<SpareRecord> JobWriter::beside_stored(std::vector<JobRecord> records
 void JobWriter::take_spares(std::chrono::seconds patience,
                             const std::function<void(std::vector<SpareRecord>)> &take) {
     if (awaits_spares_ && !spares_.valid()) {
-        spares_ = future_of([spool = context_.settings.spool, host = node_name_in(context_.settings)] {
-            return read_spares(spool, host);
-        });
+        spares_ = future_of(
+            [spool = context_.settings.spool, store = store_.path(), host = node_name_in(context_.settings)] {
+                return check_spool_is_mounted(spool, store) ? std::nullopt : read_spares(spool, host);
+            });
     }
     const bool has_answer = is_ready(spares_, Clock::now() + patience);
     const std::lock_guard lock(mutex_);
@@ -184,7 +185,13 @@ std::vector<SpoolFile> JobWriter::files_for_spool(bool asks_store) {
 void JobWriter::start_spooling(std::vector<SpoolFile> files) {
     spooling_since_ = Clock::now();
     spooling_ = future_of(
-        [spool = context_.settings.spool, batch = std::move(files)] { return write_to_spool(spool, batch); },
+        [spool = context_.settings.spool, store = store_.path(), batch = std::move(files)] {
+            if (auto absence = check_spool_is_mounted(spool, store))
+                return SpoolOutcome{{}, std::move(absence)};
+            SpoolOutcome outcome = write_to_spool(spool, batch);
+            if (!outcome.written.empty()) check_spool_is_mounted(spool, store);  // it may be the first log
+            return outcome;
+        },
         timer_.waker());
 }
 
@@ -196,6 +203,7 @@ void JobWriter::feed_spool() {
         spooled_unstored_.insert(outcome.written.begin(), outcome.written.end());
         write(std::move(outcome.written));
         const bool has_failed = outcome.failure.has_value();
+        spool_works_ = !has_failed;
         if (outcome.failure && spool_backoff_.count() == 1)
             journal(Priority::warning, "job-spool-failed", *outcome.failure);
         next_spooling_ = Clock::now() + (has_failed ? spool_backoff_ : std::chrono::seconds(0));
@@ -207,7 +215,7 @@ void JobWriter::feed_spool() {
     spooled_unstored_count_ = spooled_unstored_.size();
     if (context_.settings.spool.empty() || spooling_.valid() || Clock::now() < next_spooling_) return;
     std::vector<SpoolFile> files = files_for_spool(spool_may_lack_.exchange(false));
-    if (!files.empty()) start_spooling(std::move(files));
+    if (!files.empty() || !spool_works_) start_spooling(std::move(files));
 }
 
 void JobWriter::on_timer() {

@@ -68,6 +68,7 @@ class JobWriter {
     Clock::time_point next_expiry_ = Clock::now() + std::chrono::minutes(1);
     Clock::time_point next_spooling_;
     std::chrono::seconds spool_backoff_{1};
+    bool spool_works_ = false;                // until it does, it is tried even without records
     std::set<JobLifetime> spooled_unstored_;  // written while the store fails
     std::future<SpoolOutcome> spooling_;
     Timer timer_{[this] { on_timer(); }};

@@ -129,8 +129,32 @@ int write_spool_file(const std::string &spool, const SpoolFile &file) {
 
 }  // namespace
 
+std::optional<Error> check_spool_is_mounted(const std::string &folder, const std::string &store_path) {
+    const std::string note = store_path.substr(0, store_path.rfind('/')) + "/spool-seen",
+                      logs = formatted("{}/{}", folder, spool_logs);
+    const bool was_seen = read_file(note) == folder;
+    if (access(logs.c_str(), F_OK) != 0) {
+        if (!was_seen || errno != ENOENT || access(folder.c_str(), F_OK) != 0) return std::nullopt;
+        return Error(
+            Fault::unavailable,
+            formatted("the spool {} lacks its folder {}, as if it were not mounted", in_quotes(folder),
+                      spool_logs),
+            "mount it; if you have emptied it on purpose, make that folder again, with the spool's owner");
+    }
+    if (was_seen) return std::nullopt;
+    const Descriptor file(open(note.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+    if (file) write_all(file.get(), folder);
+    return std::nullopt;
+}
+
 SpoolOutcome write_to_spool(const std::string &folder, const std::vector<SpoolFile> &files) {
     SpoolOutcome outcome;
+    if (files.empty() && faccessat(AT_FDCWD, folder.c_str(), W_OK | X_OK, AT_EACCESS) != 0) {
+        outcome.failure = Error(
+            Fault::system, formatted("can't write to the spool {}: {}", in_quotes(folder), errno_text(errno)),
+            "it must be mounted, and belong to the daemon's user as the file server sees it; the service "
+            "needs the drop-in spool.conf");
+    }
     for (const SpoolFile &file : files) {
         const int spare_failure = update_spare(folder, file.record, file.spare);
         const int file_failure = write_spool_file(folder, file);

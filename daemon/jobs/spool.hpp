@@ -30,6 +30,10 @@ struct SpoolOutcome {
     std::optional<Error> failure;  // of any of the others
 };
 
+// A spool that is not mounted is an empty folder. So a node notes, beside its store, that it has seen logs
+// there. Gives an error if they are gone.
+std::optional<Error> check_spool_is_mounted(const std::string &folder, const std::string &store_path);
+// Without files, it tells whether it could write.
 SpoolOutcome write_to_spool(const std::string &folder, const std::vector<SpoolFile> &files);
 
 }  // namespace hwtally::daemon

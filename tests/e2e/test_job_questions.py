@@ -90,11 +90,68 @@ def test_jobs_of_all_nodes_are_filtered_sorted_and_folded(login):
     assert show_job(login, "wide")["wasted_core_hours"] == 15
 
     text = login.run("job", "list", "--all-nodes", "-n", 3).stdout
-    assert all(part in text for part in ("50 (3 tasks)", "=wide\\x1b", "there are more than these 3 jobs"))
+    assert all(part in text for part in ("50 (array, 3 runs)", "=wide\\x1b", "the list ends after 3"))
     done = login.run("job", "list", "--all-nodes", "--sort", "waste", "--csv", "-n", 1)
     (row,) = csv.DictReader(done.stdout.splitlines())
     assert (row["job"], row["wasted_core_hours"], row["name"][:2]) == ("wide", "15", "'=")
-    assert "there are more" in done.stderr
+    assert "the list ends" in done.stderr
+
+
+def test_a_task_is_found_by_slurms_name_for_it(login):
+    assert " 50_1 " in login.run("job", "list", "--all-nodes", "--array", 50).stdout
+    assert show_job(login, "50_1")["id"] == "51"
+    assert "no job '50_3'" in login.run("job", "show", "50_3", status=1).stderr
+
+
+def test_a_failure_is_told_by_the_state_or_else_by_the_exit_code(tree, api, spool):
+    good = [("", ""), ("", "0:0"), ("completed", ""), ("CD", "0"), ("REQUEUED", "0:15")]
+    bad = [("", "1"), ("", "0:9"), ("", "10"), ("TIMEOUT", "0:0"), ("F", "")]
+    for number, (state, code) in enumerate(good + bad):
+        put_record(spool, made_up_job(api, str(number), "n1", NOW - number, exit_state=state, exit_code=code))
+    with node_of(tree, spool, "login") as login:
+        jobs = login.client.json("job", "list", "--all-nodes")["jobs"]
+    assert [job["failed_jobs"] for job in jobs] == [0] * len(good) + [1] * len(bad)
+
+
+def test_a_job_holds_its_nodes_for_the_whole_run_without_a_list_of_them(tree, api, spool):
+    put_record(spool, made_up_job(api, "1", "n1", NOW - 2 * HOUR_NS, hours=1))
+    put_record(spool, made_up_job(api, "1", "n2", NOW, hours=3, use=0))
+    with node_of(tree, spool, "login") as login:
+        shown, (listed,) = (
+            show_job(login.client, "1"),
+            login.client.json("job", "list", "--all-nodes")["jobs"],
+        )
+    assert [shown["cpu_use"], listed["cpu_use"], shown["verdict"][0]["value"]] == approx([4 / 24] * 3)
+
+
+def test_one_node_s_part_does_not_pass_for_the_whole_job(daemon, cgroups):
+    root = daemon.client
+    start_job(root, "1", cgroups, "--nodes", "n[1-2]")
+    root.run("job", "stop", "1")
+    assert root.run("job", "show", "1", "--line").stdout.endswith(" partial\n")
+    for options in ((), ("--brief",)):
+        assert "of 1 of its 2 nodes" in root.run("job", "show", "1", *options).stdout
+
+
+def test_records_wait_while_the_spool_is_an_empty_mount_point(tree, cgroups, scratch):
+    spool = scratch / "mounted"
+    spool.mkdir()
+
+    def run_job(root, name):
+        start_job(root, name, cgroups)
+        root.run("job", "stop", name)
+
+    with node_of(tree, spool, "n1", state=scratch / "state") as node:
+        run_job(node.client, "before")
+        wait_until(lambda: ids(node.client, "--all-nodes") == ["before"], "it is in the spool")
+    spool.rename(scratch / "away")
+    spool.mkdir()
+    with node_of(tree, spool, "n1", state=scratch / "state") as node:
+        run_job(node.client, "during")
+        assert "not mounted" in node.client.run("job", "list", "--all-nodes", status=1).stderr
+        wait_until(lambda: "backlog of 1" in node.client.run("status").stdout, "the record waits")
+        (scratch / "away").rename(spool)  # which fails unless that is empty
+        wait_until(lambda: ids(node.client, "--all-nodes") == ["during", "before"], "it has been written")
 
 
 def test_sums_agree_by_whatever_they_are_made(login):
@@ -222,6 +279,10 @@ def test_one_node_answers_the_same_questions_with_its_running_jobs(daemon, cgrou
     [
         (("list", "--since", "2027-02-30"), "--since can't be"),
         (("list", "--since", "7"), "--since can't be"),
+        (("list", "--since", "1M"), "--since can't be"),
+        (("list", "--since", "27-01-01"), "--since can't be"),
+        (("list", "--account", "art,physics"), "not a list"),
+        (("list", "--array", "50_1"), "without a task"),
         (("list", "--since", "1h", "--until", "2h"), "not after"),
         (("list", "--sort", "size"), "choose among"),
         (("list", "--all-nodes", "--running"), "only jobs that have ended"),
@@ -261,11 +322,11 @@ def test_a_sick_node_says_so(tree, cgroups, scratch):
     )
     with node_of(small_disk, scratch / "absent", "n1", state=state) as daemon:
         root, inside = daemon.client, f"/proc/{daemon.pid}/root{state}"
+        wait_until(lambda: "TROUBLE" in root.run("status").stdout, "the spool has been tried")
         found, figures = troubles(root)
-        assert (found, figures["store_up"], figures["spool_backlog_records"]) == (set(), "1", "0")
+        assert (found, figures["store_up"], figures["spool_backlog_records"]) == ({"spool"}, "1", "0")
         start_job(root, "1", cgroups)
         root.run("job", "stop", "1")
-        wait_until(lambda: troubles(root)[0] == {"spool"}, "the spool has failed")
         assert troubles(root)[1]["spool_backlog_records"] == "1"
 
         tree.execute("dd", "if=/dev/zero", f"of={inside}/filler", status=1)

@@ -9,6 +9,8 @@
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
 
+#include <algorithm>
+
 namespace hwtally::cli {
 
 std::string result_text(const Result &result, bool detail) {
@@ -69,7 +71,8 @@ std::string job_line(const Result &result) {
     if (tally.energy.number && !tally.energy.is_lower_bound)
         line += formatted(" kwh={:.4g}", *tally.energy.number / 3.6e6);
     for (const Note &finding : result.findings) line += " " + finding.code;
-    return line + (tally.partial_jobs > 0 ? " partial\n" : "\n");
+    const bool lacks_nodes = std::ranges::count(result.notes, "one_node", &Note::code) > 0;
+    return line + (tally.partial_jobs > 0 || lacks_nodes ? " partial\n" : "\n");
 }
 
 std::string placement_text(const PlacementFacts &placement) {

@@ -12,6 +12,10 @@ int list_jobs(const Arguments &arguments);
 int sum_jobs(const Arguments &arguments);
 int show_job(const Arguments &arguments);
 
+// For Slurm's ARRAY_TASK, such as 4650_7. None if the name has another form, or no such task is known.
+std::optional<std::string> id_of_task(const std::string &name, const std::optional<std::string> &spool,
+                                      bool all_nodes);
+
 constexpr unsigned flag_if(bool is_wanted, unsigned flag) {
     return is_wanted ? flag : 0;
 }

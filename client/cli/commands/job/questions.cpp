@@ -34,6 +34,10 @@ class JobQuestion {
         line.option("--until", "TIME", until_, "That ended before then");
     }
 
+    void choose_array(const std::string &id, const std::optional<std::string> &spool) {
+        array_ = id;
+        spool_ = spool;
+    }
     bool names_spool() const { return spool_.has_value(); }
     bool names_array() const { return array_.has_value(); }
     bool has_filter() const { return user_ || account_ || partition_ || array_ || since_ || until_; }
@@ -42,6 +46,9 @@ class JobQuestion {
         const auto text = [](std::optional<std::string> &given, const char *option) {
             if (given && given->empty())
                 throw Error(Fault::usage, formatted("{} is empty", option), "give a name, or leave it out");
+            if (given && contains(*given, ","))
+                throw Error(Fault::usage, formatted("{} takes one name, not a list", option),
+                            "ask for each in turn, or use 'hwtally job summary --by'");
             return given ? (*given = valid_utf8(*given)).c_str() : nullptr;
         };
         asked.flags |= flag_if(all_nodes, HWTALLY_QUESTION_ALL_NODES) |
@@ -50,6 +57,8 @@ class JobQuestion {
         asked.account = text(account_, "--account");
         asked.partition = text(partition_, "--partition");
         asked.array_id = text(array_, "--array");
+        refuse_if(array_ && contains(*array_, "_"), "--array takes an array's id, without a task",
+                  "leave out the '_' and what follows; 'hwtally job show' takes a task");
         asked.since_unix_ns = since_ ? parse_moment(*since_, "--since") : 0;
         asked.until_unix_ns = until_ ? parse_moment(*until_, "--until") : 0;
         refuse_if(until_ && asked.until_unix_ns <= asked.since_unix_ns, "--until is not after --since",
@@ -74,9 +83,9 @@ class JobQuestion {
                 link_.value().ask<Record>(call, &asked);  // NOLINT(bugprone-unchecked-optional-access)
             const hwtally_job_index_state &index = *record->index;
             if (index.unusable_records > 0 && warnings.empty()) {
-                warnings.push_back(
-                    formatted("{} of the spool's files are damaged or closed to the daemon, and are left out",
-                              index.unusable_records));
+                warnings.push_back(formatted(
+                    "{} of the spool's files can't be read or used, so jobs may be missing{}",
+                    index.unusable_records, asked.spool == nullptr ? "; the daemon's log names them" : ""));
             }
             if (!index.is_catching_up) return record;
             if (std::exchange(seen, index.progress) != index.progress)
@@ -146,6 +155,20 @@ std::string one_word_of(const std::string &given, const char *option, const std:
 
 }  // namespace
 
+std::optional<std::string> id_of_task(const std::string &name, const std::optional<std::string> &spool,
+                                      bool all_nodes) {
+    const auto parts = split(name, '_');
+    if (parts.size() != 2 || !parse_unsigned(parts[0]) || !parse_unsigned(parts[1])) return std::nullopt;
+    JobQuestion question;
+    question.all_nodes = all_nodes;
+    question.choose_array(std::string(parts[0]), spool);
+    bool has_more = false;
+    for (const JobNode &job : found_jobs(question, UINT32_MAX, has_more)) {
+        if (job.description.array_task == parts[1]) return job.id;
+    }
+    return std::nullopt;
+}
+
 int list_jobs(const Arguments &arguments) {
     CommandLine line(
         "job list",
@@ -184,8 +207,9 @@ int list_jobs(const Arguments &arguments) {
         sort ? found_jobs(question, most, has_more) : latest_jobs_here(only_running, most, has_more);
     std::vector<std::string> notes;
     if (has_more)
-        notes.push_back(
-            formatted("there are more than these {} jobs; '--limit all' lists them", jobs.size()));
+        notes.push_back(formatted("the list ends after {}; '--limit all' has the rest", jobs.size()));
+    if (sort == "energy" && !jobs.empty() && !jobs.front().tally.energy.number)
+        notes.emplace_back("none of them has a figure for energy, so the latest come first");
     write_answer(output,
                  new_document("jobs", {{"all_nodes", question.all_nodes},
                                        {"sort", sort},

@@ -58,7 +58,24 @@ FoundJob find_job(const std::optional<std::string> &id, std::optional<std::strin
                 formatted("{}the spool {} has no job {} that you may read",
                           unknown_here ? "this node does not know it, and " : "", in_quotes(*spool),
                           in_quotes(id.value_or(""))),
-                "nodes write there once the job has ended; --spool or HWTALLY_SPOOL names another folder");
+                "nodes write there once the job has ended; --spool or HWTALLY_SPOOL names another folder. "
+                "For an array, name a task, as in 4650_7");
+}
+
+// A job may really have a name like that of a task, so that goes first.
+FoundJob find_job_or_task(const std::optional<std::string> &id, const std::optional<std::string> &spool,
+                          bool merges, std::size_t earlier, unsigned flags) {
+    try {
+        return find_job(id, spool, merges, earlier, flags);
+    } catch (const Error &error) {
+        if (error.fault() != Fault::not_found || !id) throw;
+        auto own_id =
+            !merges && DaemonLink::has_system_daemon() ? id_of_task(*id, spool, false) : std::nullopt;
+        if (!own_id && access(spool.value_or(usual_spool()).c_str(), F_OK) == 0)
+            own_id = id_of_task(*id, spool, true);
+        if (!own_id) throw;
+        return find_job(own_id, spool, merges, earlier, flags);
+    }
 }
 
 }  // namespace
@@ -72,7 +89,7 @@ int show_job(const Arguments &arguments) {
     std::optional<std::string> id, spool, earlier;
     bool is_brief = false, is_line = false, detail = false, merges = false;
     OutputOptions destination;
-    line.positional("ID", id, "The job (the one that this command is in)");
+    line.positional("ID", id, "The job, or an array's task such as 4650_7 (the job that this command is in)");
     line.flag("--brief", is_brief, "Only a few lines of text");
     line.flag("--line", is_line, "One line, for a scheduler's accounting");
     line.flag("--detail", detail, "In text, also the time series, all accounts, and every CPU and node");
@@ -90,7 +107,7 @@ int show_job(const Arguments &arguments) {
 
     Output output(destination, STDOUT_FILENO);
     const bool has_samples = detail || output.format() != Format::text;
-    const auto [result, summary] = find_job(
+    const auto [result, summary] = find_job_or_task(
         id, spool, merges, runs_back,
         flag_if(!is_brief, HWTALLY_JOBS_WITH_CPUS) | flag_if(has_samples, HWTALLY_JOBS_WITH_SAMPLES));
     if (is_brief) {

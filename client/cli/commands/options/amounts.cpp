@@ -54,7 +54,8 @@ std::uint64_t parse_moment(std::string_view text, std::string_view option) {
                                              {"days", 86'400},
                                              {"w", 604'800},
                                              {"weeks", 604'800}});
-    if (ago_s > 0) return in_ns(now_s - ago_s);
+    // A capital M may be meant as months.
+    if (ago_s > 0 && !trimmed(text).ends_with('M')) return in_ns(now_s - ago_s);
     if (word == "today" || word == "yesterday") {
         const auto now = static_cast<std::time_t>(now_s);
         std::tm day{};
@@ -70,14 +71,15 @@ std::uint64_t parse_moment(std::string_view text, std::string_view option) {
     for (const std::string form : {"%F", "%F %R", "%F %T", "%F %R%z", "%F %T%z"}) {
         std::tm time{.tm_isdst = -1};
         const char *end = strptime(word.c_str(), form.c_str(), &time);
-        if (end == nullptr || *end != '\0') continue;
+        if (end == nullptr || *end != '\0' || time.tm_year < 70) continue;
         const int day = time.tm_mday;
         const long offset_s = time.tm_gmtoff;
         const std::time_t seconds = form.ends_with('z') ? timegm(&time) - offset_s : std::mktime(&time);
         if (time.tm_mday == day) return in_ns(static_cast<double>(seconds));  // there is no 30 February
     }
-    throw Error(Fault::usage, formatted("{} can't be {}", option, in_quotes(text)),
-                "give a time ago such as 7d or 12h, today, yesterday, 2027-01-31 or 2027-01-31T08:00");
+    throw Error(
+        Fault::usage, formatted("{} can't be {}", option, in_quotes(text)),
+        "give a time ago such as 30d, 12h or 90min, today, yesterday, 2027-01-31 or 2027-01-31T08:00");
 }
 
 std::uint64_t parse_size(std::string_view text) {

@@ -201,6 +201,8 @@ Result result_of_job(const hwtally_job &job, const Provenance &here) {
                              .daemon = here.daemon},
                   .notes = notes_of(job.note_codes, job.notes),
                   .job = Job{node, {node}}};
+    if (auto note = note_on_other_nodes(job.id, expand_node_list(job.nodes).size()))
+        result.notes.push_back(std::move(*note));
     result.origin.places = cpu_places(result.origin);
     RawCounts raw;
     for (std::size_t g = 0; job.total != nullptr && g < job.groups.count; ++g)

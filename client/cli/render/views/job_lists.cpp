@@ -46,7 +46,7 @@ void show_tallies(Report &report, Table table, std::string alignment, bool has_p
 
 void show_found_jobs(Report &report, const std::vector<JobNode> &jobs) {
     constexpr std::size_t longest_name = 24;
-    Table table{{"Job", "User", "Account", "Partition", "Name", "State", "Started", "Nodes", "Cores",
+    Table table{{"Job", "Task", "User", "Account", "Partition", "Name", "State", "Started", "Nodes", "Cores",
                  "Held [core-h]", "Used", "Wasted", "CPU use", "Energy [kWh]", "Memory use", "GPU use"}};
     bool has_partial = false;
     for (const JobNode &job : jobs) {
@@ -60,7 +60,8 @@ void show_found_jobs(Report &report, const std::vector<JobNode> &jobs) {
         const std::string name = told.name.size() > longest_name
                                      ? valid_utf8(told.name.substr(0, longest_name - 3)) + "..."
                                      : told.name;
-        const Cells facts{is_array ? formatted("{} ({} tasks)", job.id, tally.jobs) : job.id,
+        const Cells facts{is_array ? formatted("{} (array, {} runs)", job.id, tally.jobs) : job.id,
+                          told.array_task.empty() ? "" : told.array_id + "_" + told.array_task,
                           job.user,
                           told.account,
                           told.partition,
@@ -73,7 +74,7 @@ void show_found_jobs(Report &report, const std::vector<JobNode> &jobs) {
                                      {share_cell({tally.memory_use()}), share_cell(tally.gpu_use)}));
         has_partial |= tally.partial_jobs > 0;
     }
-    show_tallies(report, std::move(table), "lllllllrrrrrrrrr", has_partial);
+    show_tallies(report, std::move(table), "llllllllrrrrrrrrr", has_partial);
 }
 
 void show_job_list(Report &report, const JsonValue &document) {
