@@ -69,6 +69,7 @@ AS_RUN = {
     r"calibrate check .*": r"\g<0> | grep -E 'healthy|degraded|too busy to tell'",
     r"--uid alice": f"--uid {NOBODY}",
     r"^\./run ": "hwtally ",
+    r"if=/dev/zero": "if=/dev/null",
     r"/shared/|/var/lib/prometheus/node-exporter/": "./",
 }
 
