@@ -130,6 +130,11 @@ void Cgroup::reopen_files() {
     }
 }
 
+std::uint64_t Cgroup::descriptors() const {
+    const bool can_have_memory = !place_.v1_memory().empty() || cgroup_mounts("memory").empty();
+    return (place_.is_v1() ? 5 : v1_perf_event_ ? 4 : 3) + (can_have_memory ? 2 : 0);
+}
+
 uid_t Cgroup::owner() const {
     return facts_of(folder_).st_uid;
 }

@@ -57,8 +57,8 @@ class Cgroup {
     // Controllers come and go.
     void reopen_files();
 
-    // The most that it holds: its folders, and four or five files.
-    std::uint64_t descriptors() const { return place_.is_v1() ? 7 : v1_perf_event_ ? 6 : 5; }
+    // The most that it can come to hold.
+    std::uint64_t descriptors() const;
 
   private:
     Cgroup(Descriptor folder, std::string folder_name, stored::Place place);

@@ -94,7 +94,8 @@ static errand_outcome run_hwtally(errand_order order) {
     order.variables = variables;
     /* The controller may need longer than the daemon, and no task waits for it. */
     const int wait_ms = settings.wait_ms * (order.prepare != NULL ? 4 : 1);
-    const errand_outcome outcome = errand_run(&step.errand, &order, wait_ms / (was_overdue ? 10 : 1));
+    const errand_outcome outcome =
+        errand_run(&step.errand, &order, was_overdue ? settings.wait_ms / 10 : wait_ms);
     arguments[0] = NULL;
     if (outcome == ERRAND_OVERDUE)
         slurm_info("hwtally: the daemon has not answered; job %s goes on", step.job_id);

@@ -58,7 +58,7 @@ def test_two_users_jobs_run_at_once_and_are_told_apart(node):
     assert [count["value"] for count in faults] == [faults_of(10_000), faults_of(40_000)]
     assert [count["coverage"] for count in faults] == [1, 1]
     peaks = [record["peak_memory"]["value"] / 4096 for record in records]
-    assert peaks == [approx(11_500, abs=1500), approx(21_500, abs=1500)]
+    assert peaks == [approx(10_100, abs=400), approx(20_100, abs=400)]
     assert 0 < records[0]["cpu_time"]["value"] < records[1]["cpu_time"]["value"]
     if not node.has_pmu:
         assert sorted(record["cpus"] for record in records) == [[0], [1]]

@@ -10,6 +10,7 @@ from dataclasses import replace
 import pytest
 
 from limits.registry import case, command_case, spellings
+from support.cgroups import mount_of
 from support.counting import ALICE
 from support.daemon import running_daemon
 from support.http2 import frame
@@ -186,7 +187,7 @@ case("ended jobs in one listing")(lambda rig, n: rig.call("Jobs", "ListJobs", wi
 
 @case("running jobs", slack=None)
 def start_many_jobs(rig, n):
-    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 4 * n + 1024:
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < (3 if mount_of("memory") else 5) * n + 1024:
         pytest.skip("needs a higher limit on open files")
     request = {"cgroup": str(rig.fixture("cgroups")), "uid": ALICE, "without_counting": True}
     tree = capped(rig.uncapped, 1024, 4 * CPU_SECONDS)  # the cap is for one call, and these are thousands

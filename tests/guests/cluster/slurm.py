@@ -11,7 +11,7 @@ def running_slurm(node, settings=""):
     node.output("systemctl start munge; systemctl start slurmctld slurmd")
     node.wait_until("sinfo -h -o %t | grep -qx idle")
     yield
-    assert node.output("sinfo -h -o %t") == "idle"
+    node.wait_until("sinfo -h -o %t | grep -qx idle")  # the last job's epilog may still run
     node.output("systemctl stop slurmd slurmctld munge")
 
 

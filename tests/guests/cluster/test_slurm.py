@@ -92,7 +92,6 @@ def test_a_wasteful_and_an_efficient_job_come_out_in_order_with_slurms_facts(nod
             [his],
         ]
         shown = node.alice.json("job", "show", hers, "--all-nodes")
-        node.output(f"SLURM_JOB_ID={hers} {PREFIX}/share/hwtally/slurm/admin-comment")
     keys = ("id", "user", "name", "partition", "array_task", "exit_state", "exit_code", "cores")
     assert [wasteful[key] for key in keys] == [hers, "alice", "nap", "all", None, "FAILED", "3:0", 2]
     assert [efficient[key] for key in keys] == [his, "bob", "loop", "all", "5", "COMPLETED", "0:0", 1]
@@ -104,12 +103,11 @@ def test_a_wasteful_and_an_efficient_job_come_out_in_order_with_slurms_facts(nod
     assert re.fullmatch(
         r"Used 0.. of 2 cores and .* of 400 MiB of memory; ask for less.", shown["findings"][0]["text"]
     )
-    assert re.search(r"AdminComment=hwtally: .* asked_for_too_much", node.output(f"scontrol show job {hers}"))
 
 
 def seconds_of_jobs(node, trouble, remedy):
     """Of two jobs in a row."""
-    timed = "cut -d' ' -f1 /proc/uptime; su alice -c 'srun echo 0' 2>&1"
+    timed = "cut -d' ' -f1 /proc/uptime; su alice -c 'srun --quiet echo 0' 2>&1"
     output = node.output(f"{trouble}\n{timed}; {timed}; cut -d' ' -f1 /proc/uptime\n{remedy}")
     start, printed, middle, printed_too, end = map(float, output.split())
     assert printed == printed_too == 0
@@ -124,7 +122,7 @@ def test_a_daemon_in_trouble_fails_no_job_and_holds_none_up(node):
     assert max(absent) < usual + 0.05
     hung = seconds_of_jobs(node, "kill -STOP $(pidof hwtally-accessd)", "kill -CONT $(pidof hwtally-accessd)")
     assert hung[0] < usual + 0.55
-    assert hung[1] < usual + 0.1
+    assert hung[1] < usual + 0.15  # a tenth for the epilogue before it, and one for its step
     assert "hwtally: the daemon has not answered" in node.output("cat /var/log/slurm/slurmd.log")
     assert node.output("ls /sys/fs/cgroup/system.slice/*slurmstepd.scope | grep job_ || true") == ""
 

@@ -92,7 +92,7 @@ static void pass_what_is_unknown(void) {
     options.later = 1;
     tell("field", hwtally_start_job(client, "7", &options.known, NULL));
     options.later = 0;
-    options.known.size = sizeof options.known - 1;
+    options.known.size = sizeof options.known.size;
     tell("shorter", hwtally_start_job(client, "7", &options.known, NULL));
     tell("empty", hwtally_parse_job("", 0, &job));
     options.known.size = sizeof options.known;
