@@ -213,7 +213,7 @@ def test_wrong_usage_is_refused(served, words, complaint):
     assert complaint in served.run(*words.split(), status=125).stderr
 
 
-NUMPY = "import numpy as n; a = n.random.rand(700, 700); [(a @ a, n.sort(a), n.sin(a)) for _ in range(15)]"
+NUMPY = "import numpy as n; a = n.random.rand(700, 700); [(a @ a, n.sort(a), n.sin(a)) for _ in range(60)]"
 
 
 @pytest.mark.parametrize(

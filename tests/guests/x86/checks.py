@@ -85,7 +85,7 @@ def _expected_metrics(part, group, row, scope):
     return expected
 
 
-def check_row(node, group, row, scope, rough=ROUGH_TOLERANCE):
+def check_row(node, group, row, scope, rough=ROUGH_TOLERANCE, rough_events=()):
     """Gives how many values it has checked, which is some."""
     expected = _expected_metrics(node.part, group, row, scope) | dict(_expected_events(node, row, scope))
     assert expected
@@ -97,7 +97,7 @@ def check_row(node, group, row, scope, rough=ROUGH_TOLERANCE):
     ]
     for name, right in expected.items():
         found = (row["events"] | row["metrics"]).get(name, {"value": None, "shared_by": None, "coverage": 0})
-        is_rough = found["shared_by"] or found["coverage"] < 1
+        is_rough = found["shared_by"] or found["coverage"] < 1 or name in rough_events
         if found["value"] != approx(right, rel=rough if is_rough else TOLERANCE):
             faults.append(f"{name} is not {right:.6g}: {found}")
     assert not faults, "\n".join([f"{group} in {row['time_s']} s:", *faults])

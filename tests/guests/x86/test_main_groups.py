@@ -30,7 +30,8 @@ def test_a_program_of_others_is_counted(node):
             sum(map(float, report["stdout"].split())), abs=0.03
         )
         # xz never pauses, so QEMU holds up the CPU that rotates the shared counters while they are off.
-        check_row(node, group, total(report), modes.whole(node), rough=0.06)
+        # A turn of another CPU, 8 ms, may also fall between the kernel's looks at its clock and at an MSR.
+        check_row(node, group, total(report), modes.whole(node), 0.06, ("msr/aperf/", "msr/mperf/"))
 
 
 @pytest.mark.parts("zen3")
