@@ -2,6 +2,7 @@
 
 #include "client/cli/render/model/cells.hpp"
 #include "client/cli/result/evaluate.hpp"
+#include "common/text/format.hpp"
 
 namespace hwtally::cli {
 namespace {
