@@ -14,7 +14,7 @@
 namespace hwtally::fuzz {
 namespace {
 
-constexpr marker_offset first_record = 2048, image_size = 16384;
+constexpr marker_offset first_record = 3072, image_size = 16384 + 1024;
 constexpr std::uint64_t calls_of_each = 5;
 constexpr int marked_threads = 3;
 
