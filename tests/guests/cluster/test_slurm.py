@@ -122,7 +122,7 @@ def test_a_daemon_in_trouble_fails_no_job_and_holds_none_up(node):
     assert max(absent) < usual + 0.05
     hung = seconds_of_jobs(node, "kill -STOP $(pidof hwtally-accessd)", "kill -CONT $(pidof hwtally-accessd)")
     assert hung[0] < usual + 0.55
-    assert hung[1] < usual + 0.15  # a tenth for the epilogue before it, and one for its step
+    assert hung[1] < usual + 0.1
     assert "hwtally: the daemon has not answered" in node.output("cat /var/log/slurm/slurmd.log")
     assert node.output("ls /sys/fs/cgroup/system.slice/*slurmstepd.scope | grep job_ || true") == ""
 

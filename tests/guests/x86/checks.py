@@ -6,6 +6,7 @@ from guests.x86 import known
 
 # The guest is slow: it takes up to 50 us to switch counters, and a millisecond to start the shared ones.
 TOLERANCE, ROUGH_TOLERANCE = 0.01, 0.03
+QEMU_TURN_S = 0.008
 _LEAST_CPU_S = 0.02  # in a program that only sleeps, the switches are most of its time
 SIDE_FIGURES = {"Clock": known.CLOCK_MHZ, "CPI": 0.5}
 _MSR_RATES = {0: 1000, 1: known.CLOCK_MHZ, 2: 1000}  # TSC, APERF, MPERF
@@ -85,7 +86,7 @@ def _expected_metrics(part, group, row, scope):
     return expected
 
 
-def check_row(node, group, row, scope, rough=ROUGH_TOLERANCE, rough_events=()):
+def check_row(node, group, row, scope, rough=ROUGH_TOLERANCE, late_events=()):
     """Gives how many values it has checked, which is some."""
     expected = _expected_metrics(node.part, group, row, scope) | dict(_expected_events(node, row, scope))
     assert expected
@@ -97,8 +98,9 @@ def check_row(node, group, row, scope, rough=ROUGH_TOLERANCE, rough_events=()):
     ]
     for name, right in expected.items():
         found = (row["events"] | row["metrics"]).get(name, {"value": None, "shared_by": None, "coverage": 0})
-        is_rough = found["shared_by"] or found["coverage"] < 1 or name in rough_events
-        if found["value"] != approx(right, rel=rough if is_rough else TOLERANCE):
+        is_rough = found["shared_by"] or found["coverage"] < 1
+        exact = TOLERANCE + (QEMU_TURN_S / row["time_s"] if name in late_events else 0)
+        if found["value"] != approx(right, rel=rough if is_rough else exact):
             faults.append(f"{name} is not {right:.6g}: {found}")
     assert not faults, "\n".join([f"{group} in {row['time_s']} s:", *faults])
     return len(expected)
