@@ -15,9 +15,10 @@ set_source_files_properties(common/text/format.cpp TARGET_DIRECTORY hwtally_comm
                             PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(HWTALLY_DAEMON)
-    hwtally_precompile(hwtally_proto rpc)
+    hwtally_precompile(hwtally_proto messages)
     hwtally_precompile(hwtally_engine standard)
-    hwtally_precompile(hwtally_daemon rpc)
+    hwtally_precompile(hwtally_rpc standard)
+    hwtally_precompile(hwtally_daemon standard)
 endif()
 if(HWTALLY_TESTS)
     hwtally_precompile(unit-tests tests)

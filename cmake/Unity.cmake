@@ -29,11 +29,3 @@ function(hwtally_unite_folders directory)
         hwtally_unite_folders(${subdirectory})
     endforeach()
 endfunction()
-
-# gRPC's generated files all instantiate the same templates, and all change together.
-function(hwtally_unite_services target)
-    get_target_property(sources ${target} SOURCES)
-    list(FILTER sources INCLUDE REGEX "\\.grpc\\.pb\\.cc$")
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-    set_source_files_properties(${sources} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP services)
-endfunction()

@@ -3,19 +3,7 @@ find_program(PROTOC protoc REQUIRED)
 find_program(PROTOC_C_PLUGIN protoc-gen-c REQUIRED)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET GLOBAL libprotobuf-c)
 if(HWTALLY_DAEMON)
-    find_program(PROTOC_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
     pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET GLOBAL protobuf)
-    # pkgconf 1.8 walks every path through Abseil's packages, for 16 seconds. What the headers use is near the top.
-    set(ENV{PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH} 4)
-    # Without TLS, which a UNIX socket does not need: less code runs as root, and the daemon starts much sooner.
-    # That takes the archive of the reflection service, since its shared library loads the full gRPC.
-    find_library(GRPC_REFLECTION NAMES libgrpc++_reflection.a grpc++_reflection REQUIRED)
-    if(GRPC_REFLECTION MATCHES "\\.a$")
-        pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++_unsecure)
-    else()
-        pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++)
-    endif()
-    unset(ENV{PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH})
 endif()
 
 set(output ${PROJECT_BINARY_DIR}/generated)
@@ -29,12 +17,11 @@ foreach(proto ${protos})
         COMMAND ${PROTOC} -I ${CMAKE_CURRENT_SOURCE_DIR} --plugin=${PROTOC_C_PLUGIN} --c_out=${output} ${proto}
         DEPENDS ${protos})
     add_custom_command(
-        OUTPUT ${stem}.pb.cc ${stem}.pb.h ${stem}.grpc.pb.cc ${stem}.grpc.pb.h
-        COMMAND ${PROTOC} -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${output} --grpc_out=${output}
-                --plugin=protoc-gen-grpc=${PROTOC_GRPC_PLUGIN} ${proto}
+        OUTPUT ${stem}.pb.cc ${stem}.pb.h
+        COMMAND ${PROTOC} -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${output} ${proto}
         DEPENDS ${protos})
     list(APPEND c_sources ${stem}.pb-c.c)
-    list(APPEND cpp_sources ${stem}.pb.cc ${stem}.grpc.pb.cc)
+    list(APPEND cpp_sources ${stem}.pb.cc)
 endforeach()
 
 add_library(hwtally_proto_c STATIC ${c_sources})
@@ -44,10 +31,9 @@ target_link_libraries(hwtally_proto_c PUBLIC PkgConfig::PROTOBUF_C)
 if(HWTALLY_DAEMON)
     add_library(hwtally_proto STATIC ${cpp_sources})
     target_include_directories(hwtally_proto SYSTEM PUBLIC ${output})
-    # gRPC's headers change the layout of classes under a sanitizer, and its libraries are built without.
-    target_compile_definitions(hwtally_proto PUBLIC GRPC_ASAN_SUPPRESSED GRPC_TSAN_SUPPRESSED)
-    target_link_libraries(hwtally_proto PUBLIC
-        ${GRPC_REFLECTION} PkgConfig::GRPC PkgConfig::PROTOBUF Threads::Threads)
+    # Each program chooses which protobuf it links.
+    target_include_directories(hwtally_proto SYSTEM PUBLIC ${PROTOBUF_INCLUDE_DIRS})
+    target_compile_options(hwtally_proto PUBLIC ${PROTOBUF_CFLAGS_OTHER})
 endif()
 
 install(DIRECTORY hwtally DESTINATION share/hwtally/proto)

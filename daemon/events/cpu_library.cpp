@@ -4,7 +4,6 @@
 #include <regex.h>
 
 #include <algorithm>
-#include <future>
 
 #include "common/error.hpp"
 #include "common/text/format.hpp"
@@ -61,13 +60,36 @@ Pmus hypothetical_pmus(const CpuType &type) {
     return Pmus(pmus);
 }
 
+std::vector<std::string> descriptions_in(const std::string &folder) {
+    std::vector<std::string> files = names_in(folder);
+    std::erase_if(files, [](const std::string &file) { return !lowercase(file).ends_with(".toml"); });
+    return files;
+}
+
+// The shipped files begin with their vendor's name.
+bool is_of_other_vendor(const std::string &file, const std::string &cpu_id) {
+    constexpr std::pair<const char *, const char *> vendors[] = {
+        {"amd", "AuthenticAMD-"}, {"intel", "GenuineIntel-"}, {"arm", "Arm-"}};
+    return std::ranges::any_of(vendors, [&](const auto &vendor) {
+        return file.starts_with(vendor.first) && !cpu_id.starts_with(vendor.second);
+    });
+}
+
 }  // namespace
 
-CpuLibrary::CpuLibrary(const Node &node, std::string site_folder)
+CpuLibrary::CpuLibrary(const Node &node, std::string site_folder, bool reads_all)
     : node_(node), site_folder_(std::move(site_folder)) {
-    read_folder(installed_path("share/hwtally/groups/cpus"));
+    const std::string folder = installed_path("share/hwtally/groups/cpus");
+    std::vector<std::string> shipped = descriptions_in(folder);
+    const std::vector<std::string> of_site = descriptions_in(site_folder_);
+    // Parsing them is much of a private daemon's life. A site's type may be like any other.
+    lacks_other_vendors_ = !reads_all && of_site.empty();
+    if (lacks_other_vendors_)
+        std::erase_if(shipped,
+                      [&](const std::string &file) { return is_of_other_vendor(file, node.cpu_id()); });
+    read_files(folder, shipped);
     shipped_ = descriptions_.size();
-    read_folder(site_folder_);
+    read_files(site_folder_, of_site);
     // A fault in the site's files shows now, on every node, and not when a user meets it.
     for (std::size_t i = shipped_; i < descriptions_.size(); ++i) type_named(descriptions_[i].own.name);
 
@@ -76,22 +98,15 @@ CpuLibrary::CpuLibrary(const Node &node, std::string site_folder)
     if (here_->kinds.empty()) add_kind(*here_, identify(nullptr), nullptr);
 }
 
-// The shipped files take milliseconds of a private daemon's start, so a second thread parses half of them.
-void CpuLibrary::read_folder(const std::string &folder) {
-    std::vector<std::string> files = names_in(folder);
-    std::erase_if(files, [](const std::string &file) { return !lowercase(file).ends_with(".toml"); });
-    if (files.empty()) return;
-    const auto read = [&](std::size_t first, std::size_t end) {
-        std::vector<CpuDescription> found;
-        for (std::size_t i = first; i < end; ++i)
-            std::ranges::move(read_cpu_descriptions(formatted("{}/{}", folder, files[i])),
-                              std::back_inserter(found));
-        return found;
-    };
-    const std::size_t middle = files.size() / 2 + 1;
-    auto second_half = std::async(read, middle, files.size());
-    std::ranges::move(read(0, middle), std::back_inserter(descriptions_));
-    std::ranges::move(second_half.get(), std::back_inserter(descriptions_));
+void CpuLibrary::read_files(const std::string &folder, const std::vector<std::string> &files) {
+    for (const std::string &file : files)
+        std::ranges::move(read_cpu_descriptions(formatted("{}/{}", folder, file)),
+                          std::back_inserter(descriptions_));
+}
+
+const CpuLibrary &CpuLibrary::whole() const {
+    if (!lacks_other_vendors_) return *this;
+    return *whole_.get([this] { return std::make_unique<CpuLibrary>(node_, site_folder_, true); });
 }
 
 void CpuLibrary::inherit(const std::string &name, CpuType &type, int depth) const {
@@ -145,10 +160,13 @@ CpuType CpuLibrary::identify(const Pmu *core) const {
 
 std::unique_ptr<Processor> CpuLibrary::new_processor(Pmus pmus, bool is_hypothetical) const {
     auto processor = std::make_unique<Processor>(Processor{node_, std::move(pmus), is_hypothetical});
-    for (const CpuDescription &description : descriptions_) {
-        for (const auto &quantity : description.own.quantities)
-            processor->quantity_names.insert(quantity.first);
-    }
+    processor->quantity_names = [this] {
+        std::set<std::string> names;
+        for (const CpuDescription &description : whole().descriptions_) {
+            for (const auto &quantity : description.own.quantities) names.insert(quantity.first);
+        }
+        return names;
+    };
     return processor;
 }
 
@@ -173,6 +191,7 @@ void CpuLibrary::add_kind(Processor &processor, CpuType type, const Pmu *core) c
 }
 
 const Processor &CpuLibrary::hypothetical(const std::string &arch) const {
+    if (lacks_other_vendors_) return whole().hypothetical(arch);
     std::set<std::string> names{"generic"};
     for (const CpuDescription &description : descriptions_) {
         if (!description.match.empty()) names.insert(description.own.name);

@@ -12,14 +12,15 @@ bool cpu_id_matches(const std::string &cpu_id, const std::string &match, const s
 class CpuLibrary {
   public:
     // Throws for a file with a fault.
-    CpuLibrary(const Node &node, std::string site_folder);
+    CpuLibrary(const Node &node, std::string site_folder, bool reads_all = false);
 
     const Processor &here() const { return *here_; }
     // As it would be on a machine with that CPU. Throws if there is no such type.
     const Processor &hypothetical(const std::string &arch) const;
 
   private:
-    void read_folder(const std::string &folder);
+    void read_files(const std::string &folder, const std::vector<std::string> &files);
+    const CpuLibrary &whole() const;
     void inherit(const std::string &name, CpuType &type, int depth) const;
     CpuType type_named(const std::string &name) const;
     CpuType identify(const Pmu *core) const;
@@ -31,6 +32,8 @@ class CpuLibrary {
     std::string site_folder_;
     std::vector<CpuDescription> descriptions_;  // a later one goes before an earlier one
     std::size_t shipped_ = 0;                   // how many of them, before the site's
+    bool lacks_other_vendors_ = false;
+    Lazy<std::unique_ptr<CpuLibrary>> whole_;
     std::unique_ptr<Processor> here_;
     Cache<std::string, std::unique_ptr<Processor>> hypothetical_;
 };

@@ -2,6 +2,7 @@
 // about.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <set>
 
@@ -44,8 +45,8 @@ struct Processor {
     const Node &node;
     Pmus pmus;
     bool is_hypothetical = false;  // then nothing can be counted, and the node says nothing about it
-    std::vector<std::unique_ptr<CoreKind>> kinds;  // at least one
-    std::set<std::string> quantity_names;          // of all types
+    std::vector<std::unique_ptr<CoreKind>> kinds;           // at least one
+    std::function<std::set<std::string>()> quantity_names;  // of all types
 
     bool is_hybrid() const { return kinds.size() > 1; }
 

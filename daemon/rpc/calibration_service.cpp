@@ -2,7 +2,7 @@
 
 #include "daemon/calibrations/last_check.hpp"
 #include "daemon/rpc/services.hpp"
-#include "hwtally/v1/calibration.grpc.pb.h"
+#include "hwtally/v1/calibration.pb.h"
 
 namespace hwtally::daemon {
 namespace {
@@ -26,9 +26,9 @@ void encode_entry(v1::Calibration calibration, bool with_json, v1::GetCalibratio
     *entry.mutable_calibration() = std::move(calibration);
 }
 
-class CalibrationService final : public v1::Calibrations::Service, Handlers {
+class CalibrationService final : public Service {
   public:
-    using Handlers::Handlers;
+    explicit CalibrationService(Backend &backend) : Service(backend, "Calibrations") {}
 
     HWTALLY_RPC(StoreCalibration) {
         backend_.calibrations.require_right_to_add(call.caller);
@@ -72,7 +72,7 @@ class CalibrationService final : public v1::Calibrations::Service, Handlers {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> make_calibration_service(Backend &backend) {
+std::unique_ptr<Service> make_calibration_service(Backend &backend) {
     return std::make_unique<CalibrationService>(backend);
 }
 

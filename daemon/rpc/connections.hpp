@@ -52,7 +52,7 @@ struct OpenSession {
     std::shared_ptr<Session> session;
 };
 
-// The open connections, by the name under which gRPC knows each one's peer. Thread-safe.
+// The open connections, by the name under which the server knows each one's peer. Thread-safe.
 class Connections {
   public:
     ~Connections();

@@ -1,6 +1,6 @@
 #include "daemon/messages/encode.hpp"
 #include "daemon/rpc/services.hpp"
-#include "hwtally/v1/counters.grpc.pb.h"
+#include "hwtally/v1/counters.pb.h"
 
 namespace hwtally::daemon {
 namespace {
@@ -57,9 +57,9 @@ Reading encode_latest(Session &session, v1::Reading &message) {
     return std::move(whole);
 }
 
-class CountersService final : public v1::Counters::Service, Handlers {
+class CountersService final : public Service {
   public:
-    using Handlers::Handlers;
+    explicit CountersService(Backend &backend) : Service(backend, "Counters") {}
 
     HWTALLY_RPC(OpenSession) {
         const auto session = backend_.engine.open_session(decode_session(request), call.caller);
@@ -72,7 +72,7 @@ class CountersService final : public v1::Counters::Service, Handlers {
         response.set_marker_token(session->facts().token);
         for (const auto &note : session->facts().notes) add_note(response, note);
         // A client that has given up would never learn the id, nor close the session.
-        if (!call.context.IsCancelled()) response.set_session_id(call.connection.add_session(session));
+        if (!call.exchange.is_cancelled()) response.set_session_id(call.connection.add_session(session));
         // The right may have gone while the session was being opened.
         if (backend_.engine.objection_to(*session, call.caller))
             call.connection.end_forbidden_sessions(backend_.engine);
@@ -84,38 +84,35 @@ class CountersService final : public v1::Counters::Service, Handlers {
         encode_latest(*call.connection.session(request.session_id()), *response.mutable_reading());
     }
 
-    grpc::Status StreamSession(grpc::ServerContext *context, const v1::StreamSessionRequest *request,
-                               grpc::ServerWriter<v1::StreamSessionResponse> *writer) override {
-        const auto stream = [&](const Call &call) {
-            const auto session = call.connection.session(request->session_id());
-            const auto deliver = [&](const Reading &reading, bool is_checkpoint) {
-                v1::StreamSessionResponse response;
-                encode_with_notes(is_checkpoint ? session->as_wanted(reading) : reading, *session,
-                                  *response.mutable_sample());
-                response.mutable_sample()->set_is_checkpoint(is_checkpoint);
-                return writer->Write(response);
-            };
-            session->stream(deliver, [&] { return !context->IsCancelled(); });
+    // It runs beside its user's other calls.
+    HWTALLY_BARE_RPC(StreamSession, true) {
+        throttled(call, [] {});
+        const auto session = call.connection.session(request.session_id());
+        const auto deliver = [&](const Reading &reading, bool is_checkpoint) {
+            v1::StreamSessionResponse response;
+            encode_with_notes(is_checkpoint ? session->as_wanted(reading) : reading, *session,
+                              *response.mutable_sample());
+            response.mutable_sample()->set_is_checkpoint(is_checkpoint);
+            return call.exchange.send(response);
         };
-        return answer(context, nullptr, {.after = stream});
+        session->stream(deliver, [&] { return !call.exchange.is_cancelled(); });
     }
 
-    grpc::Status StopSession(grpc::ServerContext *context, const v1::StopSessionRequest *request,
-                             v1::StopSessionResponse *response) override {
-        const auto stop = [&](const Call &call) {
-            call.connection.session(request->session_id())->stop(decode_duration(request->command_time_ns()));
-        };
-        const auto report = [&](const Call &call) {
-            const auto session = call.connection.session(request->session_id());
-            const Reading reading = encode_latest(*session, *response->mutable_reading());
+    // The counters stop at once, however long the answer waits.
+    HWTALLY_BARE_RPC(StopSession, false) {
+        call.connection.session(request.session_id())->stop(decode_duration(request.command_time_ns()));
+        v1::StopSessionResponse response;
+        throttled(call, [&] {
+            const auto session = call.connection.session(request.session_id());
+            const Reading reading = encode_latest(*session, *response.mutable_reading());
             if (const auto note = backend_.engine.note_on_shortage(*session, reading))
-                add_note(*response->mutable_reading(), {"counter_shortage", *note});
+                add_note(*response.mutable_reading(), {"counter_shortage", *note});
             for (const auto &note :
                  backend_.tuner.notes_on(session->scope().cpus, session->facts().target_pid,
                                          session->facts().opened_at, call.caller))
-                add_note(*response->mutable_reading(), {"lease", note});
-        };
-        return answer(context, report, {.before = stop});
+                add_note(*response.mutable_reading(), {"lease", note});
+        });
+        call.exchange.send(response);
     }
 
     HWTALLY_RPC(CloseSession) { call.connection.close_session(request.session_id()); }
@@ -123,7 +120,7 @@ class CountersService final : public v1::Counters::Service, Handlers {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> make_counters_service(Backend &backend) {
+std::unique_ptr<Service> make_counters_service(Backend &backend) {
     return std::make_unique<CountersService>(backend);
 }
 

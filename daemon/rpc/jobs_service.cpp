@@ -6,14 +6,14 @@
 #include "daemon/messages/encode.hpp"
 #include "daemon/policy/ownership.hpp"
 #include "daemon/rpc/services.hpp"
-#include "hwtally/v1/jobs.grpc.pb.h"
+#include "hwtally/v1/jobs.pb.h"
 
 namespace hwtally::daemon {
 namespace {
 
-class JobsService final : public v1::Jobs::Service, Handlers {
+class JobsService final : public Service {
   public:
-    using Handlers::Handlers;
+    explicit JobsService(Backend &backend) : Service(backend, "Jobs") {}
 
     HWTALLY_RPC(StartJob) {
         require_admin(call.caller, "starting a job");
@@ -142,7 +142,7 @@ class JobsService final : public v1::Jobs::Service, Handlers {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> make_jobs_service(Backend &backend) {
+std::unique_ptr<Service> make_jobs_service(Backend &backend) {
     return std::make_unique<JobsService>(backend);
 }
 

@@ -54,7 +54,7 @@ Listener::Listener(std::string path, Descriptor socket)
         (!path_.empty() && lstat(path_.c_str(), &file_) != 0)) {
         throw Error(Fault::invalid,
                     formatted("no socket listens at {}: {}", in_quotes(path_), errno_text(errno)),
-                    "--private is for hwtally's own use; start the daemon without it");
+                    "this program is for hwtally's own use; start hwtally-accessd");
     }
 }
 

@@ -24,8 +24,7 @@ class Listener {
     ~Listener();
 
     // Passes on each new connection, non-blocking. While its user connects too often it waits here first: in
-    // the
-    // kernel's queue, it would make other users' wait too.
+    // the kernel's queue, it would make other users' wait too.
     void accept_in(EventLoop &loop, const Throttles &throttles, Throttle::Socket kind,
                    std::function<void(Descriptor)> take);
     // Clients stay in the queue, where a service manager keeps them for the next daemon.

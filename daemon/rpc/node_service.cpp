@@ -5,7 +5,7 @@
 #include "daemon/index/health.hpp"
 #include "daemon/messages/encode.hpp"
 #include "daemon/rpc/services.hpp"
-#include "hwtally/v1/node.grpc.pb.h"
+#include "hwtally/v1/node.pb.h"
 
 namespace hwtally::daemon {
 namespace {
@@ -36,9 +36,9 @@ void encode_session(std::uint64_t id, const OpenSession &open, v1::SessionStatus
     message.set_age_s(seconds_since(session.facts().opened_at));
 }
 
-class NodeService final : public v1::Node::Service, Handlers {
+class NodeService final : public Service {
   public:
-    using Handlers::Handlers;
+    explicit NodeService(Backend &backend) : Service(backend, "Node") {}
 
     HWTALLY_RPC(GetNode) {
         utsname system{};
@@ -127,7 +127,7 @@ class NodeService final : public v1::Node::Service, Handlers {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> make_node_service(Backend &backend) {
+std::unique_ptr<Service> make_node_service(Backend &backend) {
     return std::make_unique<NodeService>(backend);
 }
 

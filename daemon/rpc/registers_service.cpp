@@ -1,6 +1,6 @@
 #include "daemon/messages/encode.hpp"
 #include "daemon/rpc/services.hpp"
-#include "hwtally/v1/registers.grpc.pb.h"
+#include "hwtally/v1/registers.pb.h"
 
 namespace hwtally::daemon {
 namespace {
@@ -42,9 +42,9 @@ void encode_lease(const Lease &lease, bool with_job, v1::Lease &message) {
     if (lease.trouble) encode(*lease.trouble, *message.mutable_trouble());
 }
 
-class RegistersService final : public v1::Registers::Service, Handlers {
+class RegistersService final : public Service {
   public:
-    using Handlers::Handlers;
+    explicit RegistersService(Backend &backend) : Service(backend, "Registers") {}
 
     HWTALLY_RPC(GetFeatures) {
         const auto cpus = backend_.tuner.checked_cpus(request.cpus());
@@ -74,7 +74,7 @@ class RegistersService final : public v1::Registers::Service, Handlers {
         call.connection.when_closed(
             [&leases = backend_.tuner.leases(), connection] { leases.end_those_of(connection); });
         // A client that has given up would never learn of it.
-        if (call.context.IsCancelled()) backend_.tuner.leases().end(lease.id, "its client has gone");
+        if (call.exchange.is_cancelled()) backend_.tuner.leases().end(lease.id, "its client has gone");
         encode_lease(lease, true, *response.mutable_lease());
     }
 
@@ -97,7 +97,7 @@ class RegistersService final : public v1::Registers::Service, Handlers {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> make_registers_service(Backend &backend) {
+std::unique_ptr<Service> make_registers_service(Backend &backend) {
     return std::make_unique<RegistersService>(backend);
 }
 

@@ -8,63 +8,65 @@
 namespace hwtally::daemon {
 namespace {
 
-grpc::StatusCode status_code(v1::Fault fault) {
+CallStatus::Code status_code(v1::Fault fault) {
     switch (fault) {
         case v1::FAULT_INVALID:
-            return grpc::INVALID_ARGUMENT;
+            return CallStatus::invalid_argument;
         case v1::FAULT_NOT_FOUND:
-            return grpc::NOT_FOUND;
+            return CallStatus::not_found;
         case v1::FAULT_DENIED:
-            return grpc::PERMISSION_DENIED;
+            return CallStatus::permission_denied;
         case v1::FAULT_PERF_DENIED:
         case v1::FAULT_UNSUPPORTED:
         case v1::FAULT_WRONG_STATE:
-            return grpc::FAILED_PRECONDITION;
+            return CallStatus::failed_precondition;
         case v1::FAULT_EXHAUSTED:
-            return grpc::RESOURCE_EXHAUSTED;
+            return CallStatus::resource_exhausted;
         case v1::FAULT_UNAVAILABLE:
-            return grpc::UNAVAILABLE;
+            return CallStatus::unavailable;
         default:
-            return grpc::INTERNAL;
+            return CallStatus::internal;
     }
-}
-
-grpc::Status failed(grpc::ServerContext &context, const Error &error) {
-    // Percent-encoded, both lines must fit the 8 KiB of metadata that clients accept.
-    const auto line = [](const std::string &text) { return valid_utf8(printable(text).substr(0, 1000)); };
-    const v1::Fault fault = encode(error.fault());
-    context.AddTrailingMetadata("hwtally-fault", v1::Fault_Name(fault));
-    return {status_code(fault), line(error.what()) + "\n" + line(error.remedy())};
 }
 
 }  // namespace
 
-grpc::Status Handlers::answer(grpc::ServerContext *context, const Handler &handler,
-                              const Unthrottled &unthrottled) const {
+CallStatus CallStatus::of(const Error &error) {
+    // Percent-encoded, both lines must fit the 8 KiB of metadata that clients accept.
+    const auto line = [](const std::string &text) { return valid_utf8(printable(text).substr(0, 1000)); };
+    const v1::Fault encoded = encode(error.fault());
+    return {status_code(encoded), line(error.what()) + "\n" + line(error.remedy()), v1::Fault_Name(encoded)};
+}
+
+CallStatus Method::answer(const Call &call, std::string_view request) const {
     try {
-        const auto connection = backend_.connections.find(context->peer());
-        if (!connection) {
-            throw Error(Fault::denied,
-                        "the daemon can't tell who the peer " + in_quotes(context->peer()) + " is",
-                        "if this happens on every call, this release of gRPC does not suit hwtally");
-        }
-        if (const auto &refusal = connection->refusal()) throw Error(*refusal);
-        const Call call{*context, *connection};
-        if (unthrottled.before) unthrottled.before(call);
-        backend_.quotas.admit_request(call.caller.uid);
-        std::optional<Throttle::Call> throttled;
-        if (Throttle *throttle = backend_.throttles.of(call.caller.uid)) throttled.emplace(*throttle);
-        if (throttled && context->IsCancelled()) return grpc::Status::CANCELLED;
-        if (handler) handler(call);
-        throttled.reset();
-        if (unthrottled.after) unthrottled.after(call);
-        return grpc::Status::OK;
+        if (const auto &refusal = call.connection.refusal()) return CallStatus::of(*refusal);
+        return {handler(call, request) ? CallStatus::ok : CallStatus::internal};
     } catch (const Error &error) {
-        return failed(*context, error);
+        return CallStatus::of(error);
     } catch (const std::exception &error) {
-        return failed(*context, Error(Fault::system, std::string("the daemon failed: ") + error.what(),
-                                      "check its limits on memory and threads"));
+        return CallStatus::of(Error(Fault::system, std::string("the daemon failed: ") + error.what(),
+                                    "check its limits on memory and threads"));
     }
+}
+
+void Service::throttled(const Call &call, const std::function<void()> &part) const {
+    backend_.quotas.admit_request(call.caller.uid);
+    std::optional<Throttle::Call> turn;
+    if (Throttle *throttle = backend_.throttles.of(call.caller.uid)) turn.emplace(*throttle);
+    if (turn && call.exchange.is_cancelled())
+        throw Error(Fault::unavailable, "the call was cancelled", "repeat it if it is still wanted");
+    part();
+}
+
+bool Service::add_method(const char *method, bool is_stream, decltype(Method::handler) handler) {
+    methods_.push_back({"/hwtally.v1." + name_ + "/" + method, is_stream, std::move(handler)});
+    return true;
+}
+
+Services make_services(Backend &backend) {
+    return {make_node_service(backend), make_counters_service(backend), make_registers_service(backend),
+            make_calibration_service(backend), make_jobs_service(backend)};
 }
 
 void check_listing_size(std::size_t bytes, const char *remedy) {

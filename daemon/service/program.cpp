@@ -1,8 +1,6 @@
 #include "daemon/service/program.hpp"
 
 #include <getopt.h>
-#include <malloc.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -13,7 +11,6 @@
 #include "common/os/input_file.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
-#include "daemon/service/server.hpp"
 #include "daemon/service/system_service.hpp"
 #include "daemon/systemd/journal.hpp"
 #include "daemon/systemd/libsystemd.hpp"
@@ -44,22 +41,17 @@ struct Options {
     std::string socket = HWTALLY_DEFAULT_SOCKET;
     std::optional<std::string> state;
     std::optional<std::string> configuration;
-    bool is_private = false;
     bool only_checks = false;
     bool joins_bus = false;
     const char *answer = nullptr;  // to --help or --version
 };
 
 Options parse_options(int argc, char **argv) {
-    const option known[] = {{"socket", required_argument, nullptr, 's'},
-                            {"state", required_argument, nullptr, 'd'},
-                            {"config", required_argument, nullptr, 'c'},
-                            {"private", no_argument, nullptr, 'p'},
-                            {"check", no_argument, nullptr, 'k'},
-                            {"bus", no_argument, nullptr, 'b'},
-                            {"version", no_argument, nullptr, 'v'},
-                            {"help", no_argument, nullptr, 'h'},
-                            {}};
+    const option known[] = {
+        {"socket", required_argument, nullptr, 's'}, {"state", required_argument, nullptr, 'd'},
+        {"config", required_argument, nullptr, 'c'}, {"check", no_argument, nullptr, 'k'},
+        {"bus", no_argument, nullptr, 'b'},          {"version", no_argument, nullptr, 'v'},
+        {"help", no_argument, nullptr, 'h'},         {}};
     const auto wrong = [&](const std::string &what, int index) {
         return Error(Fault::usage, what + in_quotes(argv[index]), "see 'hwtally-accessd --help'");
     };
@@ -69,7 +61,6 @@ Options parse_options(int argc, char **argv) {
         if (letter == 's') options.socket = optarg;
         if (letter == 'd') options.state = optarg;
         if (letter == 'c') options.configuration = optarg;
-        if (letter == 'p') options.is_private = true;
         if (letter == 'b') options.joins_bus = true;
         if (letter == 'k') options.only_checks = true;
         if (letter == 'v') options.answer = "hwtally-accessd " HWTALLY_VERSION "\n";
@@ -83,14 +74,8 @@ Options parse_options(int argc, char **argv) {
 
 Configuration load_configuration(const Options &options, const Node &node) {
     const std::size_t cpus = node.online_cpus().size();
-    Configuration configuration{options.is_private ? Policy::of_private() : Policy::of_system(),
-                                QuotaLimits::defaults(cpus), options.is_private};
+    Configuration configuration{Policy::of_system(), QuotaLimits::defaults(cpus), false};
     configuration.jobs.descriptors = std::max<std::uint64_t>(configuration.jobs.descriptors, 128 * cpus);
-    if (options.is_private) {
-        // It has one user, and the kernel's limits are enough.
-        configuration.quotas.most.fill(1'000'000'000);
-        return configuration;
-    }
     const std::string path = options.configuration.value_or(default_configuration);
     constexpr std::size_t largest_configuration = 1 << 20;
     if (const auto text =
@@ -112,17 +97,6 @@ void prepare_state_folder(const std::string &path) {
                     formatted("can't keep state in {}: {}", in_quotes(path), failure.message()),
                     "give --state a folder that the daemon may write to");
     }
-}
-
-Descriptor catch_signals(const std::vector<int> &numbers) {
-    sigset_t caught;
-    sigemptyset(&caught);
-    for (const int number : numbers) sigaddset(&caught, number);
-    sigprocmask(SIG_SETMASK, &caught, nullptr);
-    for (const int number : numbers) signal(number, SIG_DFL);  // an ignored signal would never arrive
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);  // a file that may not grow fails only the call that writes it
-    return Descriptor(signalfd(-1, &caught, SFD_CLOEXEC));
 }
 
 // Those that the service manager has passed, if any.
@@ -147,28 +121,14 @@ void run(const Options &options, PerfEvent &perf, DeviceFiles &devices, const Fi
     Configuration configuration = load_configuration(options, node);
     if (options.only_checks) return;
     configuration.joins_bus = options.joins_bus || !configuration.jobs.units.empty();
-    // Both before any thread is started. glibc's default is eight arenas for each CPU.
-    mallopt(M_ARENA_MAX, 4);
-    const Descriptor signals = catch_signals(options.is_private ? std::vector{SIGTERM, SIGINT}
-                                                                : std::vector{SIGTERM, SIGINT, SIGHUP});
-    if (options.is_private) {
-        {
-            Listeners listeners{{options.socket, Descriptor(HWTALLY_PRIVATE_LISTENER)},
-                                {options.socket + SIDE_SOCKET_SUFFIX, SOCK_SEQPACKET}};
-            Store store = Store::of_user();
-            Backend backend{perf, devices, node, store, std::move(configuration)};
-            serve(listeners, signals, backend, nullptr);
-        }
-        rmdir(std::filesystem::path(options.socket).parent_path().c_str());
-        return;
-    }
+    const Descriptor signals = prepare_process({SIGTERM, SIGINT, SIGHUP});
     open_journal();
     take_over_library_log();
     if (options.state) prepare_state_folder(*options.state);
     Listeners listeners = system_listeners(options.socket);
     Store store = Store::in_folder(options.state.value_or(default_state));
     Backend backend{perf, devices, node, store, std::move(configuration)};
-    serve(listeners, signals, backend, [&] { return load_configuration(options, node); });
+    serve_system(listeners, signals, backend, [&] { return load_configuration(options, node); });
 }
 
 }  // namespace
@@ -180,9 +140,7 @@ int run_daemon(int argc, char **argv, PerfEvent &perf, DeviceFiles &devices, con
         run(options, perf, devices, roots);
         return 0;
     } catch (const Error &error) {
-        std::fprintf(stderr, "hwtally-accessd: %s\n  %s\n", printable(error.what()).c_str(),
-                     error.remedy().c_str());
-        return error.fault() == Fault::usage ? 2 : 1;
+        return exit_status_after(error);
     }
 }
 

@@ -2,11 +2,17 @@
 
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
+#include <malloc.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <thread>
 
 #include "common/text/text.hpp"
+#include "daemon/rpc/grpc/grpc_server.hpp"
+#include "daemon/rpc/grpc/self_call.hpp"
 #include "daemon/systemd/journal.hpp"
 #include "daemon/systemd/libsystemd.hpp"
 
@@ -31,16 +37,7 @@ std::chrono::microseconds watchdog_timeout() {
     return std::chrono::microseconds(is_on ? microseconds : 0);
 }
 
-}  // namespace
-
-void take_over_library_log() {
-    gpr_set_log_function([](gpr_log_func_args *line) { log_library_line("gRPC", line->message); });
-    google::protobuf::SetLogHandler(
-        [](google::protobuf::LogLevel, const char *, int, const std::string &message) {
-            log_library_line("protobuf", message);
-        });
-}
-
+// Puts the rights and quotas of a file that was read anew in force.
 void reload_policy(Backend &backend, const std::function<Configuration()> &read) {
     notify_manager("RELOADING=1");
     try {
@@ -64,6 +61,7 @@ void reload_policy(Backend &backend, const std::function<Configuration()> &read)
     notify_manager("READY=1");
 }
 
+// Runs the loop, and meanwhile feeds the service manager's watchdog and attends the system bus.
 void run_as_service(EventLoop &loop, const SelfCaller &self, Backend &backend) {
     // A test may take a third of the timeout as well, so the second is due as soon as the first has failed.
     const auto period = watchdog_timeout() / 3;
@@ -85,6 +83,44 @@ void run_as_service(EventLoop &loop, const SelfCaller &self, Backend &backend) {
     loop.run();
     notify_manager("STOPPING=1");
     stopping.request_stop();
+}
+
+int take_signal(const Descriptor &signals) {
+    signalfd_siginfo info{};
+    return read(signals.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+}
+
+}  // namespace
+
+void take_over_library_log() {
+    gpr_set_log_function([](gpr_log_func_args *line) { log_library_line("gRPC", line->message); });
+    google::protobuf::SetLogHandler(
+        [](google::protobuf::LogLevel, const char *, int, const std::string &message) {
+            log_library_line("protobuf", message);
+        });
+}
+
+void serve_system(Listeners &listeners, const Descriptor &signals, Backend &backend,
+                  const std::function<Configuration()> &read_configuration) {
+    GrpcServer server(backend);
+    EventLoop loop;
+    // gRPC's threads come and go, and leave freed memory scattered over glibc's arenas, which keep it for
+    // good.
+    Timer heap_trimmer([] { malloc_trim(0); });
+    Relay relay(loop, backend, std::bind_front(&GrpcServer::add, &server),
+                [&] { heap_trimmer.run_at(Timer::Clock::now() + std::chrono::seconds(5)); });
+    const SelfCaller self(relay);
+    self.check_identification(loop);
+    // Not on the loop's thread, as looking up a group can take long.
+    Timer reloader([&] { reload_policy(backend, read_configuration); });
+    serve_clients(loop, listeners, backend, std::bind_front(&Relay::add, &relay), [&] {
+        loop.watch(signals.get(), EPOLLIN, [&](std::uint32_t) {
+            take_signal(signals) == SIGHUP ? reloader.run_soon() : loop.stop();
+        });
+        run_as_service(loop, self, backend);
+        loop.forget(signals.get());
+        reloader.stop();
+    });
 }
 
 }  // namespace hwtally::daemon

@@ -3,8 +3,7 @@
 
 #include <stop_token>
 
-#include "daemon/rpc/backend.hpp"
-#include "daemon/rpc/self_call.hpp"
+#include "daemon/rpc/serving.hpp"
 #include "daemon/systemd/bus.hpp"
 
 namespace hwtally::daemon {
@@ -13,11 +12,9 @@ namespace hwtally::daemon {
 // or a pipe on which the daemon would then block. This passes a few lines a minute on to the daemon's log.
 void take_over_library_log();
 
-// Puts the rights and quotas of a file that was read anew in force.
-void reload_policy(Backend &backend, const std::function<Configuration()> &read);
-
-// Runs the loop, and meanwhile feeds the service manager's watchdog and attends the system bus.
-void run_as_service(EventLoop &loop, const SelfCaller &self, Backend &backend);
+// Serves the API until the signalfd gives SIGTERM or SIGINT. On SIGHUP it reads the configuration anew.
+void serve_system(Listeners &listeners, const Descriptor &signals, Backend &backend,
+                  const std::function<Configuration()> &read_configuration);
 
 // For a thread of its own, so that a slow bus holds up no call. It outlasts the bus's restarts.
 void attend_bus(const std::stop_token &stop, Backend &backend);

@@ -13,7 +13,7 @@ PATTERNS = (
     ("hwtally-likwid", "libexec/hwtally/likwid/*"),
     ("hwtally-dev", "include/* lib/cmake/* lib/pkgconfig/* share/hwtally/proto/*"),
     ("hwtally-dev", "lib/*.a lib/libhwtally.so lib/libhwtally-marker.so"),
-    ("hwtally-daemon", "sbin/* share/man/man8/* share/hwtally/accessd.toml *slurm* *spank*"),
+    ("hwtally-daemon", "sbin/* libexec/*accessd share/man/man8/* share/hwtally/accessd.toml *slurm* *spank*"),
     ("hwtally-daemon", "lib/systemd/* lib/sysusers.d/* lib/tmpfiles.d/* lib/udev/* share/dbus-1/*"),
     ("hwtally-daemon", "share/hwtally/systemd/* share/hwtally/prometheus/* share/hwtally/grafana/*"),
     ("hwtally", "*"),

@@ -23,8 +23,8 @@ def main() -> None:
         for tree in sys.argv[1:]:
             commands += [([f"{tree}/bin/hwtally", *ours[1:]], own) for own in (variables, {})]
         served, private, perf, *others = (1000 * seconds for seconds in median_seconds(commands, ROUNDS))
-        print_ratio("stat -g SW true, with a daemon running / perf stat", served, perf, 0.5)
-        print_ratio("stat -g SW true, with a private daemon / perf stat", private, perf, 2)
+        print_ratio("stat -g SW true, with a daemon running / perf stat", served, perf, 0.33)
+        print_ratio("stat -g SW true, with a private daemon / perf stat", private, perf, 1.2)
         for tree, with_daemon, alone in zip(sys.argv[1:], others[::2], others[1::2], strict=True):
             print_ratio(f"{tree}, with the daemon / the build", with_daemon, served, 1)
             print_ratio(f"{tree}, with a private daemon / the build", alone, private, 1)

@@ -26,6 +26,7 @@ SAMPLES = {
     ],
     "hwtally-daemon": [
         "sbin/hwtally-accessd",
+        "libexec/hwtally-private-accessd",
         "lib/systemd/system/hwtally-accessd.socket",
         "lib/sysusers.d/hwtally.conf",
     ],

@@ -128,8 +128,9 @@ def test_a_socket_unit_without_the_side_socket_is_refused(tree, scratch):
         assert "ListenSequentialPacket" in tree.execute(*command, stdin=only, status=1).stderr
 
 
-def test_a_private_daemon_does_not_load_libsystemd(alone, scratch):
+def test_a_private_daemon_loads_neither_grpc_nor_libsystemd(alone, scratch):
     alone.with_variables(LD_DEBUG="files", LD_DEBUG_OUTPUT=scratch / "loaded").run("stat", "-g", "SW", "true")
     loaded = "".join(file.read_text() for file in scratch.glob("loaded.*"))
-    assert "libgrpc" in loaded
+    assert "hwtally-private-accessd" in loaded
+    assert "libgrpc" not in loaded
     assert "libsystemd" not in loaded

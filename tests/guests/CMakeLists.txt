@@ -13,7 +13,7 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_subdirectory(../.. hwtally EXCLUDE_FROM_ALL)
 
 add_custom_target(guest)
-add_dependencies(guest hwtally-accessd hwtally-gateway hwtally_program hwtally-pin hwtally-spank likwid-5.5 hwtally-likwid)
+add_dependencies(guest hwtally-accessd hwtally-private-accessd hwtally-gateway hwtally_program hwtally-pin hwtally-spank likwid-5.5 hwtally-likwid)
 
 file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
 foreach(source ${sources})

@@ -5,4 +5,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 hwtally_test_executable(unit-tests ${sources})
 target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)  # a third of the compile time
 target_compile_definitions(unit-tests PRIVATE HWTALLY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(unit-tests PRIVATE calibrate_simulator hwtally_cli hwtally_engine GTest::gmock_main ${RAPIDCHECK})
+target_link_libraries(unit-tests PRIVATE calibrate_simulator hwtally_cli hwtally_engine PkgConfig::PROTOBUF
+                                         GTest::gmock_main ${RAPIDCHECK})

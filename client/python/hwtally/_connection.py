@@ -41,14 +41,13 @@ def _inherited_descriptors() -> Iterator[int]:
 
 
 def _spawn_daemon(path: str, listener: socket.socket) -> int:
-    program = str(prefix() / "sbin" / "hwtally-accessd")
+    program = str(prefix() / "libexec" / "hwtally-private-accessd")
     actions: list[tuple[Any, ...]] = [(os.POSIX_SPAWN_DUP2, listener.fileno(), _PRIVATE_LISTENER)]
     actions += [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
     # A pipe that the daemon kept open would keep its reader waiting.
     actions += [(os.POSIX_SPAWN_CLOSE, number) for number in _inherited_descriptors()]
-    arguments = ["hwtally-accessd", "--private", "--socket", path]
     try:
-        return os.posix_spawn(program, arguments, os.environ, file_actions=actions, setpgroup=0)
+        return os.posix_spawn(program, [program, path], os.environ, file_actions=actions, setpgroup=0)
     except OSError as failure:
         raise Error(
             failure.errno or 0,

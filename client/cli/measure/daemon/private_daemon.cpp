@@ -72,7 +72,7 @@ PrivateDaemon::~PrivateDaemon() {
 }
 
 void PrivateDaemon::start(const std::vector<int> &cpus_to_avoid) {
-    const std::string program = installed_path("sbin/hwtally-accessd");
+    const std::string program = installed_path(HWTALLY_PRIVATE_PROGRAM);
     if (access(program.c_str(), X_OK) != 0) {
         throw Error(
             Fault::unavailable,
@@ -89,14 +89,14 @@ void PrivateDaemon::start(const std::vector<int> &cpus_to_avoid) {
         setpgid(0, 0);  // Ctrl-C is for the program, and the report must still be read
         const StepAside aside(cpus_to_avoid);
         replace_descriptors(complaints_.get(), listener_.get());
-        execl(program.c_str(), "hwtally-accessd", "--private", "--socket", socket_path_.c_str(), nullptr);
+        execl(program.c_str(), program.c_str(), socket_path_.c_str(), nullptr);
         std::perror(program.c_str());
         _exit(127);
     }
     listener_.reset();
 }
 
-// It holds nothing that the kernel does not release, and gRPC's orderly shutdown takes milliseconds.
+// It holds nothing that the kernel does not release, and an orderly end takes longer.
 void PrivateDaemon::end() {
     if (pid_ <= 0) return;
     kill(pid_, SIGKILL);

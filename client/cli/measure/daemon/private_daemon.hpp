@@ -1,4 +1,4 @@
-// hwtally-accessd, started for one client with the user's own rights.
+// A daemon that is started for one client with the user's own rights.
 #pragma once
 
 #include <sys/types.h>

@@ -33,7 +33,7 @@ class Hwtally(CMakePackage):
     depends_on("mpi", when="+mpi")
     depends_on("slurm", when="+slurm")
     with when("+daemon"):
-        depends_on("grpc@1.50:1.54 +shared +codegen")
+        depends_on("grpc@1.50:1.54 +shared")
         depends_on("libpfm4")
         depends_on("protobuf@3.21")
         depends_on("sqlite@3.24:")

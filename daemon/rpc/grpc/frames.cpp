@@ -1,4 +1,4 @@
-#include "daemon/rpc/frames.hpp"
+#include "daemon/rpc/grpc/frames.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "daemon/rpc/relay.hpp"
+#include "daemon/rpc/grpc/relay.hpp"
 
 #include <sys/epoll.h>
 #include <sys/random.h>

@@ -1,4 +1,4 @@
-#include "daemon/rpc/services.hpp"
+#include "daemon/rpc/grpc/unread_answers.hpp"
 
 #include <grpcpp/support/byte_buffer.h>
 

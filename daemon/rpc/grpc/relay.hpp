@@ -11,7 +11,7 @@
 
 #include "daemon/rpc/backend.hpp"
 #include "daemon/rpc/event_loop.hpp"
-#include "daemon/rpc/frames.hpp"
+#include "daemon/rpc/grpc/frames.hpp"
 
 namespace hwtally::daemon {
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <stop_token>
 
-#include "daemon/rpc/relay.hpp"
+#include "daemon/rpc/grpc/relay.hpp"
 
 namespace grpc {
 class Channel;

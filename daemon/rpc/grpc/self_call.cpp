@@ -1,18 +1,30 @@
-#include "daemon/rpc/self_call.hpp"
+#include "daemon/rpc/grpc/self_call.hpp"
 
 #include <fcntl.h>
 #include <grpcpp/create_channel_posix.h>
 #include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/codegen/client_unary_call.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <thread>
 
-#include "hwtally/v1/node.grpc.pb.h"
+#include "daemon/rpc/services.hpp"
+#include "hwtally/v1/node.pb.h"
 
 namespace hwtally::daemon {
 namespace {
 
 Error self_call_impossible() {
     return {Fault::system, "can't test the relay: " + errno_text(errno), "raise the limit on open files"};
+}
+
+// As a generated stub does it.
+grpc::Status call_without_arguments(grpc::Channel &channel, const char *path, grpc::ClientContext &context,
+                                    google::protobuf::MessageLite &response) {
+    using google::protobuf::MessageLite;
+    return grpc::internal::BlockingUnaryCall<MessageLite, MessageLite>(
+        &channel, {path, grpc::internal::RpcMethod::NORMAL_RPC}, &context, v1::GetNodeRequest(), &response);
 }
 
 }  // namespace
@@ -35,7 +47,7 @@ void SelfCaller::check_identification(EventLoop &loop) const {
     std::jthread client([&, keep_open = Descriptor(done[1])] {
         grpc::ClientContext context;
         context.set_deadline(std::chrono::system_clock::now() + std::chrono::minutes(1));
-        status = v1::Node::Stub(channel_).GetNode(&context, {}, &response);
+        status = call_without_arguments(*channel_, "/hwtally.v1.Node/GetNode", context, response);
     });
     loop.watch(done_signal.get(), EPOLLIN, [&](std::uint32_t) { loop.stop(); });
     loop.run();
@@ -52,8 +64,9 @@ bool SelfCaller::is_answered(std::chrono::microseconds within, const std::stop_t
     context.set_deadline(std::chrono::system_clock::now() + within);
     const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
     v1::GetStatusResponse response;
-    const grpc::Status status = v1::Node::Stub(channel_).GetStatus(&context, {}, &response);
-    return status.ok() || context.GetServerTrailingMetadata().contains("hwtally-fault");
+    const grpc::Status status =
+        call_without_arguments(*channel_, "/hwtally.v1.Node/GetStatus", context, response);
+    return status.ok() || context.GetServerTrailingMetadata().contains(CallStatus::fault_key);
 }
 
 }  // namespace hwtally::daemon
