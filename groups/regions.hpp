@@ -57,6 +57,7 @@ struct Region {
     std::set<std::size_t> shared_events;
     std::uint64_t wall_ns = 0;     // in which any thread was inside
     std::optional<Interval> span;  // from the first start to the last stop, in ns of its host's clock
+    ActiveTimes active;            // in ns since the run's start; only with a timeline
 
     std::uint64_t calls() const;
     // Counts are summed, shared ones once for each socket; the time is the wall time.

@@ -23,10 +23,26 @@ struct ThreadTimes {
     // Ascending: all its calls, or the first to start in each period of 2^shift, or none.
     std::vector<Interval> calls = {};
     unsigned shift = 0;
+    // Where the calls are not all: whether it was inside at each (grid_first + i) << grid_shift.
+    std::vector<bool> grid = {};
+    std::uint64_t grid_first = 0;
+    unsigned grid_shift = 0;
 };
 
-// Exact if all calls are known. Else it lies between the most that is certain from the spans and the most
-// that they have room for, and is no shorter than the CPUs need for the CPU time. cpus is 0 if not known.
+// When any of them was inside.
+struct ActiveTimes {
+    std::vector<Interval> periods;  // ascending, and apart
+    bool is_exact = true;           // else they had calls in each period, but pauses too
+
+    // Joins periods that overlap, and beyond a few dozen those that are nearest.
+    void add(const ActiveTimes &other);
+    static ActiveTimes of(const ThreadTimes &thread);
+    bool operator==(const ActiveTimes &) const = default;
+};
+
+// Exact if all calls are known. Else it is estimated: from the grids, or where those have few points from the
+// calls that were kept. With spans alone, it is what is certain from them and from the CPU time. cpus is 0 if
+// not known.
 std::uint64_t wall_time(std::vector<ThreadTimes> threads, std::size_t cpus = 0);
 
 }  // namespace hwtally

@@ -19,6 +19,7 @@ enum {
     MARKER_ALIGNMENT = 128,         /* no two threads share a cache line, nor a prefetched pair */
     MARKER_COST_PAIRS = 8,
     MARKER_LOGGED_CALLS = 14,
+    MARKER_GRID_POINTS = 4096,
     MARKER_MOST_EVENTS = 256,
     MARKER_SLOT_NONE = 0xffff,
     MARKER_SLOT_CPU_TIME = 0xfffe /* task-clock, taken from the times of slot 0, which need no system call */
@@ -142,6 +143,15 @@ struct marker_log {
     uint32_t count;
     uint32_t shift;
     struct marker_call calls[MARKER_LOGGED_CALLS];
+    marker_offset grid; /* from the first call that is too many */
+};
+
+/* Whether the thread was inside at each multiple of 2^shift ticks, the first being first << shift. All
+ * threads look at the same moments, so these tell how much their calls overlap. */
+struct marker_grid {
+    uint64_t first;
+    uint64_t shift;
+    uint64_t bits[MARKER_GRID_POINTS / 64];
 };
 
 /* Followed by a cell for each group, then the name. Offsets ascend in the order of first use. */

@@ -46,7 +46,13 @@ enum side_flags {
     SIDE_HAS_SHARING = 4,
     /* In a reply: the counters of each kind of core can be read in user space, while they are in registers
      * that every kind has. A thread that is moved just before the read would be killed by any other. */
-    SIDE_COMMON_REGISTERS = 8
+    SIDE_COMMON_REGISTERS = 8,
+    /* Asks for, and in a reply grants, one kernel group whose software counts stand still until the thread is
+     * switched, which changes the leader's page, or has a page fault. Its clock is the cpu_time_event. */
+    SIDE_WATCHED = 16,
+    /* In such a reply: the last descriptor is a disabled event that writes an empty sample at each page
+       fault. */
+    SIDE_FAULT_ALARM = 32
 };
 
 /* Set in the event of a side_counter, above its place. */

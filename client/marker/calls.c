@@ -1,14 +1,19 @@
 /* A region's start and stop, in every case. */
+#include <sched.h>
+
 #include "client/marker/bare_read.h"
 #include "client/marker/recorder.h"
 
-/* The times of the latest sums are about to change, so regions that rely on them need a copy. */
+/* The times and the watched counts of the latest sums are about to change, so regions that rely on them need
+ * a copy. */
 INLINE void save_start_times(struct recorder *recorder) {
     const struct marker_slot *latest = marker_slots(recorder->latest);
+    const size_t in_registers = (size_t)(recorder->counters_end - recorder->counters);
     for (struct region *region = recorder->top; !region->start_has_times; region = region->below) {
         region->start_has_times = true;
         region->start.dated_ticks = recorder->latest->dated_ticks;
         for (uint32_t i = 0; i < recorder->source->slot_count; ++i) {
+            if (i >= in_registers) marker_slots(&region->start)[i].raw = latest[i].raw;
             marker_slots(&region->start)[i].running_ns = latest[i].running_ns;
             marker_slots(&region->start)[i].missed_ns = latest[i].missed_ns;
         }
@@ -16,19 +21,26 @@ INLINE void save_start_times(struct recorder *recorder) {
 }
 
 static void set_guard(struct recorder *recorder) {
-    static const uint32_t constant = 0;
     const struct source *source = recorder->source;
     recorder->counters = recorder->counters_end = source->counters;
-    recorder->guard = &constant;
-    recorder->guard_value = source->kind == SOURCE_NONE ? constant : constant + 1;
-    if (!source->registers_suffice) return;
-    recorder->counters_end += source->counter_count;
+    recorder->guard = &recorder->guard_value;
+    recorder->plain_value = recorder->guard_value;
+    recorder->alarm_head = &recorder->alarm_head_value;
+    if (!source->registers_suffice) {
+        if (source->kind != SOURCE_NONE) distrust_guard(recorder);
+        return;
+    }
+    recorder->counters_end += source->register_count;
     recorder->guard = &source->counters->page->lock;
-    recorder->guard_value = source->counters->sequence;
+    recorder->guard_value = recorder->plain_value = source->counters->sequence;
+    if (!source->is_watched || source->alarm.page == NULL) return;
+    recorder->plain_value |= 1; /* the thread sees only even ones */
+    recorder->alarm_head = &source->alarm.page->data_head;
+    recorder->alarm_head_value = source->alarm.head;
 }
 
 INLINE bool read_registers_alone(struct recorder *recorder) {
-    if (*recorder->guard != recorder->guard_value) return false;
+    if (!is_quiet(recorder)) return false;
     struct marker_slot *slot = marker_slots(recorder->latest);
     for (const struct counter *counter = recorder->counters; counter != recorder->counters_end;
          ++counter, ++slot) {
@@ -51,15 +63,21 @@ INLINE bool read_once(const struct source *source, struct marker_slot *slots) {
     return true;
 }
 
-/* Returns whether the times were read too. */
-INLINE bool read_counts(struct recorder *recorder) {
-    if (read_registers_alone(recorder)) return false;
+INLINE void read_with_times(struct recorder *recorder) {
+    struct source *source = recorder->source;
+    struct marker_slot *slots = marker_slots(recorder->latest);
     save_start_times(recorder);
-    if (recorder->source->one_read_suffices && read_once(recorder->source, marker_slots(recorder->latest)))
-        return true;
-    hwm_source_read(recorder->source, marker_slots(recorder->latest));
+    const bool may_watch = source->is_watched && is_silent(&source->alarm);
+    const int cpu = may_watch ? sched_getcpu() : -1;
+    if (!source->one_read_suffices || !read_once(source, slots)) {
+        hwm_source_read(source, slots);
+    } else if (may_watch) {
+        hwm_resume_watch(source, cpu, slots);
+    } else {
+        distrust_guard(recorder);
+        return;
+    }
     set_guard(recorder);
-    return true;
 }
 
 static void set_ticks(struct recorder *recorder, uint64_t ticks, bool has_new_times) {
@@ -67,9 +85,25 @@ static void set_ticks(struct recorder *recorder, uint64_t ticks, bool has_new_ti
     __atomic_store_n(&recorder->latest->ticks, ticks, __ATOMIC_RELEASE);
 }
 
+/* The alarm is armed only here, so that this takes no region's own time. */
+INLINE void read_then_clock(struct recorder *recorder) {
+    if (read_registers_alone(recorder)) {
+        const uint64_t ticks = hwm_ticks();
+        if (is_quiet(recorder)) {
+            set_ticks(recorder, ticks, false);
+            return;
+        }
+    }
+    struct source *source = recorder->source;
+    if (source->is_watched && (source->register_count == 0 || source->counters->page->index != 0))
+        hwm_arm_alarm(&source->alarm, recorder->quiet_pairs);
+    recorder->quiet_pairs = 0;
+    read_with_times(recorder);
+    set_ticks(recorder, hwm_ticks(), true);
+}
+
 void hwm_read_now(struct recorder *recorder) {
-    const bool has_new_times = read_counts(recorder);
-    set_ticks(recorder, hwm_ticks(), has_new_times);
+    read_then_clock(recorder);
 }
 
 /* The region that measures the markers' cost has no name, and needs no lock. */
@@ -96,8 +130,7 @@ void hwm_restart(struct recorder *recorder, struct region *region) {
 int hwm_take_start_reading(struct recorder *recorder) {
     save_start_times(recorder); /* so that all below a region that has its times have theirs */
     hwm_read_shared_for(recorder, recorder->top);
-    const bool has_new_times = read_counts(recorder);
-    set_ticks(recorder, hwm_ticks(), has_new_times);
+    read_then_clock(recorder);
     hwm_restart(recorder, recorder->top);
     return 0;
 }
@@ -141,7 +174,20 @@ static void unlink_overlapped(struct recorder *recorder, struct region *region, 
 }
 
 int hwm_finish_stop(struct recorder *recorder, struct region *region, uint64_t ticks) {
-    const bool has_new_times = read_counts(recorder);
+    const bool has_new_times = !read_registers_alone(recorder);
+    if (has_new_times) {
+        /* Times that are read after a switch don't fit ticks from before it, so nothing later may build on
+         * them. */
+        const struct counter *leader = recorder->source->counters;
+        const volatile uint32_t *sequence =
+            leader != NULL && leader->page != NULL ? &leader->page->lock : NULL;
+        const uint32_t before = sequence != NULL ? *sequence : 0;
+        ticks = hwm_ticks();
+        read_with_times(recorder);
+        if (sequence != NULL && *sequence != before) distrust_guard(recorder);
+    } else {
+        ++recorder->quiet_pairs;
+    }
     hwm_read_shared_for(recorder, region);
     /* What the daemon reads counts on for as long as it holds its answer back. */
     if (recorder->source->kind == SOURCE_DAEMON ||

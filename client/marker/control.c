@@ -116,11 +116,13 @@ static double value_of(const struct marker_thread *thread, const struct marker_r
     if (slot == MARKER_SLOT_NONE || cell->lacks_counts) return NAN;
     if (marker_has_missed_cores(track, hwm_header->shape, &cell->sums, event, slot)) return NAN;
     const struct marker_slot count = marker_count(&cell->sums, slot, ns_per_tick);
+    /* The counters are read around the clock, but a thread can't have run for longer than the region took. */
+    const double region_ns = (double)cell->sums.ticks * ns_per_tick;
+    if (slot == MARKER_SLOT_CPU_TIME && (double)count.raw > region_ns) return region_ns;
     const double value = (double)count.raw * hwm_event(group, event)->scale;
     if (track->sharing[event] == MARKER_SHARED_ENERGY) {
-        const double ns = (double)cell->sums.ticks * ns_per_tick;
-        return count.running_ns > 0 && marker_resolves_energy(track, cell->calls, ns)
-                   ? value * ns / (double)count.running_ns
+        return count.running_ns > 0 && marker_resolves_energy(track, cell->calls, region_ns)
+                   ? value * region_ns / (double)count.running_ns
                    : NAN;
     }
     if (count.missed_ns == 0) return value;

@@ -12,6 +12,7 @@ static size_t page_size(void) {
 }
 
 void hwm_close_counters(struct source *source, bool is_forked_child) {
+    hwm_close_alarm(&source->alarm, is_forked_child);
     for (size_t i = 0; i < source->counter_count && !is_forked_child; ++i) {
         if (source->counters[i].page != NULL) munmap((void *)source->counters[i].page, page_size());
     }
@@ -31,7 +32,8 @@ void hwm_close_counters(struct source *source, bool is_forked_child) {
     source->counters = NULL;
     source->kernel_groups = NULL;
     source->buffer = NULL;
-    source->counter_count = source->kernel_group_count = 0;
+    source->counter_count = source->kernel_group_count = source->register_count = 0;
+    source->is_watched = false;
 }
 
 static bool repeats(const struct side_counter *lent) {
@@ -52,6 +54,7 @@ static bool take_over(struct source *source, const struct side_answer *answer) {
     const bool is_hybrid = reply->count > 0 && reply->items.counters[0].is_leader >= SIDE_LEADS_ON_FIRST_KIND;
     if (is_hybrid) source->slot_kinds = calloc(2 * (size_t)reply->count, sizeof *source->slot_kinds);
     is_whole = is_whole && (!is_hybrid || source->slot_kinds != NULL);
+    source->is_watched = (reply->flags & SIDE_WATCHED) != 0;
     size_t next = 0;
     for (uint32_t i = 0; i < reply->count && is_whole; ++i) {
         const struct side_counter *lent = &reply->items.counters[i];
@@ -70,13 +73,19 @@ static bool take_over(struct source *source, const struct side_answer *answer) {
         ++group->count;
         const bool is_user_readable =
             lent->is_user_readable || (group->kind >= 0 && (reply->flags & SIDE_COMMON_REGISTERS) != 0);
-        if (!is_held && (is_user_readable || !is_leader)) {
+        source->register_count += is_user_readable ? 1 : 0;
+        if (!is_held && (is_user_readable || !is_leader || source->is_watched)) {
             void *page = mmap(NULL, page_size(), PROT_READ, MAP_SHARED, descriptor, 0);
             is_whole = page != MAP_FAILED;
             if (is_whole) counter->page = page;
             if (!is_leader) close(descriptor);
         }
         group->is_user_readable = group->is_user_readable && counter->page != NULL && is_user_readable;
+    }
+    if (is_whole && (reply->flags & SIDE_FAULT_ALARM) != 0) {
+        source->is_watched = false;
+        if (next < answer->descriptor_count)
+            source->is_watched = hwm_open_alarm(&source->alarm, answer->descriptors[next++]);
     }
     while (next < answer->descriptor_count) close(answer->descriptors[next++]);
     return is_whole;
@@ -116,7 +125,7 @@ static void assign_slots(struct source *source, const struct side_reply *reply) 
 
 void hwm_borrow_counters(struct source *source) {
     const struct side_answer *answer =
-        hwm_ask_daemon(SIDE_LEND, (uint32_t)source->tid, source->group, source->flags);
+        hwm_ask_daemon(SIDE_LEND, (uint32_t)source->tid, source->group, source->flags | SIDE_WATCHED);
     const struct side_reply *reply = &answer->reply;
     hwm_explain(source, reply->cause);
     if (reply->has_failed) return;
@@ -141,6 +150,7 @@ void hwm_borrow_counters(struct source *source) {
     source->one_read_suffices = source->kernel_group_count == 1 && !source->kernel_groups->is_user_readable &&
                                 source->slot_count == source->counter_count && source->slot_kinds == NULL &&
                                 (reply->flags & SIDE_HAS_SHARING) == 0;
+    source->is_watched = source->is_watched && source->one_read_suffices;
     if (reply->cpu_time_event < hwm_group(source->group)->event_count && source->slot_count > 0) {
         marker_slot_numbers(source->track, hwm_header->shape)[reply->cpu_time_event] = MARKER_SLOT_CPU_TIME;
     }

@@ -42,25 +42,32 @@ INLINE bool is_off(void) {
 }
 
 /* The clock is read inside the counters, so that a slow read does not lengthen the region. */
-INLINE int start_known(struct recorder *recorder, struct region *region) {
-    if (RARELY(region->cell->is_open || region->below != recorder->top)) return hwm_start(recorder, region);
-    recorder->top = region;
-    region->cell->is_open = 1;
-    if (RARELY(*recorder->guard != recorder->guard_value)) return hwm_take_start_reading(recorder);
+INLINE int read_at_start(struct recorder *recorder, struct region *region, bool has_alarm) {
     struct marker_slot *slot = marker_slots(&region->start);
     for (const struct counter *counter = recorder->counters, *end = recorder->counters_end; counter != end;
          ++counter, ++slot) {
         if (RARELY(!read_counter(counter, &slot->raw))) return hwm_take_start_reading(recorder);
     }
     region->start.ticks = marker_cycles();
-    return 0;
+    /* Again, or a switch just before the clock would be taken for CPU time. */
+    return RARELY(has_alarm ? !is_quiet(recorder) : !is_plain(recorder)) ? hwm_take_start_reading(recorder)
+                                                                         : 0;
+}
+
+OUT_OF_LINE int start_with_alarm(struct recorder *recorder, struct region *region) {
+    return is_quiet(recorder) ? read_at_start(recorder, region, true) : hwm_take_start_reading(recorder);
+}
+
+INLINE int start_known(struct recorder *recorder, struct region *region) {
+    if (RARELY(region->cell->is_open || region->below != recorder->top)) return hwm_start(recorder, region);
+    recorder->top = region;
+    region->cell->is_open = 1;
+    return RARELY(!is_plain(recorder)) ? start_with_alarm(recorder, region)
+                                       : read_at_start(recorder, region, false);
 }
 
 /* Each count is moved from the start to the cell at once, so the general way can take over at any point. */
-INLINE int stop_top(struct recorder *recorder, struct region *region) {
-    const uint64_t ticks = marker_cycles();
-    if (RARELY(region->start_has_times || *recorder->guard != recorder->guard_value))
-        return hwm_finish_stop(recorder, region, ticks);
+INLINE int read_at_stop(struct recorder *recorder, struct region *region, uint64_t ticks) {
     struct marker_sums *latest = recorder->latest;
     struct marker_cell *cell = region->cell;
     struct marker_sums *sums = &cell->sums;
@@ -78,6 +85,19 @@ INLINE int stop_top(struct recorder *recorder, struct region *region) {
     count_call(region, cell, length);
     recorder->top = region->below;
     return RARELY(ticks >= region->log_due) ? hwm_log_call(region, ticks - length, ticks) : 0;
+}
+
+OUT_OF_LINE int stop_with_alarm(struct recorder *recorder, struct region *region, uint64_t ticks) {
+    if (region->start_has_times || !is_quiet(recorder)) return hwm_finish_stop(recorder, region, ticks);
+    ++recorder->quiet_pairs;
+    return read_at_stop(recorder, region, ticks);
+}
+
+INLINE int stop_top(struct recorder *recorder, struct region *region) {
+    const uint64_t ticks = marker_cycles();
+    if (RARELY(region->start_has_times || !is_plain(recorder)))
+        return stop_with_alarm(recorder, region, ticks);
+    return read_at_stop(recorder, region, ticks);
 }
 
 OUT_OF_LINE int start_by_search(const char *name, struct recorder *recorder) {

@@ -102,7 +102,6 @@ static void open_group(struct recorder *recorder, struct marker_track *track) {
 
 /* The origin moves on by what has passed since the group's previous turn. */
 static void begin_turn(struct recorder *recorder, uint32_t group) {
-    static const uint32_t never_equal = 1;
     const struct marker_shape shape = hwm_header->shape;
     struct marker_track *track =
         (struct marker_track *)((char *)recorder->thread + marker_track_offset(shape, group));
@@ -110,8 +109,8 @@ static void begin_turn(struct recorder *recorder, uint32_t group) {
     recorder->group = group;
     recorder->source = &recorder->sources[group];
     recorder->latest = marker_sums_of(track, shape, MARKER_LATEST);
-    recorder->guard = &never_equal;
-    recorder->guard_value = 0;
+    recorder->alarm_head = &recorder->alarm_head_value;
+    distrust_guard(recorder);
     hwm_select_cells(&recorder->regions, group);
 
     __atomic_fetch_add(&track->sequence, 1, __ATOMIC_ACQ_REL);

@@ -9,13 +9,19 @@
 #define INLINE static inline __attribute__((always_inline))
 
 struct recorder {
-    /* While *guard is guard_value, these counters' registers give all counts, and no time needs updating. */
+    /* While *guard and *alarm_head have these values, the counters' registers give all counts, and no time
+     * needs updating. With an alarm, plain_value is one that the guard can't have; else it is guard_value. */
     const volatile uint32_t *guard;
+    uint32_t plain_value;
     uint32_t guard_value;
     const struct counter *counters;
     const struct counter *counters_end;
     struct marker_sums *latest;
     struct region *top; /* the open region that was started last, or the root */
+
+    const volatile __u64 *alarm_head;
+    __u64 alarm_head_value;
+    uint64_t quiet_pairs; /* since the latest start that had to read */
 
     uint32_t group;
     bool is_changing_group;
@@ -28,6 +34,22 @@ struct recorder {
     struct region_table regions;
     struct region root;
 };
+
+INLINE bool is_plain(const struct recorder *recorder) {
+    return *recorder->guard == recorder->plain_value;
+}
+
+INLINE bool is_quiet(const struct recorder *recorder) {
+    return ((*recorder->guard ^ recorder->guard_value) |
+            (*recorder->alarm_head ^ recorder->alarm_head_value)) == 0;
+}
+
+/* Until the next reading. */
+INLINE void distrust_guard(struct recorder *recorder) {
+    static const uint32_t never_equal = 1;
+    recorder->guard = &never_equal;
+    recorder->guard_value = recorder->plain_value = 0;
+}
 
 /* tid is 0 for all threads. NULL if there is no room. Then comes hwm_select_group(). */
 struct recorder *hwm_new_recorder(pid_t tid);

@@ -11,12 +11,15 @@ struct region {
     struct marker_cell *cell; /* of the current group */
     struct region *below;     /* the next open region outwards; after the stop, as it was */
     uint64_t inner_ticks;
-    uint64_t log_due;     /* the ticks from which a stop is news for the log */
+    uint64_t log_due;     /* the ticks from which a stop may be news for the log */
     bool start_has_times; /* else they are the recorder's latest */
     bool has_tried_sockets;
     uint32_t extra_starts;
-    char *name;       /* a word on either side of it can be read */
-    size_t name_bits; /* with its terminator */
+    uint64_t calls_due;       /* the same for its list of calls alone */
+    struct marker_grid *grid; /* or NULL */
+    uint64_t grid_mask;       /* of the ticks within one step of it */
+    char *name;               /* a word on either side of it can be read */
+    size_t name_bits;         /* with its terminator */
     struct marker_region *record;
     struct region *next_in_bucket;
     uint64_t hash;

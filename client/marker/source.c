@@ -27,7 +27,7 @@ void hwm_explain(struct source *source, const char *cause) {
 void hwm_lose(struct source *source, const char *cause) {
     hwm_explain(source, cause);
     source->kind = SOURCE_LOST;
-    source->registers_suffice = source->one_read_suffices = false;
+    source->registers_suffice = source->one_read_suffices = source->is_watched = false;
     source->track->is_in_total = false;
 }
 

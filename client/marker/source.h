@@ -5,6 +5,7 @@
 
 #include "client/marker/counter_page.h"
 #include "client/marker/memory.h"
+#include "client/marker/watch.h"
 #include "proto/side_socket.h"
 
 #pragma GCC visibility push(hidden)
@@ -61,7 +62,12 @@ struct source {
     struct slot_kinds *slot_kinds;
     uint32_t latest_kinds; /* a bit for each on which the thread was last seen */
     bool is_pinned;
-    /* After a read: until the first counter's page changes, the registers alone give the counts. */
+    /* Its first counters are in registers, and the rest are software events that are watched. */
+    bool is_watched;
+    size_t register_count;
+    struct fault_alarm alarm;
+    /* After a read: until the first counter's page changes or the alarm goes off, the registers alone give
+     * the counts. */
     bool registers_suffice;
     /* One read() of the first descriptor is all that it ever takes, and gives the slots in order. */
     bool one_read_suffices;

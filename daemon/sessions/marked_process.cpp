@@ -60,13 +60,18 @@ std::vector<KernelGroup> MarkedProcess::open_on_thread(const ThreadLayout &layou
     };
     require_own();
     std::vector<KernelGroup> opened;
-    opened.reserve(layout.kernel_groups.size());
+    opened.reserve(layout.kernel_groups.size() + 1);
     for (const auto &encodings : layout.kernel_groups) {
         opened.emplace_back(engine_.sources().perf, encodings, KernelGroup::Place{thread->pid()},
                             KernelGroup::Start::later);
     }
+    if (layout.fault_alarm) {
+        opened.emplace_back(engine_.sources().perf, std::array{*layout.fault_alarm},
+                            KernelGroup::Place{.tid = thread->pid(), .is_alarm = true},
+                            KernelGroup::Start::later);
+    }
     require_own();
-    for (KernelGroup &group : opened) group.set_enabled(true);
+    for (KernelGroup &group : std::span(opened).first(layout.kernel_groups.size())) group.set_enabled(true);
     return opened;
 }
 
@@ -75,12 +80,13 @@ SideAnswer MarkedProcess::hand_over(const side_request &request, const GroupPlan
     const ThreadLayout layout(plan, engine_.processor(), access);
     const bool is_held = access == ThreadLayout::Access::revocable || (request.flags & SIDE_HELD) != 0;
     held_.erase({request.tid, request.group});
-    Held held{engine_.quotas().take(caller_.uid, Resource::descriptors, layout.counters.size())};
+    Held held{engine_.quotas().take(caller_.uid, Resource::descriptors,
+                                    layout.counters.size() + (layout.fault_alarm ? 1 : 0))};
     try {
         held.kernel_groups = open_on_thread(layout, static_cast<pid_t>(request.tid));
     } catch (const OpenFailure &failure) {
         // Arm reads no 64-bit counter in user space that it has to make from two.
-        if (access == ThreadLayout::Access::user_reads)
+        if (access <= ThreadLayout::Access::user_reads)
             return hand_over(request, plan, ThreadLayout::Access::system_calls);
         throw explain_refusal(failure.errno_value, Reach::user_mode, engine_.node());
     }
@@ -207,6 +213,7 @@ SideAnswer MarkedProcess::answer_with_counters(const side_request &request, cons
     using enum ThreadLayout::Access;
     const auto access = engine_.configuration().markers_are_revocable ? revocable
                         : (request.flags & SIDE_HELD) != 0            ? system_calls
+                        : (request.flags & SIDE_WATCHED) != 0         ? watched
                                                                       : user_reads;
     return hand_over(request, as_asked(markers.plans[request.group], request), access);
 }

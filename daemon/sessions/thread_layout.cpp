@@ -65,7 +65,33 @@ std::vector<side_counter> counters_of(const PackedGroup &group, const GroupPlan 
     return counters;
 }
 
+bool is_page_fault(const Encoding &encoding) {
+    const std::uint64_t config = encoding.config[0];
+    return encoding.is_software() &&
+           (config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+            config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
 }  // namespace
+
+void ThreadLayout::watch_if_possible(const PackedGroup &group) {
+    const auto &encodings = group.encodings;
+    const auto can_watch = [&](const Encoding &event) {
+        return event.is_software() ? event.is_clock() || event.is_scheduler_event() || is_page_fault(event)
+                                   : group.is_multiplexed && group.cpus.empty();
+    };
+    if (!encodings.back().is_software() || !std::ranges::all_of(encodings, can_watch) ||
+        std::ranges::count_if(encodings, &Encoding::is_clock) > 1 || encodings.size() >= SIDE_MOST_COUNTERS)
+        return;
+    flags |= SIDE_WATCHED;
+    for (std::size_t i = 0; i < encodings.size(); ++i) {
+        if (encodings[i].is_clock()) cpu_time_event = group.events[i];
+        if (!is_page_fault(encodings[i])) continue;
+        flags |= SIDE_FAULT_ALARM;
+        const bool in_kernel = encodings[i].kernel || (fault_alarm && fault_alarm->kernel);
+        fault_alarm = {.config = {PERF_COUNT_SW_PAGE_FAULTS}, .kernel = in_kernel};
+    }
+}
 
 ThreadLayout::ThreadLayout(const GroupPlan &plan, const Processor &processor, Access access) {
     if (access == Access::revocable && plan.has_slot_metrics) {
@@ -73,15 +99,17 @@ ThreadLayout::ThreadLayout(const GroupPlan &plan, const Processor &processor, Ac
                     "top-down events can't be lent in a way that lets the daemon take them back",
                     "ask an admin to turn markers.revocable off");
     }
-    const bool has_user_reads = access == Access::user_reads && !plan.has_slot_metrics;
+    const bool has_user_reads = access <= Access::user_reads && !plan.has_slot_metrics;
     const auto &cores = processor.pmus.cores();
     if (has_user_reads && processor.is_hybrid() && cores.front().name == "cpu_core")
         flags = SIDE_COMMON_REGISTERS;
     std::vector<PackedGroup> groups = merged(plan, cpu_time_event);
     add_counter_for_each_kind(groups, processor);
+    if (has_user_reads && access == Access::watched && groups.size() == 1) watch_if_possible(groups[0]);
     for (PackedGroup &group : groups) {
-        const bool is_user_readable = has_user_reads && group.is_multiplexed && !processor.is_hybrid() &&
-                                      std::ranges::none_of(group.encodings, &Encoding::is_software);
+        const bool is_user_readable =
+            has_user_reads && group.is_multiplexed && !processor.is_hybrid() &&
+            ((flags & SIDE_WATCHED) != 0 || std::ranges::none_of(group.encodings, &Encoding::is_software));
         if (access == Access::revocable) {
             group.events.insert(group.events.begin(), SIDE_NO_EVENT);
             group.encodings.insert(group.encodings.begin(), dummy_event);
@@ -90,12 +118,13 @@ ThreadLayout::ThreadLayout(const GroupPlan &plan, const Processor &processor, Ac
         added.front().is_leader = processor.is_hybrid() && group.is_multiplexed
                                       ? SIDE_LEADS_ON_FIRST_KIND + group.kind
                                       : +SIDE_LEADS_ON_ANY_CORE;
-        for (side_counter &counter : added) counter.is_user_readable = is_user_readable ? 1 : 0;
-        counters.insert(counters.end(), added.begin(), added.end());
-        for (Encoding &encoding : group.encodings) {
-            if (is_user_readable && cores.front().fields.contains("rdpmc"))  // Arm wants to be asked
-                cores.front().fields.at("rdpmc").store(1, encoding.config);
+        for (std::size_t i = 0; is_user_readable && i < added.size() && !group.encodings[i].is_software();
+             ++i) {
+            added[i].is_user_readable = 1;
+            if (cores.front().fields.contains("rdpmc"))  // Arm wants to be asked
+                cores.front().fields.at("rdpmc").store(1, group.encodings[i].config);
         }
+        counters.insert(counters.end(), added.begin(), added.end());
         kernel_groups.push_back(std::move(group.encodings));
     }
     if (counters.size() > SIDE_MOST_COUNTERS) {

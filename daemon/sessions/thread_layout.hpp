@@ -7,15 +7,20 @@
 namespace hwtally::daemon {
 
 struct ThreadLayout {
-    enum class Access { user_reads, system_calls, revocable };
+    // watched is user_reads, with SIDE_WATCHED where the events allow it.
+    enum class Access { watched, user_reads, system_calls, revocable };
 
     std::vector<std::vector<Encoding>> kernel_groups;
     std::vector<side_counter> counters;  // of all kernel groups, in order
     std::uint32_t cpu_time_event = SIDE_NO_EVENT;
     std::uint32_t flags = 0;  // for the reply
+    std::optional<Encoding> fault_alarm;
 
     // Throws Error.
     ThreadLayout(const GroupPlan &plan, const Processor &processor, Access access);
+
+  private:
+    void watch_if_possible(const PackedGroup &group);
 };
 
 }  // namespace hwtally::daemon

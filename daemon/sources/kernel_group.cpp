@@ -59,6 +59,7 @@ KernelGroup::KernelGroup(PerfEvent &perf, std::span<const Encoding> events, Plac
         attr.disabled = events_.empty() && start != Start::now;
         attr.enable_on_exec = events_.empty() && start == Start::on_exec;
         attr.inherit_thread = place.leaves_out_children;
+        attr.sample_period = place.is_alarm ? 1 : 0;
         const int leader = events_.empty() ? -1 : events_.front();
         if (const int sampling = open_sampling(perf, attr, place, leader); sampling >= 0) {
             sampling_events_.emplace_back(places_.size() - 1, events_.emplace_back(sampling));

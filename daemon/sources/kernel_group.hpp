@@ -31,6 +31,7 @@ class KernelGroup {
         bool leaves_out_children = false;  // from Linux 5.13 on, only new threads then inherit
         int cgroup = -1;                   // an open folder, whose processes are counted in place of a thread
         std::uint32_t sampling_hz = 0;     // for each hardware event that can sample in user mode
+        bool is_alarm = false;             // each event writes a sample that holds nothing
     };
     struct Values {
         std::uint64_t enabled_ns;

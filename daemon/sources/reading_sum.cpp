@@ -20,9 +20,9 @@ Row empty_row(const GroupPlan &plan, int cpu, std::uint64_t time_ns) {
 void withhold_unseen(const Event &event, std::uint64_t unseen_ns, Count &count) {
     if (unseen_ns <= count.running_ns / 1000) return;
     count =
-        Count::missing(formatted("it ran on CPUs {}, whose kind of core lacks the event; keep it on {} "
+        Count::missing(formatted("it ran on {}, whose kind of core lacks the event; keep it on {} "
                                  "with -C, or count only there with -c",
-                                 range_list(event.blind_cpus), range_list(event.parts.front().cpus)));
+                                 cpus_text(event.blind_cpus), range_list(event.parts.front().cpus)));
 }
 
 }  // namespace

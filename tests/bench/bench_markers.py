@@ -21,19 +21,12 @@ def compile_program(folder: Path) -> Path:
     return program
 
 
-def pair_cycles(program: Path, group: str | None, regions: int, threads: int) -> list[float]:
+def pair_cycles(program: Path, group: str | None, regions: int, threads: int, *pattern: int) -> list[float]:
     """Of the markers, the bare reads and PAPI."""
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:threads]))
     launcher = ["stat", "-m", "-g", group, "-o", os.devnull, "-C", cpus] if group else ["pin", "-c", cpus]
     variables = {**os.environ, "PAPI_EVENTS": PAPI_EVENTS, "PAPI_OUTPUT_DIRECTORY": str(program.parent)}
-    command = [
-        HWTALLY,
-        *launcher,
-        str(program),
-        str(regions),
-        str(threads),
-        "slow" if group == "SW" else "fast",
-    ]
+    command = [HWTALLY, *launcher, str(program), *map(str, (regions, threads, *pattern))]
     return [float(word) for word in subprocess.check_output(command, env=variables, text=True).split()]
 
 
@@ -47,7 +40,16 @@ def main() -> None:
             ours, _, papi = pair_cycles(program, "TIME", regions, threads)
             print_ratio(f"TIME, {case} / PAPI", ours, papi, 1 / 60, "cycles")
             ours, bare, papi = pair_cycles(program, "SW", regions, threads)
-            print_ratio(f"SW, {case} / two reads (PAPI: {papi / bare:.2f})", ours, bare, 1.1, "cycles")
+            print_ratio(f"SW, {case} / two reads (PAPI: {papi / bare:.2f})", ours, bare, 1 / 20, "cycles")
+        for every in (1, 2, 3, 5, 8, 32):
+            ours, bare, alone = pair_cycles(program, "SW", 1, 1, every, 1)
+            print_ratio(
+                f"SW, a fault in one pair of {every} / two reads", ours - alone, bare - alone, 1.1, "cycles"
+            )
+        ours, bare, alone = pair_cycles(program, "SW", 1, 1, 1, 0)
+        print_ratio("SW, a sleep in each pair / the same with two reads", ours, bare, 1.1, "cycles")
+        ours, bare, _ = pair_cycles(program, "SW", 1, 1, 1, 1000)
+        print_ratio("SW, 1,000 faults in a pair / the same with two reads", ours, bare, 1.02, "cycles")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,18 @@ import re
 import pytest
 from pytest import approx
 
-from support.counting import ALICE, faults, printed, regions, stat, stat_work, waiting_work
+from support.counting import (
+    ALICE,
+    CPUS,
+    faults,
+    printed,
+    regions,
+    stat,
+    stat_work,
+    total,
+    value,
+    waiting_work,
+)
 from support.daemon import descriptors_of, running_daemon, wait_until
 from support.paths import SOURCE
 from support.simulation.machine import small_machine
@@ -46,14 +57,53 @@ def test_the_x86_read_path_agrees_with_read_on_real_hardware(tree):
     assert outside == 0 and readable > 1000
 
 
-def test_a_warm_pair_makes_one_read_at_each_end_or_no_system_call(served, scratch):
+def test_a_warm_pair_makes_no_system_call_or_one_read_at_each_end(served, scratch):
     def calls(group, pairs):
         tracer = ["strace", "-o", scratch / "trace", served.program("work")]
         stat(served, "-m", "-g", group, *tracer, f"repeat={pairs}", "start=a", "start=b", "stop=b", "stop=a")
         return len((scratch / "trace").read_text().splitlines())
 
-    assert calls("SW", 101) - calls("SW", 1) == 400
+    assert calls("page-faults,alignment-faults", 101) - calls("page-faults,alignment-faults", 1) == 400
     assert calls("TIME", 101) == calls("TIME", 1)
+    # A switch, or a migration, takes a read.
+    assert min(calls("SW", 1001) - calls("SW", 1) for _ in range(3)) < 10
+
+
+@pytest.mark.parametrize("loses_alarm", [False, True])
+def test_each_fault_and_switch_goes_to_its_own_region(served, loses_alarm):
+    report = stat(
+        served,
+        "-m",
+        "-g",
+        "SW",
+        served.program("marker-quiet-pairs"),
+        *["replace"] * loses_alarm,
+        status=None,
+    )
+    if report["exit_status"] == 77:
+        pytest.skip("the program may open no counter of its own")
+    made, found = (
+        printed(report["stdout"]),
+        {name: region["total"] for name, region in regions(report).items()},
+    )
+    assert (faults(found["faults"]), faults(found["sleeps"]), faults(found["quiet"])) == (
+        made["faults"],
+        0,
+        0,
+    )
+    assert faults(found["all"]) == approx(made["faults"] + made["outside"], abs=5)
+    assert made["own"] == 0
+    assert value(found["sleeps"], "context-switches") == approx(made["sleeps"], rel=0.1)
+    assert value(found["sleeps"], "task-clock") < 0.5e9 * found["sleeps"]["time_s"]
+
+
+def test_time_off_the_cpu_is_in_no_regions_cpu_time(served):
+    """Four threads take turns on one CPU, and are mostly switched within a marker."""
+    steps = f"cpu={CPUS[0]} threads=4 start=all repeat=3000000 start=a stop=a end= stop=all"
+    report = stat_work(served, "-m -g SW", steps)
+    inner, outer = (value(regions(report)[name]["total"], "task-clock") for name in ("a", "all"))
+    assert outer == approx(value(total(report), "task-clock"), rel=0.05)
+    assert 0.1 * outer < inner < 0.9 * outer
 
 
 @pytest.mark.parametrize("sanitizer", ["thread", "address"])

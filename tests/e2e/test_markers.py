@@ -54,12 +54,13 @@ def test_400_threads_have_exact_calls_and_faults_with_1024_descriptors(alone, se
         assert faults(found[name]["total"]) == approx(2000 * pages, rel=0.002)
 
 
-def test_a_thread_holds_one_descriptor_for_each_group_and_none_after_its_end(served):
+@pytest.mark.parametrize(("limit", "each"), [(1024, 2), (12, 1)])
+def test_a_thread_holds_a_descriptor_for_each_group_and_its_alarm_until_its_end(served, limit, each):
     steps = "files= threads=1 start=a stop=a files= next= files= end= files="
-    before, one, two, after = map(
-        int, marked(served, steps, "-g SW -g page-faults,task-clock -T 1h")["stdout"].split()
-    )
-    assert (one - before, two - before, after - before) == (1, 2, 0)
+    program = ["prlimit", f"--nofile={limit}", served.program("work"), *steps.split()]
+    report = stat(served, "-m", "-g", "SW", "-g", "page-faults,task-clock", "-T", "1h", *program)
+    before, one, two, after = map(int, report["stdout"].split())
+    assert (one - before, two - before, after - before) == (each, 2 * each, 0)
 
 
 def test_nested_regions_make_a_tree_with_inclusive_and_exclusive_time(served):
@@ -235,7 +236,7 @@ def test_a_program_reads_and_resets_its_regions_and_may_mark_before_main(served)
     assert region_faults(report) == approx({"early": 1000, "solve": 5000, "empty": 0}, abs=10)
     assert printed(report["stdout"]) == {
         "active": 1, "events": 4, "calls": 10, "seconds": approx(solve["time_s"], rel=0.001), "beyond": -1,
-        "task-clock": value(solve, "task-clock"), "page-faults": faults(solve),
+        "task-clock": approx(value(solve, "task-clock"), rel=0.001), "page-faults": faults(solve),
         "unknown": -errno.ENOENT, "null-start": -errno.EINVAL, "null-stop": -errno.EINVAL,
     }  # fmt: skip
 

@@ -7,7 +7,7 @@ import re
 import pytest
 from pytest import approx
 
-from support.counting import CPUS, faults, regions, stat_work, value
+from support.counting import CPUS, faults, regions, stat, stat_work, value
 
 
 def task(tree, steps, options="-g SW"):
@@ -47,7 +47,7 @@ def test_lasting_threads_that_take_turns_add_up(served, calls):
 
 def test_short_calls_use_no_more_cpus_than_there_are(served):
     region = task(served.under("taskset", "-c", CPUS[0]), "threads=4 repeat=20000 start=task stop=task")
-    assert region["too_short"]
+    assert region["calls"] == 80000
     assert max(value(row, "CPUs utilized") for row in [region["total"], *region["threads"]]) <= 1.001
 
 
@@ -94,3 +94,13 @@ def test_with_groups_that_take_turns_a_regions_total_is_the_whole_runs(served, t
     assert first["total"]["time_s"] >= 0.8
     assert faults(first["total"]) == approx(10000, rel=0.3)
     assert first["total"]["events"]["page-faults"]["coverage"] == approx(0.5, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("calls", "inside_us", "outside_us"), [(15, 9000, 20000), (300, 1000, 2000), (3000, 50, 400)]
+)
+def test_threads_that_overlap_by_chance_have_the_time_of_their_own_clock(
+    served, calls, inside_us, outside_us
+):
+    report = stat(served, "-m", "-g", "TIME", served.program("marker-overlaps"), calls, inside_us, outside_us)
+    assert regions(report)["r"]["total"]["time_s"] == approx(float(report["stdout"]), rel=0.05)

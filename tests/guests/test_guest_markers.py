@@ -80,6 +80,21 @@ def test_a_warm_pair_makes_no_system_call(alice, events):
     check_loop(group, region(group)["total"], 100, MILLION, list(group["total"]["events"])[-1])
 
 
+def test_software_events_beside_hardware_ones_need_no_system_call(any_way, request):
+    (group,) = play(any_way, "page-faults,task-clock," + BOTH, "pairs", 0, 10_000)
+    pairs = region(group, "pairs")["total"]
+    in_kernel = pairs["time_s"] * 1e9 - value(pairs, "instructions")  # an instruction takes a nanosecond
+    assert (in_kernel < 100 * 10_000) == (request.node.callspec.params["any_way"] == "mrs")
+    assert value(region(group, "empty")["total"], "page-faults") < 3
+    assert value(pairs, "task-clock") == approx(pairs["time_s"] * 1e9, rel=0.05)
+
+
+def test_the_default_group_has_a_regions_instructions(alice):
+    (group,) = play(alice, "OVERVIEW", "loops", 10 * MILLION, 10)
+    assert value(region(group)["total"], "instructions") == approx(100 * MILLION, rel=0.001)
+    assert value(region(group)["total"], "task-clock") == approx(100 * MILLION, rel=0.02)
+
+
 def test_the_seal_stops_a_pair_that_makes_one(alice, revocable):
     play(revocable, BOTH, "sealed", MILLION, 1, status=128 + signal.SIGSYS)
     with alice.guest.setting(USER_ACCESS, 0):

@@ -37,6 +37,7 @@ class Tracer:
         self.registers = {"rdi": CALL, "x0": CALL}
         self.counts = Counter()
         self.loads, self.stores = [], []  # stream, offset, width
+        self.prefetches = []  # stream, offset
         self.results = {}  # by stream and index
         self.accumulators = []
         self.mnemonics = set()
@@ -54,7 +55,9 @@ class Tracer:
             self.counts["branches"] += taken is not None
             if mnemonic == "ret":
                 return self
-            if taken is None:
+            if mnemonic in ("prefetcht0", "prfm"):
+                self.prefetches.append(divmod(self.address(operands[-1]) - STREAM_SPACING, STREAM_SPACING))
+            elif taken is None:
                 self.step(mnemonic, operands)
             at = addresses.index(int(operands[-1], 16)) if taken else at + 1
 

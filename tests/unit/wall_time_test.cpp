@@ -22,8 +22,9 @@ TEST(WallTime, KnownCallsGiveTheirUnion) {
     EXPECT_EQ(wall_time({one, other}), 40U);
 }
 
-TEST(WallTime, ThreadsSideBySideTakeAsLongAsTheLongest) {
-    EXPECT_EQ(wall_time({in_rounds(0, 100), in_rounds(3, 400), in_rounds(1, 200)}), 3'970'000U);
+TEST(WallTime, ThreadsSideBySideTakeFromTheFirstStartToTheLastStop) {
+    EXPECT_EQ(wall_time({in_rounds(0, 100), in_rounds(3, 400), in_rounds(1, 200)}), 4'000'000U);
+    EXPECT_EQ(wall_time({in_rounds(0, 20), in_rounds(10, 30)}), 300'000U);
 }
 
 TEST(WallTime, ThreadsThatTakeTurnsAddUp) {

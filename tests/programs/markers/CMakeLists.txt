@@ -7,6 +7,8 @@ function(hwtally_marked_program name source library)
 endfunction()
 
 hwtally_marked_program(marker-calls calls.c hwtally-marker)
+hwtally_marked_program(marker-overlaps overlaps.c hwtally-marker)
+hwtally_marked_program(marker-quiet-pairs quiet_pairs.c hwtally-marker)
 hwtally_marked_program(marker-reused-buffer reused_buffer.c hwtally-marker)
 hwtally_marked_program(marker-scribbler scribbler.c hwtally-marker)
 hwtally_marked_program(marker-side-requests side_requests.c hwtally-marker)

@@ -85,6 +85,7 @@ ssize_t __wrap_recvmsg(int socket, struct msghdr *message, int flags) {
     const ssize_t size = __real_recvmsg(socket, message, flags);
     struct side_reply *reply = message->msg_iov->iov_base;
     if (size <= 0 || reply->count != EVENTS) abort();
+    reply->flags &= ~(SIDE_WATCHED | SIDE_FAULT_ALARM);
     for (int i = 0; i < EVENTS; ++i) reply->items.counters[i].is_user_readable = 1;
     return size;
 }

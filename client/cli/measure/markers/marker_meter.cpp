@@ -8,6 +8,7 @@
 #include "client/cli/measure/markers/totals.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "proto/marker_clock.h"
 
 namespace hwtally::cli {
 namespace {
@@ -62,6 +63,7 @@ class MarkerMeter final : public Meter {
     void start() override {
         inner_->start();
         started_at_ = Clock::now();
+        if (request_.sample_period > 0ns) timeline_start_ns_ = marker_nanoseconds();
     }
 
     int descriptor() const override { return inner_->descriptor(); }
@@ -122,6 +124,7 @@ class MarkerMeter final : public Meter {
                 events.cpu_clocks.insert(i);
         }
         events.counts_turns_alone = request_.counts_turns_alone;
+        events.timeline_start_ns = timeline_start_ns_;
         return events;
     }
 
@@ -163,6 +166,7 @@ class MarkerMeter final : public Meter {
     const CountRequest request_;
     std::map<std::size_t, MarkerTotals> totals_;
     Clock::time_point started_at_;
+    std::optional<std::uint64_t> timeline_start_ns_;
     std::int64_t turns_ = 0;  // periods that have passed
     std::size_t turn_ = 0;    // which skips no group after a delay
 };

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "common/saturating.hpp"
 #include "groups/region_tree.hpp"
 #include "hwtally/marker.h"
 
@@ -33,7 +34,8 @@ struct CallSums {
 };
 
 // Without a log, all that is known is that the calls lay within the thread's life.
-ThreadTimes times_of(const Track &track, const marker_log *shared_log, std::uint64_t ticks) {
+ThreadTimes times_of(const MarkerMemory &memory, const Track &track, const marker_log *shared_log,
+                     std::uint64_t ticks) {
     ThreadTimes times{.inside = ticks, .pinned_cpu = track.thread().cpu};
     const marker_log log = shared_log != nullptr ? *shared_log : marker_log{};
     if (log.count == 0 || log.count > MARKER_LOGGED_CALLS || log.shift >= 64) {
@@ -44,6 +46,14 @@ ThreadTimes times_of(const Track &track, const marker_log *shared_log, std::uint
         times.calls.push_back({call.start_ticks, call.stop_ticks});
     times.span = {log.calls[0].start_ticks, log.latest_ticks};
     times.shift = log.shift;
+    const auto *shared_grid = log.grid == 0 ? nullptr : memory.at<marker_grid>(log.grid, sizeof(marker_grid));
+    if (shared_grid == nullptr) return times;
+    const marker_grid grid = *shared_grid;
+    times.grid_shift = grid.shift % 64;
+    times.grid_first = grid.first;
+    times.grid.resize(MARKER_GRID_POINTS);
+    for (std::size_t i = 0; i < MARKER_GRID_POINTS; ++i)
+        times.grid[i] = (grid.bits[i / 64] >> i % 64 & 1) != 0;
     return times;
 }
 
@@ -143,7 +153,7 @@ class RegionList {
         thread.has_sockets = record.has_sockets != 0;
         thread.declared = shown.declared;
 
-        ThreadTimes &times = merged.times.emplace_back(times_of(track, log, whole.ticks));
+        ThreadTimes &times = merged.times.emplace_back(times_of(memory_, track, log, whole.ticks));
         const double cpus = track.id().tid == 0 ? static_cast<double>(MarkerMemory::host_cpus()) : 1;
         const double busy =
             std::min(cpu_time_ns(thread.row, events_.meanings) / static_cast<double>(time_ns + 1), cpus);
@@ -179,6 +189,13 @@ class RegionList {
         region.span = {memory_.clock_ns(span.begin, ns_per_tick_), memory_.clock_ns(span.end, ns_per_tick_)};
         if (region.threads.size() > 1 && whole_ticks > 0)
             region.wall_ns = ticks_to_ns(wall_time(times, memory_.usable_cpus()), shown_ns / whole_ticks);
+        const auto start_ns = events_.timeline_start_ns;
+        if (!start_ns) return;
+        for (const ThreadTimes &thread : times) region.active.add(ActiveTimes::of(thread));
+        for (Interval &period : region.active.periods) {
+            for (std::uint64_t *edge : {&period.begin, &period.end})
+                *edge = saturating_sub(memory_.clock_ns(*edge, ns_per_tick_), *start_ns);
+        }
     }
 
     const MarkerMemory &memory_;

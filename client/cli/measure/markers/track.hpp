@@ -11,8 +11,9 @@ namespace hwtally::cli {
 struct MarkedEvents {
     std::vector<std::string> obstacles;  // why each can't be counted; empty where it can
     std::vector<EventMeaning> meanings;
-    std::set<std::size_t> cpu_clocks = {};  // the events that count CPU time
-    bool counts_turns_alone = false;        // nothing is scaled for the turns of other groups
+    std::set<std::size_t> cpu_clocks = {};                // the events that count CPU time
+    bool counts_turns_alone = false;                      // nothing is scaled for the turns of other groups
+    std::optional<std::uint64_t> timeline_start_ns = {};  // by the markers' clock
 };
 
 // One thread's record of one group.
