@@ -1,10 +1,39 @@
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include "common/text/format.hpp"
 #include "kernels/calibration/groups.hpp"
 #include "kernels/calibration/parts.hpp"
 
 namespace hwtally::calibration {
+
+namespace {
+
+constexpr std::array prefetch_endings{"_pf512", "_pf4096"};
+
+// Prefetches are tried on the better kernel of four streams, and small pages on the best of all.
+Bandwidth best_bandwidth(StreamProbes &probes, const CeilingTrial &trial, const Cpus &cpus) {
+    Bandwidth best{trial.level, 0, "", trial.thread_bytes};
+    std::string best_name;
+    std::map<std::string, double> rates_by_name;
+    const auto keep_better = [&](const std::string &name, const Rates &rates) {
+        rates_by_name[name] = rates.mbyte_per_s;
+        if (rates.mbyte_per_s <= best.mbyte_per_s) return;
+        best.mbyte_per_s = rates.mbyte_per_s;
+        best.kernel = rates.kernel;
+        best_name = name;
+    };
+    for (const auto &name : trial.kernels) keep_better(name, probes.stream(name, cpus, trial.thread_bytes));
+    if (trial.refinements == 0) return best;
+    const std::string stem = rates_by_name["load4"] > rates_by_name["update4"] ? "load4" : "update4";
+    for (const char *ending : prefetch_endings)
+        keep_better(stem + ending, probes.stream(stem + ending, cpus, trial.thread_bytes));
+    keep_better(best_name, probes.stream_on_small_pages(best_name, cpus, trial.thread_bytes));
+    return best;
+}
+
+}  // namespace
 
 std::vector<CeilingTrial> ceiling_trials(const Findings &findings, const Cpus &cpus) {
     std::vector<CeilingTrial> trials;
@@ -22,9 +51,11 @@ std::vector<CeilingTrial> ceiling_trials(const Findings &findings, const Cpus &c
             trials.push_back({formatted("L{}", findings.caches[i].level), {"load", "stream", "copy"}, bytes});
         inner_bytes = findings.caches[i].best().bytes / sharers;
     }
-    // These three cause no traffic but the bytes that they declare, so counted traffic can be held against
-    // them.
-    trials.push_back({"memory", {"load", "update", "copy_mem"}, memory_thread_bytes(findings, cpus)});
+    // These cause no traffic but the bytes that they declare, so counted traffic can be held against them.
+    trials.push_back({"memory",
+                      {"load", "load4", "update", "update4", "store_mem", "copy_mem", "stream_mem"},
+                      memory_thread_bytes(findings, cpus),
+                      prefetch_endings.size() + 1});
     return trials;
 }
 
@@ -57,16 +88,8 @@ void find_ceilings(StreamProbes &probes, Findings &findings) {
             findings.ceilings.back().scope = ceiling.scope;
             continue;
         }
-        for (const CeilingTrial &trial : ceiling_trials(findings, ceiling.cpus)) {
-            Bandwidth &best =
-                ceiling.bandwidths.emplace_back(Bandwidth{trial.level, 0, "", trial.thread_bytes});
-            for (const auto &kernel : trial.kernels) {
-                const Rates rates = probes.stream(kernel, ceiling.cpus, trial.thread_bytes);
-                if (rates.mbyte_per_s <= best.mbyte_per_s) continue;
-                best.mbyte_per_s = rates.mbyte_per_s;
-                best.kernel = rates.kernel;
-            }
-        }
+        for (const CeilingTrial &trial : ceiling_trials(findings, ceiling.cpus))
+            ceiling.bandwidths.push_back(best_bandwidth(probes, trial, ceiling.cpus));
         for (int round = 0; round < 2; ++round) {
             const auto flops = [&](const char *kernel) {
                 return probes.stream(kernel, ceiling.cpus, peak_flops_bytes).mflop_per_s;

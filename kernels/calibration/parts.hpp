@@ -28,6 +28,7 @@ struct CeilingTrial {
     std::string level;
     std::vector<std::string> kernels;
     std::uint64_t thread_bytes;
+    std::size_t refinements = 0;  // further measurements, of prefetches and page sizes
 };
 std::vector<CeilingTrial> ceiling_trials(const Findings &findings, const Cpus &cpus);
 // With no more than scope and CPUs: a core, a NUMA domain and the node.

@@ -62,8 +62,9 @@ class Planner {
             std::size_t count = 4;
             double seconds = 4 * stream_seconds(peak_flops_bytes);
             for (const CeilingTrial &trial : ceiling_trials(expected_, scope.cpus)) {
-                count += trial.kernels.size();
-                seconds += static_cast<double>(trial.kernels.size()) * stream_seconds(trial.thread_bytes);
+                count += trial.kernels.size() + trial.refinements;
+                seconds += static_cast<double>(trial.kernels.size() + trial.refinements) *
+                           stream_seconds(trial.thread_bytes);
             }
             add("flops and bandwidths of a " + scope.scope, count, seconds);
         }

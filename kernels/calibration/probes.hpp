@@ -53,6 +53,11 @@ class StreamProbes {
 
     // Of all the CPUs together, each running the widest variant of a benchmark kernel on memory of its own.
     virtual Rates stream(const std::string &kernel, const Cpus &cpus, std::uint64_t thread_bytes) = 0;
+    // The same on small pages, where that is on huge ones.
+    virtual Rates stream_on_small_pages(const std::string &kernel, const Cpus &cpus,
+                                        std::uint64_t thread_bytes) {
+        return stream(kernel, cpus, thread_bytes);
+    }
 };
 
 // Its ends are CPUs or ranks.

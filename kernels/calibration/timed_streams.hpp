@@ -14,6 +14,10 @@ class TimedStreams final : public StreamProbes {
 
     // Of the fastest repetition, since whatever else runs can only slow it.
     Rates stream(const std::string &kernel, const Cpus &cpus, std::uint64_t thread_bytes) override;
+    Rates stream_on_small_pages(const std::string &kernel, const Cpus &cpus,
+                                std::uint64_t thread_bytes) override {
+        return TimedStreams(conditions_, true).stream(kernel, cpus, thread_bytes);
+    }
 
   private:
     Conditions &conditions_;

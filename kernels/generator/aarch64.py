@@ -92,6 +92,9 @@ class Arm(Machine):
     def store(self, places: list[Memory], registers: list[int]) -> None:
         self.transfer("st", registers, places, self.variant.non_temporal)
 
+    def prefetch(self, place: Memory) -> None:
+        self.listing.add(f"prfm pldl1keep, [{POINTERS[place.stream]}, #{place.offset}]")
+
     def compute(self, operation: str, target: int, left: int, right: Operand) -> None:
         self.listing.add(f"f{operation} {self.lanes(target, left, right)}")
 

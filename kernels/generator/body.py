@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Sequence
 
 from machine import Machine, Memory, Operand
-from variant import STREAMS, Statement, multiply_add
+from variant import LINE_BYTES, STREAMS, Statement, multiply_add
 
 OPERATIONS: dict[type[ast.operator], str] = {ast.Add: "add", ast.Mult: "mul", ast.Div: "div"}
 
@@ -38,7 +38,10 @@ class Body:
             self.offsets = [vector * self.variant.spacing for vector in group]
             self.free = [*self.machine.TEMPORARIES, *([] if self.turns else self.machine.ACCUMULATORS[1:])]
             self.known = {} if self.turns else {"s": [constant_register(self.machine)] * len(group)}
-            if self.variant.steps > 1:
+            if (ahead := self.variant.operation.prefetch_bytes) and self.offsets[0] % LINE_BYTES == 0:
+                for name in sorted(self.variant.loaded):
+                    self.machine.prefetch(Memory(STREAMS.index(name), self.offsets[0] + ahead))
+            if self.variant.steps > 1 and self.variant.flops > 0:
                 for name in sorted(self.variant.loaded):
                     self.known[name] = self.in_registers(self.places(name))
             for statement in itertools.islice(self.statements, self.variant.steps):

@@ -111,6 +111,9 @@ class Machine(ABC):
     def store(self, places: list[Memory], registers: list[int]) -> None: ...
 
     @abstractmethod
+    def prefetch(self, place: Memory) -> None: ...
+
+    @abstractmethod
     def compute(self, operation: str, target: int, left: int, right: Operand) -> None: ...
 
     @abstractmethod

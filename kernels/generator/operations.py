@@ -24,10 +24,25 @@ class Operation:
     is_row: bool = False
     """One row of a stencil: doubles only, and its inputs are not aligned."""
     only_with: tuple[str, ...] = ()
-    """If set, it exists with these instruction sets alone, and for doubles."""
+    """If set, it exists with these instruction sets alone, for doubles, and with ordinary stores."""
     name_ending: str = ""
     p_registers: int | None = None
     """How many of the accumulators are p's, if not an equal share."""
+    prefetch_bytes: int = 0
+    """How far ahead each line of each stream is prefetched."""
+
+
+def _of_four_streams(stem: str, summary: str, statement: str, prefetch_bytes: int) -> Operation:
+    """A core keeps more lines on their way from memory for several streams than for one."""
+    return Operation(
+        f"{stem}4" + (f"_pf{prefetch_bytes}" if prefetch_bytes else ""),
+        summary + (f", prefetch {prefetch_bytes} B" if prefetch_bytes else ""),
+        tuple(statement.format(stream) for stream in "abcd"),
+        steps=4,
+        unroll=8,
+        only_with=("scalar", "sse", "avx", "avx512", "neon"),
+        prefetch_bytes=prefetch_bytes,
+    )
 
 
 OPERATIONS = (
@@ -35,6 +50,8 @@ OPERATIONS = (
     Operation("store", "a = s", ("a = s",), unroll=32),
     Operation("copy", "b = a", ("b = a",)),
     Operation("update", "a = a", ("a = a",)),
+    *(_of_four_streams("load", "load a to d", "p = {}", ahead) for ahead in (0, 512, 4096)),
+    *(_of_four_streams("update", "a = a to d = d", "{0} = {0}", ahead) for ahead in (0, 512, 4096)),
     Operation("sum", "sum of a", ("p += a",), unroll=28),
     Operation("ddot", "sum of a * b", ("p += a * b",), unroll=28),
     Operation("daxpy", "b = a * s + b", ("b = a * s + b",), needs_pacing=True),

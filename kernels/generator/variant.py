@@ -124,7 +124,7 @@ class Variant:
 
     def exists(self) -> bool:
         if self.operation.only_with and (
-            self.single or self.instructions.name not in self.operation.only_with
+            self.single or self.non_temporal or self.instructions.name not in self.operation.only_with
         ):
             return False
         if self.instructions.fused and not any(multiply_add(each.value) for each in self.statements):

@@ -144,6 +144,9 @@ class X86(Machine):
                 self.listing.add(f"{mnemonic} {self.staging()}, {self.text(register)}")
             self.listing.add(f"movnti {self.text(place)}, {self.staging()}", 2)
 
+    def prefetch(self, place: Memory) -> None:
+        self.listing.add(f"prefetcht0 {self.text(place)}")
+
     def compute(self, operation: str, target: int, left: int, right: Operand) -> None:
         operands = [target, left, right]
         if self.overwrites_left():

@@ -1,6 +1,7 @@
 """The kernels beside likwid-bench's of the same name, and L1 load and peakflops against the core's limit.
 
-KERNELS, LEVELS and THREADS (comma-separated) choose cases, and KERNEL_ROUNDS sets the runs of each.
+KERNELS, LEVELS and THREADS (comma-separated) choose cases, and KERNEL_ROUNDS sets the runs of each. In
+memory, that is the most: the programs run in slices, until the control is within 2 %.
 """
 
 import contextlib
@@ -15,6 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import slices
 from timing import HWTALLY
 
 ROUNDS = int(os.environ.get("KERNEL_ROUNDS", "7"))
@@ -68,10 +70,27 @@ class Case:
     def options(self) -> list[str]:
         return ["-t", self.kernel, "-W", f"N:{self.size_bytes // 1000}kB:{self.threads}"]
 
+    def iterations_in(self, seconds: float) -> int:
+        trial = hwtally("bench", *self.options(), "-s", 0.02)
+        return max(3, round(float(trial["iterations_per_thread"] * seconds / trial["time_s"])))
+
+    def run_in_slices(self) -> None:
+        """The order changes from round to round."""
+        options = [*self.options(), "-i", str(self.iterations_in(slices.RUN_SECONDS))]
+        ours = [HWTALLY, "bench", *options, "-r", "1"]
+        commands = {"ours": ours, "peer": ["likwid-bench", *options], "control": ours}
+        first = len(self.rates["ours"]) % 3
+        sides = [*commands][first:] + [*commands][:first]
+        rates = slices.sliced_rates([commands[side] for side in sides], self.size_bytes, self.threads)
+        for side, rate in zip(sides, rates, strict=True):
+            if rate and all(rates):
+                self.rates[side].append(rate)
+
+    def is_decided(self) -> bool:
+        return len(self.rates["ours"]) >= 2 and abs(self.ratio("ours", "control") - 1) <= 0.02
+
     def run(self, side: str, *options: str) -> float:
-        if not self.iterations:
-            trial = hwtally("bench", *self.options(), "-s", 0.02)
-            self.iterations = max(3, round(trial["iterations_per_thread"] * RUN_SECONDS / trial["time_s"]))
+        self.iterations = self.iterations or self.iterations_in(RUN_SECONDS)
         if side != "peer":
             return float(
                 hwtally("bench", *self.options(), "-i", self.iterations, "-r", 1, *options)["mbyte_per_s"]
@@ -80,6 +99,10 @@ class Case:
         return float(re.findall(r"MByte/s:\s+(\S+)", text)[0])
 
     def ratio(self, side: str, other: str) -> float:
+        if self.level == "memory":  # a round's runs belong together
+            return statistics.geometric_mean(
+                a / b for a, b in zip(self.rates[side], self.rates[other], strict=True)
+            )
         return statistics.median(self.rates[side]) / statistics.median(self.rates[other])
 
     def label(self) -> str:
@@ -111,16 +134,20 @@ def make_cases() -> list[Case]:
 
 def compare(cases: list[Case]) -> None:
     for turn, case in itertools.product(range(ROUNDS), cases):
+        if case.level == "memory":
+            if not case.is_decided():
+                case.run_in_slices()
+            continue
         for side in ("ours", "peer", "control")[:: -1 if turn % 2 else 1]:
             case.rates[side].append(case.run(side))
 
-    print(f"MB/s, medians of {ROUNDS} interleaved runs; the control is hwtally against itself")
+    print(f"MB/s, medians of up to {ROUNDS} interleaved runs; the control is hwtally against itself")
     print(f"{'kernel':22}{'level':8}CPUs   hwtally    likwid   ratio control  rounds won")
     for case in cases:
         ours, peer = (statistics.median(case.rates[side]) for side in ("ours", "peer"))
         won = sum(a > b for a, b in zip(case.rates["ours"], case.rates["peer"], strict=True))
         ratios = f"{case.ratio('ours', 'peer'):8.3f}{case.ratio('ours', 'control'):8.3f}"
-        print(f"{case.label()}{ours:10.0f}{peer:10.0f}{ratios}  {won}")
+        print(f"{case.label()}{ours:10.0f}{peer:10.0f}{ratios}  {won} of {len(case.rates['ours'])}")
     for level in dict.fromkeys(case.level for case in cases):
         ratios_there = [case.ratio("ours", "peer") for case in cases if case.level == level]
         print(f"geometric mean in {level}: {statistics.geometric_mean(ratios_there):.3f}")

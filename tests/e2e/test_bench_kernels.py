@@ -123,7 +123,10 @@ def check_accesses(accesses, streams, stream_bytes, repeats, by_line):
 
 
 def check_values(operation, trace):
-    for (_, index), value in trace.results.items():
+    for (stream, index), value in trace.results.items():
+        if operation.startswith("update4"):
+            assert value == initial(stream, index)
+            continue
         assert value == FORMULAS[operation.removeprefix("cl")](
             *(initial(stream, index) for stream in range(7))
         )
@@ -148,6 +151,9 @@ def test_declared_work_is_that_of_the_instructions(build):
             check_accesses(trace.stores, stores, elements * size, repeats, operation.startswith("cl"))
             check_instruction_set(name, trace)
             check_values(operation, trace)
+            ahead = int(operation.partition("_pf")[2] or 0)
+            lines = [(stream, offset + ahead) for stream, offset, _ in trace.loads if offset % 64 == 0]
+            assert sorted(trace.prefetches) == (sorted(lines) if ahead else [])
             if not operation.startswith("jacobi"):
                 assert moved == (loads + stores) * size
                 assert (trace.counts["instructions"], trace.counts["branches"]) == (steps, branches)

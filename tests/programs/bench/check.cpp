@@ -110,7 +110,7 @@ void check_registers(const Trial &trial, const Call &call, const reference_strea
             sum += value - 1;
         }
     }
-    if (trial.kernel.operation.ends_with("load"))
+    if (trial.kernel.operation.find("load") != std::string::npos)
         return expect(holds_last, "the last element was not loaded");
     expect(sum == expected.sum && product == expected.product, "a sum or a product is wrong");
 }
@@ -124,7 +124,7 @@ void check_streams(Trial &trial) {
         for (std::size_t i = 0; i < length; ++i) {
             expect(trial.get(part.data, i) == 1, "a stream does not start as ones");
             double value = trial.next_value();
-            if (kernel.operation.ends_with("load")) value = static_cast<double>(i + 2);
+            if (kernel.operation.find("load") != std::string::npos) value = static_cast<double>(i + 2);
             if (kernel.operation == "peakflops") value = i % 37 == 0 ? 2 : i % 41 == 0 ? 0.5 : 1;
             trial.set(part.data, i, copies[part.thread * kernel.streams + part.stream].emplace_back(value));
         }

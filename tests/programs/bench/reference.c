@@ -28,6 +28,8 @@ bool reference_iterate(struct reference_streams *work) {
         if (by_line && i % work->per_line >= work->per_vector) continue;
         if (strcmp(operation, "load") == 0) {
             work->last = a[i];
+        } else if (strncmp(operation, "load4", 5) == 0) {
+            work->last = d[i];
         } else if (strcmp(operation, "store") == 0) {
             a[i] = s;
         } else if (strcmp(operation, "copy") == 0) {
@@ -48,7 +50,7 @@ bool reference_iterate(struct reference_streams *work) {
             peakflops(work, i);
         } else if (strcmp(operation, "peakflops_amd_zen") == 0) {
             work->sum += 15 * (a[i] * a[i] + a[i]);
-        } else if (strcmp(operation, "update") != 0) {
+        } else if (strncmp(operation, "update", 6) != 0) {
             return false;
         }
     }
