@@ -69,11 +69,13 @@ def test_neighbours_slow_only_a_program_that_wants_their_cpu(served):
 
 
 @pytest.mark.root
+@needs_two_cpus
 def test_a_programs_own_threads_are_no_neighbours(served):
-    first_in_line = ["chrt", "--rr", "1", served.program("work"), ONE_CPU, "threads=3", "spin=200"]
+    first_in_line = ["chrt", "--rr", "1", served.program("work"), ONE_CPU, "threads=3", "spin=500"]
     if served.execute("chrt", "--rr", "1", "true", status=None).returncode != 0:
         pytest.skip("needs real-time scheduling")
-    codes = found(stat(served, *first_in_line))
+    # Behind those threads, hwtally would not get to look at them before they end.
+    codes = found(stat(served.under("taskset", "-c", str(CPUS[1])), *first_in_line))
     assert "more_threads_than_cpus" in codes and "slowed_by_neighbours" not in codes
 
 

@@ -15,7 +15,11 @@ trap 'kill $pids; wait; rmdir $cgroup' EXIT
 taskset -pc 0 $$ >/dev/null
 look() {{
     grep -E '^ *(CAL|RES):' /proc/interrupts | cut -d: -f2
-    for pid in $pids; do grep nonvoluntary /proc/$pid/status | cut -f2; done | xargs
+    # The spinners' preemptions would include those by the kernel's workers, which come and go.
+    for cpu in 4 5; do
+        grep -l "^Cpus_allowed_list:.$cpu\\$" /proc/$(pidof hwtally-accessd)/task/*/status |
+            xargs grep -h ^voluntary /dev/null | awk '{{ sum += $2 }} END {{ print sum + 0 }}'
+    done | xargs
     tr , ' ' <{KNOBS}/msr_accesses
 }}
 watch() {{ sleep 1; look; sleep {PERIOD_S * TICKS}; look; }}
@@ -27,7 +31,7 @@ hwtally job stop 1
 
 
 def per_tick(lines):
-    """Interrupts, preemptions and register accesses of each CPU."""
+    """Interrupts, runs of the daemon's visitors, and register accesses of each CPU."""
     rows = [[int(word) for word in line.split() if word.isdigit()] for line in lines]
     first, second, switches, accesses = (
         [(b - a) / TICKS for a, b in zip(before, after, strict=True)]
