@@ -5,6 +5,7 @@
 #include "common/error.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "groups/event_list.hpp"
 
 namespace hwtally {
 namespace {
@@ -53,6 +54,11 @@ void Group::add_event(std::string_view event, std::string_view variable, std::si
     }
     check_room(std::max(events.size(), taken.size() - constant_names.size() - 1), most_events, "events");
     auto same = std::find_if(events.begin(), events.end(), [&](const auto &e) { return e.name == event; });
+    const std::string label = split_label(event).label;
+    const auto has_label = [&](const GroupEvent &other) { return split_label(other.name).label == label; };
+    if (same == events.end() && std::ranges::any_of(events, has_label))
+        throw Error(Fault::invalid, formatted("there are two events named {}", in_quotes(label)),
+                    "rename one");
     if (same == events.end()) same = events.insert(same, {std::string(event), {}, line});
     if (!variable.empty()) same->variables.emplace_back(variable);
 }
@@ -93,30 +99,6 @@ bool Group::uses_constant(std::size_t constant) const {
         const auto &inputs = metric.formula.inputs();
         return std::binary_search(inputs.begin(), inputs.end(), time_input() + 1 + constant);
     });
-}
-
-Group group_of_events(std::string_view list) {
-    constexpr std::size_t longest_list = 16'384;
-    if (list.size() > longest_list) {
-        throw Error(Fault::invalid, formatted("a list of events is longer than {} bytes", longest_list),
-                    "put them in a group file");
-    }
-    Group group;
-    group.name = trimmed(list);
-    bool inside_terms = false;  // commas between slashes separate a PMU's terms
-    std::size_t start = 0;
-    for (std::size_t i = 0; i <= list.size(); ++i) {
-        if (i < list.size() && list[i] == '/') inside_terms = !inside_terms;
-        if (i < list.size() && (list[i] != ',' || inside_terms)) continue;
-        const auto event = trimmed(list.substr(start, i - start));
-        if (event.empty()) {
-            throw Error(Fault::invalid, "an event is missing in the list " + in_quotes(list),
-                        "name a group, or events with commas between them: cycles,instructions");
-        }
-        group.add_event(event, "");
-        start = i + 1;
-    }
-    return group;
 }
 
 }  // namespace hwtally

@@ -16,6 +16,7 @@ struct GroupEvent {
     std::size_t line = 0;                // in the group's file
     bool is_from_recipe = false;         // a quantity has brought it in, and nobody has named it
     bool is_side = false;                // only side figures need it, such as Clock and CPI beside a subject
+    std::size_t braces = 0;              // from 1; those in the same are counted at the same time
 };
 
 struct Metric {
@@ -56,8 +57,5 @@ struct Group {
     std::size_t time_input() const { return events.size(); }
     bool uses_constant(std::size_t constant) const;
 };
-
-// The group that counts a comma-separated list of events.
-Group group_of_events(std::string_view list);
 
 }  // namespace hwtally

@@ -164,6 +164,10 @@ std::string range_list(const std::vector<int> &numbers) {
     return joined(ranges, ",");
 }
 
+std::string cpus_text(const std::vector<int> &cpus) {
+    return (cpus.size() == 1 ? "CPU " : "CPUs ") + range_list(cpus);
+}
+
 std::optional<std::vector<int>> parse_range_list(std::string_view text) {
     constexpr std::uint64_t most_numbers = 1 << 20;
     std::vector<int> numbers;

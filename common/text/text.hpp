@@ -41,6 +41,8 @@ std::vector<std::string> nearest_names(std::string_view name, const std::vector<
 
 // "0-3,8", as the kernel writes sets of CPUs.
 std::string range_list(const std::vector<int> &numbers);
+// "CPU 0", or "CPUs 0-3,8".
+std::string cpus_text(const std::vector<int> &cpus);
 std::optional<std::vector<int>> parse_range_list(std::string_view text);
 
 }  // namespace hwtally

@@ -10,6 +10,7 @@
 #include "daemon/events/event_names.hpp"
 #include "daemon/events/event_syntax.hpp"
 #include "daemon/planning/free_counters.hpp"
+#include "groups/event_list.hpp"
 #include "groups/group_file.hpp"
 
 namespace hwtally::daemon {
@@ -53,7 +54,7 @@ GroupPlan Catalog::find(const std::string &name, const Caller &caller) const {
     try {
         return planner_.examine_group(group_of_events(name), caller);
     } catch (const Error &error) {
-        if (error.fault() != Fault::not_found || name.find_first_of(",/:") != std::string::npos) throw;
+        if (error.fault() != Fault::not_found || name.find_first_of(",/:{") != std::string::npos) throw;
         std::string cause = formatted("there is no group or event {} for this CPU", in_quotes(name));
         if (processor_.pmus.cores().empty())
             cause += formatted(", and {}", no_core_pmu(processor_.node).what());

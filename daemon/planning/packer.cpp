@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "common/text/format.hpp"
+#include "common/text/text.hpp"
 #include "daemon/planning/free_counters.hpp"
 #include "daemon/planning/packing.hpp"
 
@@ -37,6 +38,18 @@ class KindPacker {
     bool is_empty() const { return parts_.empty(); }
     const EventPart &any_part() const { return parts_.begin()->second; }
 
+    void check_braces(const FreeCounters &counters, const Group &group) const {
+        for (const auto &[braces, place] : units_in_braces_) {
+            const EventSet &unit = demand_.units[place];
+            if (unit.size() == 1 || counters.fit(kernel_group(unit).encodings)) continue;
+            throw Error(
+                Fault::invalid,
+                formatted("the {} hardware events in the braces with {} don't fit on the counters at once",
+                          unit.size(), in_quotes(group.events[unit.front()].name)),
+                "put fewer in them, or write {...}:W to let them be split");
+        }
+    }
+
     template <typename Fits>
     Packing pack(const FreeCounters &counters, Fits fits) const {
         return pack_events(demand_, [&](const EventSet &set) {
@@ -61,14 +74,20 @@ class KindPacker {
         }
         for (const auto &[event, part] : parts_) {
             if (group.events[event].is_side || leader_needed_by(part, processor)) continue;
-            EventSet &unit = demand_.units.emplace_back(std::exchange(led[part.encoding], {}));
-            unit.insert(std::ranges::lower_bound(unit, event), event);
+            const std::size_t braces = group.events[event].braces, next = demand_.units.size();
+            const std::size_t place =
+                braces == 0 ? next : units_in_braces_.try_emplace(braces, next).first->second;
+            EventSet &unit = place == next ? demand_.units.emplace_back() : demand_.units[place];
+            std::ranges::copy(std::exchange(led[part.encoding], {}), std::back_inserter(unit));
+            unit.push_back(event);
+            std::ranges::sort(unit);
         }
     }
 
     std::size_t kind_;
     std::map<std::size_t, EventPart> parts_;
     Demand demand_;
+    std::map<std::size_t, std::size_t> units_in_braces_;
 };
 
 Error no_room_for_side_figure(const std::string &holders, const std::string &remedy) {
@@ -83,6 +102,7 @@ void leave_out(GroupPlan &plan, const EventSet &events, const Error &obstacle) {
 
 void pack_kind(GroupPlan &plan, const KindPacker &packer, const FreeCounters &counters,
                const Processor &processor, const Purpose &purpose) {
+    packer.check_braces(counters, plan.counted.group);
     Packing packing = packer.pack(counters, &FreeCounters::fit);
     if (counters.has_watchdog() && !packing.is_whole()) {
         const Packing ideal = packer.pack(counters, &FreeCounters::fit_without_watchdog);

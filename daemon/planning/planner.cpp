@@ -9,6 +9,7 @@
 #include "daemon/planning/free_counters.hpp"
 #include "daemon/planning/packer.hpp"
 #include "daemon/sources/refusals.hpp"
+#include "groups/event_list.hpp"
 #include "groups/group_file.hpp"
 
 namespace hwtally::daemon {
@@ -52,7 +53,9 @@ std::optional<Error> Planner::obstacle_in_kernel(Event &event) const {
 }
 
 Event Planner::examine_event(const std::string &name, const Caller &caller) const {
-    Event event = resolve_event(name, processor_);
+    const std::string counted = split_label(name).event;
+    Event event = resolve_event(counted, processor_);
+    if (counted != name) event.name = name;
     if (processor_.is_hypothetical) return event;
     if (!event.obstacle) event.obstacle = obstacle_in_policy(event, caller);
     if (!event.obstacle) event.obstacle = obstacle_in_kernel(event);

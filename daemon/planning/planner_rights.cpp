@@ -17,8 +17,8 @@ std::optional<Error> Planner::refusal_to_see(const Caller &caller, const std::ve
     if (held.empty()) return refusal;
     if (jobs_.covers(held, cpus)) return std::nullopt;
     return Error(Fault::denied,
-                 formatted("{}, or a job that holds CPUs {}; yours holds {}", refusal->what(),
-                           range_list(cpus), range_list(held)),
+                 formatted("{}, or a job that holds {}; yours holds {}", refusal->what(), cpus_text(cpus),
+                           range_list(held)),
                  "keep to those with -c, ask the scheduler for whole sockets, or " + refusal->remedy());
 }
 

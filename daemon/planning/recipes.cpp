@@ -30,8 +30,10 @@ class RecipeChooser {
     Quantity choose(const CpuType &type, const std::string &written, int depth) {
         constexpr int deepest = 16;
         const std::string name = likwid_event_name(written);  // in capitals
-        const auto &names = processor_.quantity_names;
-        if (!names.contains(name)) {
+        const auto recipes = type.quantities.find(name);
+        if (recipes == type.quantities.end()) {
+            const auto names = processor_.quantity_names();
+            if (names.contains(name)) return {};
             const auto nearest = nearest_names(name, {names.begin(), names.end()});
             throw Error(Fault::invalid, "unknown quantity " + in_quotes("$" + written),
                         nearest.empty() ? "docs/describing-cpus.md lists the quantities"
@@ -41,8 +43,6 @@ class RecipeChooser {
             throw Error(Fault::invalid, formatted("${} of {} is defined by itself", name, type.name),
                         "mend the site's file");
         }
-        const auto recipes = type.quantities.find(name);
-        if (recipes == type.quantities.end()) return {};
 
         Quantity best;
         Drawback lowest = Drawback::absent;

@@ -127,7 +127,7 @@ std::vector<ClockDomain> core_clocks(const RegisterAccess &access, const std::ve
     }
     std::ranges::sort(domains, {}, &ClockDomain::cpus);
     if (!domains.empty()) return domains;
-    throw Error(Fault::unsupported, "the kernel has no cpufreq driver for CPU " + range_list(cpus),
+    throw Error(Fault::unsupported, "the kernel has no cpufreq driver for " + cpus_text(cpus),
                 access.node().is_virtual() ? "a virtual machine's clocks are its host's; use bare metal"
                                            : "let the operating system control the P-states, in the BIOS");
 }

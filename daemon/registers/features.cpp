@@ -101,8 +101,7 @@ std::vector<Setting> feature_settings(const RegisterAccess &access, const std::v
         }
     }
     if (!settings.empty()) return settings;
-    throw Error(Fault::unsupported,
-                formatted("the cores of CPU {} have no {}", range_list(cpus), change.name),
+    throw Error(Fault::unsupported, formatted("the cores of {} have no {}", cpus_text(cpus), change.name),
                 "'hwtally features' shows which have it");
 }
 

@@ -30,8 +30,7 @@ class FrequencyPlanner {
             // With turbo off, some drivers show a range without it.
             const bool may_widen =
                 domain.turbo == false && asked("turbo") != nullptr && *asked("turbo") == "on";
-            add_limits(domain, "CPU " + range_list(domain.cpus), asked("min_khz"), asked("max_khz"),
-                       may_widen);
+            add_limits(domain, cpus_text(domain.cpus), asked("min_khz"), asked("max_khz"), may_widen);
         }
     }
 
@@ -46,9 +45,10 @@ class FrequencyPlanner {
   private:
     void add_governor(const ClockDomain &domain, const std::string &governor) {
         if (std::ranges::count(domain.governors, governor) == 0) {
-            throw Error(Fault::not_found,
-                        formatted("CPU {} has no governor {}", range_list(domain.cpus), in_quotes(governor)),
-                        "choose among " + joined(domain.governors, ", "));
+            throw Error(
+                Fault::not_found,
+                formatted("there is no governor {} for {}", in_quotes(governor), cpus_text(domain.cpus)),
+                "choose among " + joined(domain.governors, ", "));
         }
         settings_.push_back({{formatted("cpufreq/{}/scaling_governor", domain.name)}, domain.cpus, governor});
     }
@@ -59,10 +59,10 @@ class FrequencyPlanner {
         for (const ClockDomain &domain : domains) {
             if (!domain.turbo) {
                 if (value == "off") continue;
-                throw Error(Fault::unsupported,
-                            formatted("the driver {} has no turbo for CPU {}", domain.driver,
-                                      range_list(domain.cpus)),
-                            "look for the setting in the BIOS");
+                throw Error(
+                    Fault::unsupported,
+                    formatted("the driver {} has no turbo for {}", domain.driver, cpus_text(domain.cpus)),
+                    "look for the setting in the BIOS");
             }
             // While the machine's switch is off, the kernel refuses every write to a policy's.
             if (const std::string main_switch = knob_path(access_, "cpufreq/boost");

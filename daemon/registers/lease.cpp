@@ -18,7 +18,7 @@ std::vector<int> Lease::cpus() const {
 std::string Lease::summary() const {
     std::vector<std::string> parts;
     for (const auto &[name, value] : changes) parts.push_back(formatted("{}={}", name, value));
-    return formatted("{} on CPU {}", joined(parts, ", "), range_list(cpus()));
+    return formatted("{} on {}", joined(parts, ", "), cpus_text(cpus()));
 }
 
 std::string Lease::term_text() const {

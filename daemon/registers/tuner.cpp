@@ -158,7 +158,7 @@ std::optional<Error> Tuner::objection_to(const Lease &lease) const {
         if (job.uid == lease.uid || !job.has_rights || taken.empty()) continue;
         return Error(
             Fault::denied,
-            formatted("the change reaches CPU {}, which another user's job holds", range_list(taken)),
+            formatted("the change reaches {}, which another user's job holds", cpus_text(taken)),
             "choose CPUs that share no core, clock or socket with that job, or ask for the whole node");
     }
     return std::nullopt;

@@ -37,7 +37,7 @@ def test_a_command_runs_under_the_change_and_keeps_its_status(skylake):
     assert controls(skylake) == [0] * 4
     (lease,) = json.loads(run.report)["leases"]
     assert (lease["cpus"], lease["term"]) == ([0, 1, 4, 5], "command")
-    assert "sets HW_PREFETCHER=off, IP_PREFETCHER=off on CPU 0-1,4-5" in skylake.log()
+    assert "sets HW_PREFETCHER=off, IP_PREFETCHER=off on CPUs 0-1,4-5" in skylake.log()
     assert f"lease {lease['id']} of uid {lease['uid']} is restored" in skylake.log()
     for program, status in (
         (["sh", "-c", "exit 7"], 7),
@@ -98,7 +98,7 @@ def test_rights_conflicts_and_limits(skylake):
     assert lease["remaining_s"] <= 600
     said = skylake.refusal("features", "-c", 1, "-d", "HW_PREFETCHER", tree=bob)
     assert f"uid {ALICE} holds lease {lease['id']} for another" in said
-    assert "HW_PREFETCHER=off on CPU 0-1" in said
+    assert "HW_PREFETCHER=off on CPUs 0-1" in said
     bob.run("features", "-c", "1-2", "-d", "CL_PREFETCHER")
     assert [lease["uid"] for lease in stranger.json("status")["leases"]] == [ALICE, BOB]
     assert "another user's lease" in skylake.refusal("features", "--end", lease["id"], tree=bob)
@@ -299,13 +299,13 @@ def test_stat_notes_the_leases_on_its_cpus_and_in_its_time(skylake):
     with skylake.session("SW", cpus=[1, 2]) as session:
         skylake.end(part := skylake.lease([2], governor="performance"))
         assert session.stop().notes == [
-            f"lease {whole.id} was in force: CL_PREFETCHER=off on CPU 0-1",
+            f"lease {whole.id} was in force: CL_PREFETCHER=off on CPUs 0-1",
             f"lease {part.id} was in force for a part of the time: governor=performance on CPU 2",
         ]
     everywhere = skylake.lease([], turbo="off")
     with skylake.command("stat", "-g", "SW") as run:
         pass
-    assert f"Note: lease {everywhere.id} was in force: turbo=off on CPU 0-7" in run.report
+    assert f"Note: lease {everywhere.id} was in force: turbo=off on CPUs 0-7" in run.report
 
 
 def test_a_private_daemon_changes_nothing(alone):

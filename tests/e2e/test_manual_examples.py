@@ -40,7 +40,7 @@ NOT_RUN = {
         "scripts/package --portable",
         "cmake ",
     ),
-    "tests/roots/run uses the archive": ("tar -xf build/packages/", "hwtally-0.1.0/bin/"),
+    "tests/roots/run uses the archive": ("tar -xf build/packages/", "hwtally-0.2.0/bin/"),
     "it needs real counters on two sockets": ("hwtally validate -g MEM -c S1:0",),
     "test_containers.py makes the same namespaces": ("apptainer exec ", "docker run ", "podman run "),
     "test_manual.py loads the module": ("module load", "HWTALLY_LIKWID_NAMES=1 module load"),
@@ -67,6 +67,7 @@ AS_RUN = {
     r"--topology node.xml": "--topology 'pack:2 core:4 pu:2'",
     r"calibrate --if-idle": r"\g<0> --only sharing",
     r"calibrate check .*": r"\g<0> | grep -E 'healthy|degraded|too busy to tell'",
+    r"CPU time=5%": "page-faults=5%",  # the times of a short run on a busy machine really differ
     r"--uid alice": f"--uid {NOBODY}",
     r"^\./run ": "hwtally ",
     r"if=/dev/zero": "if=/dev/null",

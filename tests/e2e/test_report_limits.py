@@ -74,3 +74,8 @@ def test_real_runs_are_judged(served, scratch):
     assert "FAILED" in served.run("report", *files, "--fail-above", "page-faults=15%", status=3).stderr
     assert "passed" in served.run("report", *files, "--fail-above", "page-faults=25%").stderr
     assert "two results" in served.run("report", files[0], "--fail-above", "page-faults=5%", status=2).stderr
+
+
+def test_many_runs_tell_a_change_though_their_ranges_overlap(tree, scratch):
+    before, after = run_with(1, runs=[0.99, 1.01] * 10), run_with(1.19, runs=[1, *[1.2] * 19])
+    assert "FAILED" in judged(tree, scratch, before, after, "--fail-above", "CPI=5%", status=3)

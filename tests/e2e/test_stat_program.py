@@ -56,7 +56,7 @@ def test_a_private_daemon_is_out_of_the_way_and_ends_with_its_client(alone, serv
     with alone.with_variables(TMPDIR=scratch).spawn(*command, stdin=-1) as process:
         process.stdout.readline()
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        (daemon,) = (int(pid) for pid in children if status_field(pid, "Name") == "hwtally-accessd")
+        (daemon,) = (int(pid) for pid in children if status_field(pid, "Name") == "hwtally-private")
         (folder,) = scratch.iterdir()
         assert folder.stat().st_mode & 0o777 == 0o700
         assert os.getpgid(daemon) == daemon

@@ -10,6 +10,7 @@ from pytest import approx
 
 from support.counting import ALICE, CPUS, faults, regions, stat, stat_work, total
 from support.daemon import wait_until
+from support.profiles import compiled
 from support.tree import strict_json
 
 pytestmark = pytest.mark.root
@@ -88,3 +89,12 @@ def test_csv_and_likwids_layout_name_the_mode(unprivileged):
         assert {line["mode"] for line in lines if line["name"] == "page-faults"} == {mode}
     done = unprivileged.likwid("perfctr", "-C", "N:0", "-g", "page-faults", "true")
     assert "page-faults: in user mode only" in done.stderr
+
+
+def test_a_program_that_does_little_but_switch_is_counted_in_full(served, scratch):
+    source = """#include <sys/prctl.h>
+    #include <unistd.h>
+    int main(void) { prctl(PR_SET_TIMERSLACK, 1); for (int i = 0; i < 50000; ++i) usleep(5); }"""
+    report = stat(served, "-g", "SW", compiled(served, scratch, "app.c", source))
+    assert report["warnings"] == []
+    assert {event["coverage"] for event in report["groups"][0]["total"]["events"].values()} == {1}

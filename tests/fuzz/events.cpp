@@ -1,6 +1,7 @@
 // The input is a letter for the machine and the caller's rights, and then a list of events; or, if it has
 // several lines, a group file. The mock kernel checks whatever is opened.
 #include "common/text/text.hpp"
+#include "groups/event_list.hpp"
 #include "tests/fuzz/mock_node.hpp"
 #include "tests/fuzz/target.hpp"
 

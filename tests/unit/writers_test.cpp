@@ -23,7 +23,8 @@ TEST(Cells, NumbersHaveFourDigitsOrCommas) {
                                        {12.345678, "12.35"},
                                        {1234.5678, "1,235"},
                                        {-1e6, "-1,000,000"},
-                                       {2.5e-5, "2.500e-05"}})
+                                       {2.5e-5, "0.00002500"},
+                                       {2.5e-7, "2.500e-07"}})
         EXPECT_EQ(readable(number), text);
     EXPECT_EQ(brief(999.6), "1k");
     EXPECT_EQ(brief(2.345e9), "2.35G");

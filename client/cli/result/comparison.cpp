@@ -52,8 +52,14 @@ ComparedFigure compare_numbers(const std::string &name, const std::string &unit,
     return {{name, unit}, a ? Value{a, 1} : absent_from(0), b ? Value{b, 1} : absent_from(1)};
 }
 
+// Ranges only grow with more runs, so the means must also be within three standard errors.
 std::optional<bool> ranges_overlap(const std::optional<Spread> &a, const std::optional<Spread> &b) {
-    return a && b ? std::optional(a->min <= b->max && b->min <= a->max) : std::nullopt;
+    if (!a || !b) return std::nullopt;
+    const auto variance_of_mean = [](const Spread &runs) {
+        return runs.deviation ? std::pow(*runs.deviation, 2) / static_cast<double>(runs.count) : HUGE_VAL;
+    };
+    return a->min <= b->max && b->min <= a->max &&
+           std::abs(a->mean - b->mean) <= 3 * std::sqrt(variance_of_mean(*a) + variance_of_mean(*b));
 }
 
 // Two such ranges of equal errors part at two standard errors of the difference.
@@ -94,7 +100,14 @@ ComparedScope compare_regions(Both<ResultRegion> regions, const std::string &gro
         const auto of = [&](const ResultRegion *region) {
             return region == nullptr ? std::nullopt : std::optional<double>(region->total.*member);
         };
+        const auto range_in = [&](const ResultRegion *region) -> std::optional<Spread> {
+            if (region == nullptr) return std::nullopt;
+            std::vector<Value> values;
+            for (const ResultRow &run : region->total.rows(Scope::run)) values.push_back({run.*member});
+            return spread_of(values);
+        };
         scope.figures.push_back(compare_numbers(name, unit, of(regions[0]), of(regions[1])));
+        scope.figures.back().overlaps = ranges_overlap(range_in(regions[0]), range_in(regions[1]));
     };
     add("Time", "s", &ResultRow::time_s);
     add("Exclusive time", "s", &ResultRow::exclusive_s);
@@ -197,6 +210,7 @@ void warn_of_run(Comparison &comparison, std::string_view name, const Result &re
     }
     if (result.is_partial)
         warn("partial_run", "the result is partial, so the changes may only show what it lacks");
+    if (const auto text = result.warning_on_short_regions()) warn("short_regions", *text);
     for (const Note &warning : result.warnings) warn(warning.code, warning.text);
     for (const Note &note : result.notes) {
         if (note.code == "time_elsewhere") {
@@ -213,19 +227,21 @@ Value elapsed_time_of(const Result &result) {
 
 std::optional<Spread> range_of_elapsed_times(const Result &result) {
     if (result.runs < 2 || result.groups.empty()) return std::nullopt;
-    Spread range{.min = result.elapsed_s, .max = result.elapsed_s};
-    for (const ResultRow &run : result.groups.front().total.rows(Scope::run)) {
-        range.min = std::min(range.min, run.time_s.value_or(range.min));
-        range.max = std::max(range.max, run.time_s.value_or(range.max));
-    }
-    return range;
+    return time_spread_over(result.groups.front().total.rows(Scope::run));
 }
 
-ComparedScope compare_elapsed_times(const Result &a, const Result &b) {
-    return {.figures = {{{"Elapsed", "s"},
-                         elapsed_time_of(a),
-                         elapsed_time_of(b),
-                         ranges_overlap(range_of_elapsed_times(a), range_of_elapsed_times(b))}}};
+ComparedScope compare_whole_runs(const Result &a, const Result &b) {
+    ComparedScope scope{.figures = {{{"Elapsed", "s"},
+                                     elapsed_time_of(a),
+                                     elapsed_time_of(b),
+                                     ranges_overlap(range_of_elapsed_times(a), range_of_elapsed_times(b))}}};
+    // The runs of -r leave no spread of these.
+    for (const UsageFigure &figure : usage_figures) {
+        if (a.usage && b.usage && (((*a.usage).*figure.value).number || ((*b.usage).*figure.value).number))
+            scope.figures.push_back(
+                {{figure.label, figure.unit}, (*a.usage).*figure.value, (*b.usage).*figure.value});
+    }
+    return scope;
 }
 
 ComparedScope compare_benchmarks(const JsonValue &a, const JsonValue &b) {
@@ -277,7 +293,7 @@ Comparison compare_results(const SavedResult &a, const SavedResult &b) {
     Comparison comparison{{&a, &b}};
     warn_of_run(comparison, "A", a.result);
     warn_of_run(comparison, "B", b.result);
-    comparison.scopes.push_back(are_runs ? compare_elapsed_times(a.result, b.result)
+    comparison.scopes.push_back(are_runs ? compare_whole_runs(a.result, b.result)
                                          : compare_benchmarks(a.root(), b.root()));
     compare_groups(a.result, b.result, comparison);
     return comparison;

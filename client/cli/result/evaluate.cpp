@@ -5,6 +5,8 @@
 
 #include "common/error.hpp"
 #include "common/text/text.hpp"
+#include "groups/event_list.hpp"
+#include "groups/region_tree.hpp"
 #include "groups/row_time.hpp"
 
 namespace hwtally::cli {
@@ -30,6 +32,7 @@ ResultRegion evaluated_region(const CountedGroup &counted, const MarkedGroup &ma
     ResultRegion result{region.name,   region.covers_process,
                         region.parent, region.has_other_parents,
                         region.span,   evaluated(counted, region.total())};
+    result.active = region.active;
     summarise(marked, region, result.total);
     result.total.parts.reserve(region.threads.size());
     for (const ThreadRegion &thread : region.threads) {
@@ -41,7 +44,35 @@ ResultRegion evaluated_region(const CountedGroup &counted, const MarkedGroup &ma
     return result;
 }
 
-void add_marked(const CountedGroup &counted, MarkedGroup marked, ResultGroup &group) {
+// Threads can't be matched up from run to run, so its parts are the runs.
+ResultRegion mean_region(const CountedGroup &counted, const MarkedGroup &marked, const RegionRuns &region) {
+    const auto runs = static_cast<double>(region.runs.size());
+    const Row total = region.total();
+    ResultRegion mean{region.first->name, region.first->covers_process,
+                      region.parent,      region.has_other_parents,
+                      std::nullopt,       evaluated(counted, total, Scope::total, region.runs.size())};
+    double calls = 0, imbalances = 0, runs_of_threads = 0;
+    for (const Region *each : region.runs) {
+        const Row never_entered{0, std::vector<Count>(total.counts.size())};
+        ResultRow run = evaluated(counted, each != nullptr ? each->total() : never_entered, Scope::run);
+        run.time_s = run.time_s.value_or(0);
+        if (each != nullptr) summarise(marked, *each, run);
+        mean.has_other_parents = mean.has_other_parents || (each != nullptr && each->has_other_parents);
+        calls += static_cast<double>(run.calls);
+        imbalances += run.imbalance.value_or(0);
+        runs_of_threads += run.imbalance ? 1 : 0;
+        mean.total.exclusive_s += run.exclusive_s / runs;
+        mean.total.thread_count = std::max(mean.total.thread_count, run.thread_count);
+        mean.total.is_too_short = mean.total.is_too_short || run.is_too_short;
+        mean.total.add(std::move(run));
+    }
+    mean.total.calls = std::max(std::llround(calls / runs), 1LL);
+    if (runs_of_threads > 0) mean.total.imbalance = imbalances / runs_of_threads;
+    return mean;
+}
+
+void add_marked(const CountedGroup &counted, RawCounts &raw, std::size_t g, ResultGroup &group) {
+    MarkedGroup &marked = raw.marked[g];
     MarkerFacts &facts = group.markers.emplace();
     if (marked.host_cpus != 0) facts.host_cpus = marked.host_cpus;
     if (marked.total_covers) {
@@ -52,6 +83,11 @@ void add_marked(const CountedGroup &counted, MarkedGroup marked, ResultGroup &gr
         group.total.add(evaluated(counted, *cost, Scope::pair_cost, MarkedGroup::cost_pairs));
     if (const auto &cost = marked.process_cost)
         group.total.add(evaluated(counted, *cost, Scope::process_pair_cost, MarkedGroup::cost_pairs));
+    if (!raw.earlier_marked.empty()) {
+        for (const RegionRuns &region : raw.regions_over_runs(g))
+            group.regions.push_back(mean_region(counted, marked, region));
+        return;
+    }
     group.regions.reserve(marked.regions.size());
     for (Region &region : marked.regions) {
         group.regions.push_back(evaluated_region(counted, marked, region));
@@ -60,6 +96,35 @@ void add_marked(const CountedGroup &counted, MarkedGroup marked, ResultGroup &gr
 }
 
 }  // namespace
+
+Row RegionRuns::total() const {
+    std::optional<Row> sum;
+    for (const Region *region : runs) {
+        if (region != nullptr) sum ? sum->add_consecutive(region->total()) : void(sum = region->total());
+    }
+    return sum.value_or(Row());
+}
+
+std::vector<RegionRuns> RawCounts::regions_over_runs(std::size_t group) const {
+    const std::size_t run_count = earlier_marked.size() + 1;
+    std::vector<RegionRuns> regions;
+    RegionLinker linker(regions);
+    std::map<std::pair<std::string_view, bool>, std::size_t> places;
+    for (std::size_t run = 0; run < run_count; ++run) {
+        const auto &of_run = (run + 1 < run_count ? earlier_marked[run] : marked)[group].regions;
+        std::vector<std::size_t> own_places;
+        for (const Region &region : of_run) {
+            const auto [entry, is_new] =
+                places.try_emplace({region.name, region.covers_process}, regions.size());
+            if (is_new) regions.push_back({&region, std::vector<const Region *>(run_count)});
+            regions[own_places.emplace_back(entry->second)].runs[run] = &region;
+        }
+        for (std::size_t i = 0; i < of_run.size(); ++i) {
+            if (const auto &parent = of_run[i].parent) linker.set_parent(own_places[i], own_places[*parent]);
+        }
+    }
+    return regions;
+}
 
 void RawCounts::add_run(Reading run) {
     sum.add_consecutive(run);
@@ -82,7 +147,7 @@ void evaluate(RawCounts raw, Result &result) {
         group.total = evaluated(counted, raw.sum.groups.at(g), result.runs);
         for (std::size_t r = 0; r < result.runs && result.runs > 1; ++r)
             group.total.add(evaluated(counted, raw.runs[r].groups[g].total, Scope::run));
-        if (!raw.marked.empty()) add_marked(counted, std::move(raw.marked[g]), group);
+        if (!raw.marked.empty()) add_marked(counted, raw, g, group);
     }
 }
 
@@ -91,7 +156,7 @@ ResultGroup group_without_rows(const CountedGroup &counted) {
     ResultGroup result{group.name, group.summary, group.origin};
     for (std::size_t i = 0; i < group.events.size(); ++i) {
         const EventMeaning &meaning = counted.meanings[i];
-        result.figures.push_back({.name = group.events[i].name,
+        result.figures.push_back({.name = split_label(group.events[i].name).label,
                                   .unit = meaning.unit,
                                   .is_event = true,
                                   .shared_by = meaning.shared_by,

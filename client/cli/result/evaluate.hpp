@@ -5,6 +5,17 @@
 
 namespace hwtally::cli {
 
+// The same region in each run.
+struct RegionRuns {
+    const Region *first;
+    std::vector<const Region *> runs;  // null for one that did not reach it
+    std::optional<std::size_t> parent;
+    bool has_other_parents = false;
+
+    // Of all runs.
+    Row total() const;
+};
+
 // What meters give, for one run or several.
 struct RawCounts {
     std::vector<CountedGroup> groups;
@@ -12,8 +23,11 @@ struct RawCounts {
     std::vector<Reading> runs;        // each without its CPUs
     std::vector<MarkedGroup> marked;  // with markers, one for each group
     std::optional<Profile> profile;
+    std::vector<std::vector<MarkedGroup>> earlier_marked;  // where marked is of the last of several runs
 
     void add_run(Reading run);
+    // Of a group, in the order of first use.
+    std::vector<RegionRuns> regions_over_runs(std::size_t group) const;
 };
 
 // Sets the result's groups, its times, its number of runs and the source of its counts.

@@ -146,7 +146,7 @@ RuleOutcome slowed_by_neighbours(const Result &result) {
          {"slowed_by_neighbours",
           formatted(
               "Slowed by neighbours: it ran for {:.2f} s and waited {:.2f} s for a CPU, while other programs "
-              "used {:.2f} s of its CPUs. 'top' shows them; choose free CPUs with -C, or a node of your own.",
+              "ran there for {:.2f} s. 'ps' shows them; use CPUs that are free, or a node of your own.",
               usage->used_s, usage->waited_s, others_s)}}};
 }
 

@@ -63,7 +63,10 @@ std::string why_none_fits(const ChangeLimit &limit, std::span<const ComparedScop
     for (const ComparedScope *scope : scopes) {
         for (const ComparedFigure &compared : scope->figures) names.push_back(compared.figure.name);
     }
-    const auto nearest = nearest_names(limit.figure, names);
+    auto nearest = nearest_names(limit.figure, names);
+    std::ranges::copy_if(names, std::back_inserter(nearest), [&](const std::string &name) {
+        return contains(lowercase(name), lowercase(limit.figure));
+    });
     return "neither result has it; " +
            (nearest.empty() ? "use a name that the comparison shows, as NAME@PLACE for a region or function"
                             : formatted("did you mean {}?", nearest.front()));

@@ -63,6 +63,7 @@ struct Provenance {
     std::string host, cpu_name, cpu_id, kernel;
     std::optional<std::string> job;
     std::optional<int> rank, rank_count;
+    std::optional<int> omp_threads;  // OMP_NUM_THREADS, where hwtally was started
     std::optional<PlacementFacts> placement;
     std::string source;                 // of the counts, such as "perf_event and MSRs"
     std::optional<DaemonFacts> daemon;  // none for the kernel's accounting, and for the spool

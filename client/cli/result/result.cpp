@@ -6,6 +6,8 @@
 #include "client/cli/result/evaluate.hpp"
 #include "client/cli/result/timeline.hpp"
 #include "common/saturating.hpp"
+#include "common/text/format.hpp"
+#include "common/text/text.hpp"
 
 namespace hwtally::cli {
 namespace {
@@ -43,6 +45,23 @@ const Result *MpiRun::find(int rank) const {
     const auto number_of = [](const Result &result) { return result.origin.rank.value_or(-1); };
     const auto found = std::ranges::lower_bound(ranks, rank, {}, number_of);
     return found != ranks.end() && number_of(*found) == rank ? &*found : nullptr;
+}
+
+std::optional<std::string> Result::warning_on_short_regions() const {
+    constexpr std::size_t most_named = 5;
+    std::set<std::string> names;
+    for (const ResultGroup &group : groups) {
+        for (const ResultRegion &region : group.regions) {
+            if (region.total.is_too_short) names.insert(in_quotes(region.name));
+        }
+    }
+    if (names.empty()) return std::nullopt;
+    std::vector<std::string> named(names.begin(), names.end());
+    if (named.size() > most_named) {
+        named.resize(most_named);
+        named.push_back(formatted("and {} more", names.size() - most_named));
+    }
+    return "the calls of these regions are too short to trust: " + joined(named, ", ");
 }
 
 bool Result::has_samples() const {

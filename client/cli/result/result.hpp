@@ -55,6 +55,8 @@ struct Result {
                          std::optional<std::size_t> group = {}) const;
     // 0.1.0 did not scale a group's counts up for the turns of the others.
     bool has_unscaled_turns(const ResultGroup &group) const;
+    // For reports that have no place for the mark beside each region.
+    std::optional<std::string> warning_on_short_regions() const;
     // Timelines are equal only if they are the same object.
     bool operator==(const Result &) const = default;
 };

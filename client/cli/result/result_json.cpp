@@ -58,6 +58,7 @@ static void fields(FieldIo &io, Provenance &origin) {
     io("job", origin.job);
     io("rank", origin.rank);
     io("rank_count", origin.rank_count);
+    io("omp_num_threads", origin.omp_threads);
     io("placement", origin.placement);
     io("source", origin.source);
     io("daemon", origin.daemon);

@@ -229,6 +229,17 @@ void link_regions(const std::vector<JsonValue> &saved, std::vector<ResultRegion>
     }
 }
 
+void active_fields(FieldIo &io, ActiveTimes &active) {
+    io("exact", active.is_exact);
+    io.objects(
+        "periods", active.periods,
+        [&](const JsonValue &) -> Interval & { return active.periods.emplace_back(); },
+        [](FieldIo &inner, Interval &period) {
+            inner("begin_ns", period.begin);
+            inner("end_ns", period.end);
+        });
+}
+
 void regions_field(FieldIo &io, ResultGroup &group) {
     io.objects(
         "regions", group.regions,
@@ -283,6 +294,13 @@ void region_fields(FieldIo &io, const ResultGroup &group, ResultRegion &region) 
     total_field(io, group.figures, region.total);
     parts_field(io, "threads", group.figures, region.total, Scope::thread);
     rank_fields(io, group.figures, region.total, call_fields);
+    if (io.is_reading() || !region.total.rows(Scope::run).empty()) {
+        parts_field(io, "runs", group.figures, region.total, Scope::run, call_fields);
+        io.derived("spread",
+                   [&] { return over_runs_document(group.figures, region.total.rows(Scope::run)); });
+    }
+    if (io.is_reading() || !region.active.periods.empty())
+        io.object("active", [&](FieldIo &inner) { active_fields(inner, region.active); });
 }
 
 void sample_fields(FieldIo &io, const Figures &figures, Sample &sample) {

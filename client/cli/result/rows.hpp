@@ -63,7 +63,7 @@ struct ResultRow {
     // What it breaks down into, ordered by scope:
     // - a group's total: CPUs, ranks, runs (if there were several), and the costs of a pair of markers
     // - a rank in a group: CPUs, and the costs
-    // - a region's total: threads, and ranks
+    // - a region's total: threads, and ranks; or runs, if there were several
     // - a sample's total: CPUs
     std::vector<ResultRow> parts;
 
@@ -87,6 +87,7 @@ struct ResultRegion {
     bool has_other_parents = false;
     std::optional<Interval> span;  // from the first start to the last stop, in ns of its host's clock
     ResultRow total;
+    ActiveTimes active = {};  // in ns since the run's start; only with a timeline
 
     bool operator==(const ResultRegion &) const = default;
 };

@@ -1,4 +1,4 @@
-"""Markers for `hwtally stat -m`, counter sessions, and the machine's topology."""
+"""Markers for `hwtally stat -m`, counter sessions, saved results, and the machine's topology."""
 
 import pkgutil
 
@@ -17,6 +17,7 @@ from hwtally._markers import (
     stop,
 )
 from hwtally._readings import Event, Group, GroupReading, Metric, Reading, Row, Value
+from hwtally._saved import Rows, load
 from hwtally._session import CutShort, Session, events, groups
 from hwtally._topology import (
     Cache,
@@ -50,6 +51,7 @@ __all__ = [
     "Region",
     "RegionValues",
     "Row",
+    "Rows",
     "Session",
     "Topology",
     "Value",
@@ -58,6 +60,7 @@ __all__ = [
     "events",
     "groups",
     "is_active",
+    "load",
     "next_group",
     "pin_thread",
     "read",

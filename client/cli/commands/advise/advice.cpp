@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/cli/render/model/cells.hpp"
 #include "common/error.hpp"
 #include "common/text/format.hpp"
 #include "common/text/sizes.hpp"
+#include "common/text/text.hpp"
 #include "kernels/calibration/groups.hpp"
 
 namespace hwtally::cli {
@@ -55,6 +57,19 @@ std::optional<std::string> doubt_about(const calibration::Cache &cache, const Ca
     return std::nullopt;
 }
 
+// The ceiling is the roofline's. Without the reason, the two figures would seem to contradict each other.
+std::string what_memory_gives(const CalibrationRecord &record, double copy_mbyte_per_s) {
+    const std::string copy = formatted("{:.1f} GB/s", copy_mbyte_per_s / 1e3);
+    const auto node = std::ranges::find(record.ceilings, "node", &calibration::Ceiling::scope);
+    if (node == record.ceilings.end() || node->bandwidths.empty() ||
+        node->bandwidths.back().level != "memory")
+        return "A plain copy moves up to " + copy + ".";
+    return formatted(
+        "Memory delivers at most {:.1f} GB/s; a plain copy moves {}, partly as its stores read each line "
+        "first.",
+        node->bandwidths.back().mbyte_per_s / 1e3, copy);
+}
+
 }  // namespace
 
 PlacementAdvice place_memory_bound(const CalibrationRecord &record, const Cpus &usable, std::size_t threads) {
@@ -68,20 +83,32 @@ PlacementAdvice place_memory_bound(const CalibrationRecord &record, const Cpus &
     Cpus cpus = calibration::spread_order(usable, partitions);
     cpus.resize(threads);
 
-    std::string reason = formatted("The threads are spread over {} of {} NUMA domains",
-                                   restricted(record.domains, cpus).size(), record.domains.size());
-    for (const auto &level : memory.overheads) {
-        reason +=
-            formatted(", and {} of {} groups in which two cores keep {:.0f}% of their bandwidth",
-                      restricted(level.groups, cpus).size(), level.groups.size(), 100 * level.pair_share);
+    std::vector<std::string> sentences;
+    if (record.domains.size() > 1 && threads > 1) {
+        sentences.push_back(formatted("The threads are spread over {} of the {} NUMA domains.",
+                                      restricted(record.domains, cpus).size(), record.domains.size()));
     }
-    const double most = std::ranges::max(memory.node.mbyte_per_s) / 1e3;
-    reason += memory.node.saturates_at
-                  ? formatted(". Bandwidth saturates at {} thread{}, near {:.1f} GB/s; more gain little.",
-                              *memory.node.saturates_at, *memory.node.saturates_at == 1 ? "" : "s", most)
-                  : formatted(". Bandwidth grows up to all {} cores, to {:.1f} GB/s.",
-                              memory.node.cores.back(), most);
-    return {cpus, reason};
+    for (const auto &level : memory.overheads) {
+        if (threads == 1) break;
+        const double percent = 100 * level.pair_share;
+        sentences.push_back(
+            level.groups.size() == 1
+                ? formatted("Any two cores slow each other, to {:.0f}% of the bandwidth of one alone.",
+                            percent)
+                : formatted(
+                      "Cores slow each other, to {:.0f}% of the bandwidth of one alone, within each of {} "
+                      "sets; the threads use {} of those.",
+                      percent, level.groups.size(), restricted(level.groups, cpus).size()));
+    }
+    const auto enough = memory.node.saturates_at;
+    const int all_cores = memory.node.cores.back();
+    if (all_cores > 1) {
+        sentences.push_back(
+            enough ? formatted("Bandwidth saturates at {}; more gain little.", count_of(*enough, "thread"))
+                   : formatted("Bandwidth grows up to all {} cores.", all_cores));
+    }
+    sentences.push_back(what_memory_gives(record, std::ranges::max(memory.node.mbyte_per_s)));
+    return {cpus, joined(sentences, " ")};
 }
 
 PlacementAdvice place_cache_sharing(const CalibrationRecord &record, const Cpus &usable,
@@ -93,6 +120,7 @@ PlacementAdvice place_cache_sharing(const CalibrationRecord &record, const Cpus 
     const bool caches_are_in_domains = record.sharing.back().groups.size() >= record.domains.size();
     if (caches_are_in_domains) partitions.push_back(record.domains);
     const Cpus cpus = packed_cpus(record, usable, threads, partitions);
+    if (threads == 1) return {cpus, "One thread shares its caches with none, so any CPU will do."};
     for (const auto &level : record.sharing) {
         if (restricted(level.groups, cpus).size() == 1)
             return {cpus, formatted("They all share one L{}, the innermost cache that has CPUs for them.",
@@ -117,9 +145,14 @@ PlacementAdvice place_communicating(const CalibrationRecord &record, const Cpus 
     const auto widest = std::find_if(layers.begin(), layers.end() - 1, [&](const auto &layer) {
         return restricted(layer.groups, cpus).size() == 1;
     });
-    return {cpus, formatted("No short message between them takes more than about {:.0f} ns; the node's "
-                            "slowest layer takes {:.0f} ns.",
-                            widest->latency_ns, layers.back().latency_ns)};
+    if (threads == 1) return {cpus, "One thread sends no messages, so any CPU will do."};
+    const std::string rest =
+        widest + 1 == layers.end()
+            ? ""
+            : formatted(" Between other CPUs, one takes up to {:.0f} ns.", layers.back().latency_ns);
+    return {
+        cpus,
+        formatted("A short message between them takes at most about {:.0f} ns.", widest->latency_ns) + rest};
 }
 
 Tiling advise_tiles(const CalibrationRecord &record, const Cpus &cpus, std::uint64_t arrays,

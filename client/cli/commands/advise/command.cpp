@@ -84,7 +84,8 @@ int run_advise(const Arguments &arguments) {
                               {"expression", or_null(expression)},
                               {"cpus", advice.cpus},
                               {"reason", advice.reason + tiling.omissions},
-                              {"tiles", tiling.tiles}});
+                              {"tiles", tiling.tiles},
+                              {"tiles_left_out", or_null(std::string(trimmed(tiling.omissions)))}});
         if (!only_expression || output.format() != Format::text) continue;
         output.write(expression + "\n");
         output.flush();

@@ -28,8 +28,8 @@ class HealthCheck {
         const Cpus runnable = affinity_of(0);
         if (!std::ranges::includes(runnable, distinct(reference_.cpus))) {
             throw Error(Fault::denied,
-                        formatted("the reference covers CPUs {}, but this process may use only {}",
-                                  range_list(reference_.cpus), range_list(runnable)),
+                        formatted("the reference covers {}, but this process may use only {}",
+                                  cpus_text(reference_.cpus), range_list(runnable)),
                         "run the check where it has the whole node");
         }
         check_latencies();
@@ -75,8 +75,13 @@ class HealthCheck {
     }
 
     void check_bandwidth(const calibration::Bandwidth &level, const Cpus &cpus) {
-        compare(level.level + " bandwidth", "MB/s", cpus, level.mbyte_per_s,
-                [&] { return streams_.stream(level.kernel, cpus, level.thread_bytes).mbyte_per_s; });
+        compare(level.level + " bandwidth", "MB/s", cpus, level.mbyte_per_s, [&] {
+            const double usual = streams_.stream(level.kernel, cpus, level.thread_bytes).mbyte_per_s;
+            // The ceiling of memory is that of the better page size.
+            if (level.level != "memory" || usual >= level.mbyte_per_s) return usual;
+            return std::max(
+                usual, streams_.stream_on_small_pages(level.kernel, cpus, level.thread_bytes).mbyte_per_s);
+        });
     }
 
     // Each has memory modules of its own.

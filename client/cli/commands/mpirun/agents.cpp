@@ -126,8 +126,9 @@ std::optional<std::vector<AgentHost>> Agents::await_hosts() {
         const bool is_over = launcher_->has_ended() || Clock::now() > began + 10min;
         if (!listen(is_over ? 0s : 1s) && is_over) {
             std::fputs(frames_.other_text().c_str(), stderr);
-            throw Error(Fault::unavailable, launcher_name_ + " could not start hwtally on every host",
-                        "each needs it at the same path; the launcher's own words, if any, are above");
+            throw Error(
+                Fault::unavailable, launcher_name_ + " could not start hwtally on every host",
+                "see the launcher's own words above, if any; else check that each has it at the same path");
         }
         if (Clock::now() < began + 20s || std::exchange(has_warned, true)) continue;
         std::fputs(frames_.other_text().c_str(), stderr);

@@ -86,7 +86,7 @@ int print_layout(const MpirunOptions &options, const RankLayout &layout) {
 }
 
 RankLayout imagined_layout(const MpirunOptions &options) {
-    const AgentHost host{"imagined", "", HostOffer::of(options.plan.pattern, options.machine)};
+    const AgentHost host{"node", "", HostOffer::of(options.plan.pattern, options.machine)};
     return {options, options.hosts, std::vector(std::max<std::size_t>(options.hosts.size(), 1), host), false};
 }
 

@@ -69,6 +69,11 @@ void CommandLine::flag(const std::string &names, bool &value, const std::string 
         names, [&value] { value = true; }, help);
 }
 
+void CommandLine::flag(const std::string &names, std::size_t &count, const std::string &help) {
+    parser_->add_flag_function(
+        names, [&count](std::int64_t given) { count = std::max<std::int64_t>(given, 0); }, help);
+}
+
 void CommandLine::option(const std::string &names, const std::string &placeholder,
                          std::optional<std::string> &value, const std::string &help) {
     parser_->add_option(names, store_in(value), help)->type_name(placeholder);

@@ -31,6 +31,8 @@ class CommandLine {
 
     // names is like "-g,--group", and placeholder like "GROUP".
     void flag(const std::string &names, bool &value, const std::string &help);
+    // Counts how often it is given, as in -ddd.
+    void flag(const std::string &names, std::size_t &count, const std::string &help);
     void option(const std::string &names, const std::string &placeholder, std::optional<std::string> &value,
                 const std::string &help);
     void repeatable(const std::string &names, const std::string &placeholder,

@@ -11,9 +11,11 @@
 #include "client/cli/measure/profile/profile_meter.hpp"
 #include "client/cli/measure/roofline/roofline.hpp"
 #include "client/cli/render/live_report.hpp"
+#include "client/cli/render/perf_fields.hpp"
 #include "client/cli/render/terminal/messages.hpp"
 #include "client/cli/result/findings.hpp"
 #include "common/text/format.hpp"
+#include "common/text/text.hpp"
 
 namespace hwtally::cli {
 namespace {
@@ -30,6 +32,10 @@ class Stat {
         result_.origin.mode = options_.count.target == HWTALLY_TARGET_CPUS      ? Mode::system
                               : options_.count.target == HWTALLY_TARGET_PROCESS ? Mode::process
                                                                                 : Mode::command;
+        const char *variable = std::getenv("OMP_NUM_THREADS");
+        const auto threads = parse_unsigned(variable != nullptr ? variable : "").value_or(0);
+        if (result_.origin.mode == Mode::command && threads > 0 && threads < 1 << 20)
+            result_.origin.omp_threads = static_cast<int>(threads);
         signals_.emplace();  // not before, so that Ctrl-C ends the wait for a daemon that hangs
         while (raw_.runs.size() < options_.runs && result_.exit_status == 0 && !result_.is_partial) {
             if (!add_run()) break;
@@ -131,6 +137,7 @@ class Stat {
         }
         if (result_.origin.mode != Mode::system) result_.origin.pid = pid;
         raw_.groups = account.groups;
+        if (!raw_.marked.empty()) raw_.earlier_marked.push_back(std::move(raw_.marked));
         raw_.marked = account.marked;
         raw_.profile = account.profile;
         raw_.add_run(run.reading);
@@ -190,10 +197,14 @@ int count_and_report(const StatOptions &options, DaemonLink &link, ResultWriter 
 
 int run_stat(const Arguments &arguments) {
     const StatOptions options = parse_stat_options(arguments);
-    Output output(options.destination, options.program.empty() ? STDOUT_FILENO : STDERR_FILENO);
-    LiveReport reporter(output, options.count.sample_period.count() > 0, options.detail);
+    Destination destination = options.destination;
+    if (options.separator) destination.format = Format::csv;
+    Output output(destination, options.program.empty() ? STDOUT_FILENO : STDERR_FILENO);
+    const bool has_timeline = options.count.sample_period.count() > 0;
+    LiveReport report(output, has_timeline, options.detail);
+    PerfFields fields(output, options.separator.value_or(""), options.labels, has_timeline);
     DaemonLink link(options.count.cpus);
-    return count_and_report(options, link, reporter);
+    return count_and_report(options, link, options.separator ? static_cast<ResultWriter &>(fields) : report);
 }
 
 }  // namespace hwtally::cli

@@ -4,17 +4,20 @@
 #include <climits>
 
 #include "client/cli/commands/options/amounts.hpp"
+#include "client/cli/commands/stat/perf_events.hpp"
 #include "client/cli/measure/placement/cpus.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "groups/event_list.hpp"
 
 namespace hwtally::cli {
 namespace {
 
 // The options that are still text.
 struct Typed {
-    std::vector<std::string> groups;
-    std::optional<std::string> counted_cpus, pinned_cpus, pid, duration, timeline, rotation, runs;
+    std::vector<std::string> groups, events;
+    std::optional<std::string> counted_cpus, pinned_cpus, pid, duration, timeline, interval, rotation, runs;
+    std::size_t perf_detail = 0;
     bool system = false;
     bool no_ptrace = false;
 };
@@ -27,6 +30,7 @@ void parse(const Arguments &arguments, Typed &typed, StatOptions &options) {
                      "  hwtally stat -g BRANCH -g CACHE -T 50ms ./app\n"
                      "  hwtally stat -t 100ms -o timeline.csv ./app\n"
                      "  hwtally stat -m -g SW ./marked-app\n"
+                     "  hwtally stat -e task-clock,page-faults -I 1000 -x, ./app\n"
                      "  hwtally stat -p 1234 -S 10s\n"
                      "  hwtally stat --system -c 0-7 -S 2s");
     line.repeatable(
@@ -48,6 +52,14 @@ void parse(const Arguments &arguments, Typed &typed, StatOptions &options) {
                 "The length of a group's turn (default: that of -t, or 100ms)");
     line.option("-r,--repeat", "N", typed.runs, "Run N times; report the mean and the spread");
     line.flag("--detail", options.detail, "List every CPU and thread in a text report");
+    line.repeatable(
+        "-e,--event", "EVENTS", typed.events,
+        "As in perf: events with commas, all in one group; those in {braces} are counted at once");
+    line.flag("-d,--detailed", typed.perf_detail,
+              "As in perf: add the caches' events; -dd and -ddd add more");
+    line.option("-I,--interval-print", "MS", typed.interval, "As in perf: -t, in milliseconds");
+    line.option("-x,--field-separator", "SEP", options.separator,
+                "As in perf: report in its fields, for scripts");
     options.destination.add_to(line);
     line.program(options.program);
     line.parse(arguments);
@@ -70,9 +82,19 @@ void refuse_contradictions(const Typed &typed, const StatOptions &options) {
     refuse_if(options.count.has_markers && (!has_program || typed.pid || typed.system),
               "-m needs a program that it starts and counts",
               "name the marked program, without -p and --system");
-    refuse_if(options.count.has_markers && typed.runs, "-r averages runs, whose threads can't be matched up",
-              "repeat the region inside the program, or give -m without -r");
-    refuse_if(typed.runs && typed.timeline, "-r averages runs, which a timeline can't show", "give -r or -t");
+    refuse_if(typed.timeline && typed.interval, "-t and -I both set the period of samples",
+              "give one of them");
+    refuse_if(typed.runs && (typed.timeline || typed.interval),
+              "-r averages runs, which a timeline can't show", "give -r, or else -t or -I");
+    if (options.separator) {
+        const OutputOptions &to = options.destination;
+        refuse_if(options.separator->empty(), "-x needs a separator", "write -x, or -x';'");
+        refuse_if(to.csv || (to.format() != Format::text && to.format() != Format::csv),
+                  "-x and another option, or the suffix of -o, ask for two different formats",
+                  "leave one of them out");
+        refuse_if(options.count.has_markers, "perf's fields have no place for the regions of -m",
+                  "use --csv in place of -x");
+    }
     refuse_if(typed.runs && !has_program && !typed.duration, "-r needs a run that ends",
               "add a program or -S TIME");
 }
@@ -111,9 +133,19 @@ StatOptions parse_stat_options(const Arguments &arguments) {
     if (typed.duration) options.duration = parse_duration(*typed.duration, "-S");
     if (typed.timeline) count.sample_period = parse_duration(*typed.timeline, "-t");
     options.has_bare_period = typed.timeline && parse_real(*typed.timeline);
+    if (const auto &interval = typed.interval)
+        count.sample_period = parse_duration(*interval + (parse_real(*interval) ? "ms" : ""), "-I");
+    if (options.separator == "\\t") options.separator = "\t";
     if (typed.rotation) count.rotation = parse_duration(*typed.rotation, "-T");
     if (typed.runs) options.runs = parse_positive(*typed.runs, "-r", most_runs);
     for (const auto &group : typed.groups) count.groups.push_back(GroupChoice::of(group));
+    if (!typed.events.empty() || typed.perf_detail > 0)
+        count.groups.push_back(group_as_perf(typed.events, typed.perf_detail));
+    for (const auto &list : typed.events) {
+        for (const GroupEvent &event : group_of_events(list).events) {
+            if (contains(event.name, "name=")) options.labels.insert(split_label(event.name).label);
+        }
+    }
     choose_cpus(typed, options);
     return options;
 }

@@ -16,6 +16,8 @@ struct StatOptions {
     std::uint64_t runs = 1;
     bool has_bare_period = false;  // -t has no unit
     bool detail = false;
+    std::optional<std::string> separator;  // of perf's fields
+    std::set<std::string> labels;          // that -e gives events by name=
     OutputOptions destination;
 };
 

@@ -87,8 +87,8 @@ int run_sweep(const Arguments &arguments) {
                 {wanted, room.bytes / 4 * 3, std::max<std::uint64_t>(most_bytes, 4096 * cpus.size())});
             if (read_bytes < wanted) {
                 warnings.push_back(
-                    formatted("the caches of CPU {} may keep some data: clearing them takes {} of memory",
-                              range_list(cpus), decimal_size(wanted)));
+                    formatted("the caches of {} may keep some data: clearing them takes {} of memory",
+                              cpus_text(cpus), decimal_size(wanted)));
             }
             sweep_caches(cpus, read_bytes / cpus.size());
         }

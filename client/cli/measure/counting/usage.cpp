@@ -12,6 +12,7 @@
 #include "common/saturating.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "groups/event_list.hpp"
 
 namespace hwtally::cli {
 namespace {
@@ -61,7 +62,7 @@ std::optional<Usage> usage_of_family(pid_t pid, const std::function<std::vector<
 }  // namespace
 
 marker_account account_of(std::string_view event) {
-    const std::string name = lowercase(event);
+    const std::string name = lowercase(split_label(event).event);
     if (name == "task-clock" || name == "cpu-clock") return MARKER_CPU_NS;
     if (name == "page-faults" || name == "faults") return MARKER_FAULTS;
     if (name == "minor-faults") return MARKER_MINOR_FAULTS;

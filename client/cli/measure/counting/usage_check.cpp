@@ -47,6 +47,22 @@ bool follows_threads(const Meter::Account &account) {
     return std::cmp_not_equal(with_events, account.marker_access.groups_of_markers.size());
 }
 
+// The kernel accounts all of a switch to the thread, while its counters stop and start within it. A program
+// whose switches were not counted either is really missing.
+std::uint64_t ns_in_switches(const Reading &reading, const Meter::Account &account, const Usage &usage) {
+    constexpr std::uint64_t most_ns_of_one = 10'000;
+    std::uint64_t switches = usage.switches.value_or(0);
+    for (std::size_t g = 0; g < account.groups.size(); ++g) {
+        const auto &events = account.groups[g].group.events;
+        for (std::size_t i = 0; i < events.size(); ++i) {
+            const auto counted = reading.groups[g].total.counts[i].value().number;
+            if (counted && account_of(events[i].name) == MARKER_SWITCHES)
+                switches = std::min(switches, static_cast<std::uint64_t>(*counted));
+        }
+    }
+    return switches * most_ns_of_one;
+}
+
 // An unprivileged daemon can't count context switches, and a lost one counts nothing.
 void fill_missing(CountedGroup &counted, Row &total, const Usage &usage, std::uint64_t counted_cpu_ns) {
     const bool lacks_orphans = counters_missed_cpu_time(counted_cpu_ns, usage.cpu_ns);
@@ -212,7 +228,8 @@ void UsageCheck::apply(Reading &reading, Meter::Account &account, const std::opt
         (reading.on_cpu_ns == 0 || (reading.on_cpu_ns < usage.cpu_ns / 2 && is_setuid(request_.program))))
         return replace_counts(reading, uncounted_programs);
 
-    if (!is_interrupted && counters_missed_cpu_time(usage.cpu_ns, reading.on_cpu_ns)) {
+    const std::uint64_t countable_ns = saturating_sub(usage.cpu_ns, ns_in_switches(reading, account, usage));
+    if (!is_interrupted && counters_missed_cpu_time(countable_ns, reading.on_cpu_ns)) {
         reading.unseen_ns = std::max(reading.unseen_ns, usage.cpu_ns - reading.on_cpu_ns);
         account.warnings.push_back(
             {"unseen_time", formatted("the counters saw only {:.3f} s of {:.3f} s of CPU time: {}",

@@ -4,6 +4,7 @@
 #include "client/cli/measure/counting/meter.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "groups/event_list.hpp"
 #include "groups/group_file.hpp"
 #include "groups/search_path.hpp"
 

@@ -84,9 +84,9 @@ std::optional<std::string> overlap_with_other_ranks(const std::vector<int> &cpus
                                     environment_variable("OMPI_ARGV").starts_with("stat "));
     if (ranks < 2 || !(exceeds_its_share || (all_run_this_line && allowed == online))) return std::nullopt;
     return formatted(
-        "this node has {} MPI ranks, and others among them are likely pinned to CPU {} too; give each rank "
+        "this node has {} MPI ranks, and others among them are likely pinned to {} too; give each rank "
         "its own CPUs ({}), and pin to the expression N",
-        ranks, range_list(listed), binding_option());
+        ranks, cpus_text(listed), binding_option());
 }
 
 std::vector<int> affinity_of(int thread) {

@@ -90,8 +90,8 @@ class Judge {
         const std::string more = team_size && placement_.team_size()
                                      ? formatted("list {} CPUs with {}, or ", needed, cpu_option_)
                                      : "";
-        faults_.push_back(formatted("{} threads were busy at once, and shared CPU {}; {}{}", needed,
-                                    range_list(distinct(cpus_)), more, fewer));
+        faults_.push_back(formatted("{} threads were busy at once, and shared {}; {}{}", needed,
+                                    cpus_text(distinct(cpus_)), more, fewer));
     }
 
     // The pinning itself never puts two threads on a CPU that is listed once.
@@ -116,9 +116,9 @@ class Judge {
         }
         for (const auto &[remedy, cpus] : by_remedy) {
             const std::vector<int> further(cpus.begin() + 1, cpus.end());
-            faults_.push_back(
-                formatted("{} shared CPU {}{}; {}", named(hindered[cpus[0]]), cpus[0],
-                          further.empty() ? "" : ", as others shared CPU " + range_list(further), remedy));
+            faults_.push_back(formatted("{} shared CPU {}{}; {}", named(hindered[cpus[0]]), cpus[0],
+                                        further.empty() ? "" : ", as others shared " + cpus_text(further),
+                                        remedy));
         }
     }
 
@@ -201,7 +201,7 @@ class Judge {
         if (idle.empty() || used.empty() || used.size() < needed_cpus()) return;
         const bool is_team_too_small = placement_.team_size().value_or(cpus_.size()) < cpus_.size();
         faults_.push_back(
-            formatted("CPU {} stayed idle; use {} {}, or run more threads{}", range_list(distinct(idle)),
+            formatted("{} stayed idle; use {} {}, or run more threads{}", cpus_text(distinct(idle)),
                       cpu_option_, std::ranges::is_sorted(used) ? range_list(used) : comma_list(used),
                       is_team_too_small ? formatted(" (OMP_NUM_THREADS={} for OpenMP)", cpus_.size()) : ""));
     }

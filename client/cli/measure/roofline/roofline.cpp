@@ -26,15 +26,17 @@ struct RateEvidence : Rates {
     std::size_t threads = 0;    // side by side
     std::set<int> pinned_cpus;  // -1 among them if a thread was not pinned
 
-    void add_region(const CountedGroup &counted, const Region &region) {
-        const RowValues values = counted.evaluate(region.total());
+    void add_region(const CountedGroup &counted, const RegionRuns &runs) {
+        const RowValues values = counted.evaluate(runs.total());
         add(counted, values);
         seconds += values.time_s;
-        if (!region.covers_process) threads = std::max(threads, region.threads_at_once());
-        for (const ThreadRegion &thread : region.threads) {
-            declared += thread.declared;
-            if (region.covers_process) continue;
-            pinned_cpus.insert(thread.pinned_cpu);
+        for (const Region *region : runs.runs) {
+            if (region == nullptr) continue;
+            if (!region->covers_process) threads = std::max(threads, region->threads_at_once());
+            for (const ThreadRegion &thread : region->threads) {
+                declared += thread.declared;
+                if (!region->covers_process) pinned_cpus.insert(thread.pinned_cpu);
+            }
         }
     }
 
@@ -143,7 +145,7 @@ void add_roof(const CalibrationRecord &record, RooflinePoint &point) {
     const auto is_covered = [&](int cpu) { return calibration::group_of(record.cores, cpu) != nullptr; };
     const CeilingOfCores ceiling(record, point);
     if (!std::ranges::all_of(point.cpus, is_covered))
-        return void(point.reason = "the calibration covers only CPUs " + range_list(record.cpus));
+        return void(point.reason = "the calibration covers only " + cpus_text(record.cpus));
     if (ceiling.cores == 0)
         return void(point.reason = "the cores that it used are not known; name them with -c");
     if (!std::isfinite(ceiling.bandwidth("memory")))
@@ -207,8 +209,9 @@ std::vector<RooflinePoint> roofline_points(const RawCounts &raw, const Provenanc
     std::vector<std::pair<std::string, bool>> in_order;
     std::map<std::pair<std::string, bool>, RateEvidence> regions;
     for (std::size_t g = 0; g < raw.marked.size(); ++g) {
-        for (const Region &region : raw.marked[g].regions) {
-            const auto [entry, is_new] = regions.try_emplace({region.name, region.covers_process});
+        for (const RegionRuns &region : raw.regions_over_runs(g)) {
+            const auto [entry, is_new] =
+                regions.try_emplace({region.first->name, region.first->covers_process});
             if (is_new) in_order.push_back(entry->first);
             entry->second.add_region(raw.groups[g], region);
         }

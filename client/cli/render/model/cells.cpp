@@ -11,7 +11,7 @@ namespace hwtally::cli {
 
 std::string readable(double number) {
     const double size = std::abs(number);
-    if (size >= 1e19 || (size > 0 && size < 1e-4)) return formatted("{:.3e}", number);
+    if (size >= 1e19 || (size > 0 && size < 1e-6)) return formatted("{:.3e}", number);
     const bool is_whole = size >= 1000 || size == std::floor(size);
     if (!is_whole) return formatted("{:.{}f}", number, 3 - static_cast<int>(std::floor(std::log10(size))));
     std::string digits = formatted("{:.0f}", size);

@@ -12,7 +12,7 @@
 namespace hwtally::cli {
 
 struct PlotAxis {
-    enum class Scale { linear, logarithmic, bytes };
+    enum class Scale { linear, counts, logarithmic, bytes };  // counts is linear, with whole numbers
 
     std::string label;
     Scale scale = Scale::linear;
@@ -35,6 +35,13 @@ struct PlotSeries {
     bool has_line = true;
 };
 
+// A row below a plot, with bars along its x axis.
+struct PlotLane {
+    std::string name;
+    std::vector<std::pair<double, double>> spans;
+    bool is_faint = false;
+};
+
 // Plots that follow each other stand side by side, unless they are large.
 struct Plot {
     enum class Size { small, medium, large };
@@ -47,6 +54,7 @@ struct Plot {
     std::vector<std::pair<double, double>> gaps = {};        // spans of x where nothing was measured
     std::string if_empty = {};                               // said in its place if no point can be drawn
     bool is_in_text = false;                                 // too; both axes must be logarithmic then
+    std::vector<PlotLane> lanes = {};
 };
 
 struct HeatCell {

@@ -1,5 +1,6 @@
 // The reports that judge or plan: advise, calibrate's check and dry run, and validate.
 #include <map>
+#include <set>
 
 #include "client/cli/render/views/document_view.hpp"
 #include "common/text/sizes.hpp"
@@ -8,10 +9,17 @@ namespace hwtally::cli {
 namespace {
 
 void show_advice(Report &report, const JsonValue &advice) {
+    std::vector<std::pair<Table, std::vector<std::string>>> tilings;  // each with the kinds that it is for
+    std::set<std::string> omissions;
+    const std::size_t threads = advice["threads"].whole();
     for (const JsonValue &placement : advice["placements"].items()) {
-        report.section(formatted("{} {} threads{}{}", advice["threads"].text(), placement["kind"].text(),
+        report.section(formatted("{}{}{}", count_of(threads, placement["kind"].text() + " thread"),
                                  placement["expression"] ? ": -c " : "", placement["expression"].text()));
-        report.paragraph(placement["reason"].text());
+        // The reason ends with that, which is said once for all.
+        const std::string reason = placement["reason"].text(), omission = placement["tiles_left_out"].text();
+        const std::size_t own = reason.size() - (reason.ends_with(omission) ? omission.size() : 0);
+        report.paragraph(std::string(trimmed(reason.substr(0, own))));
+        if (!omission.empty()) omissions.insert(omission);
         Table table{
             {"Cache", "Size", "From", "Threads in it", "Tile of a thread", "Elements", "Square", "Cube"}};
         for (const JsonValue &tile : placement["tiles"].items()) {
@@ -20,12 +28,20 @@ void show_advice(Report &report, const JsonValue &advice) {
                              binary_size(tile["bytes"].whole()), tile["elements"].text(),
                              tile["square_edge"].text() + "^2", tile["cube_edge"].text() + "^3"});
         }
+        if (table.size() == 1) continue;
+        auto same = std::ranges::find(tilings, table, [](const auto &tiling) { return tiling.first; });
+        if (same == tilings.end()) same = tilings.insert(same, {table, {}});
+        same->second.push_back(placement["kind"].text());
+    }
+    for (const auto &[table, kinds] : tilings) {
+        report.section(tilings.size() == 1 ? "Tiles" : "Tiles for " + joined(kinds, " and ") + " threads");
         report.table(table, "lrlr");
     }
-    report.plain_section("Tiles");
-    report.paragraph(formatted(
-        "Tiles hold {} arrays of {}-byte elements, in three quarters of L1 and half of the other caches.",
-        advice["arrays"].text(), advice["element_bytes"].text()));
+    for (const std::string &omission : omissions) report.paragraph(omission);
+    if (tilings.empty()) return;
+    report.paragraph(
+        formatted("A tile holds {} of {}-byte elements, in three quarters of L1 or half of another cache.",
+                  count_of(advice["arrays"].whole(), "array"), advice["element_bytes"].text()));
 }
 
 Table advice_csv(const JsonValue &advice) {
@@ -40,8 +56,8 @@ void show_plan(Report &report, const JsonValue &plan) {
     }
     report.table(table, "llr");
     report.plain_section("In all");
-    report.paragraph(formatted("About {:.0f} s for {} CPUs, if the node is idle and its topology is true.",
-                               plan["predicted_s"].real(), plan["cpus"].items().size()));
+    report.paragraph(formatted("About {:.0f} s for {}, if the node is idle and its topology is true.",
+                               plan["predicted_s"].real(), count_of(plan["cpus"].items().size(), "CPU")));
 }
 
 void show_health(Report &report, const JsonValue &check) {
@@ -93,10 +109,9 @@ void show_validation(Report &report, const JsonValue &all) {
     }
     for (const auto &note : all["notes"].texts()) report.paragraph("Note on " + note);
     report.plain_section("In all");
-    report.paragraph(formatted("On CPU{} {}: {} right, {} wrong, {} not checked{}",
-                               all["cpus"].items().size() > 1 ? "s" : "", cpus_cell(all["cpus"]),
-                               all["right"].text(), all["wrong"].text(), all["not_checked"].text(),
-                               all["partial"].is_true() ? ", PARTIAL" : ""));
+    report.paragraph(formatted("On {}: {} right, {} wrong, {} not checked{}",
+                               cpus_text(all["cpus"].indices()), all["right"].text(), all["wrong"].text(),
+                               all["not_checked"].text(), all["partial"].is_true() ? ", PARTIAL" : ""));
     if (all["wrong"].real() > 0 && !all["bug_report"])
         report.paragraph("For a file to attach to a bug report, add --bug-report FILE.");
 }

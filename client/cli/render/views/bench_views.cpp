@@ -74,8 +74,8 @@ void show_labelled(Report &report, const JsonValue &document, std::span<const La
 void show_workgroup(Report &report, const JsonValue &group, bool is_alone) {
     const auto grid = group["grid"].texts();
     report.paragraph(formatted(
-        "Workgroup {}: {} on CPU {}, {}{}{}", group["workgroup"].text(),
-        count_of(group["cpus"].items().size(), "thread"), cpus_cell(group["cpus"]),
+        "Workgroup {}: {} on {}, {}{}{}", group["workgroup"].text(),
+        count_of(group["cpus"].items().size(), "thread"), cpus_text(group["cpus"].indices()),
         grid.empty() ? group["elements_per_thread"].text() + " elements per thread and stream"
                      : joined(grid, " x ") + " points",
         group["time_steps"].real() > 1 ? ", " + group["time_steps"].text() + " time steps per iteration" : "",
@@ -165,8 +165,8 @@ void show_sweep(Report &report, const JsonValue &sweep) {
                 swept["stopped_by"] ? "; stopped by " + swept["stopped_by"].text() : ""));
         }
         if (!swept["cpus"].items().empty())
-            report.paragraph(formatted("Caches of CPU {}: swept by reading {}", cpus_cell(swept["cpus"]),
-                                       size("read_bytes")));
+            report.paragraph(formatted("Caches of {}: swept by reading {}",
+                                       cpus_text(swept["cpus"].indices()), size("read_bytes")));
     }
     show_remarks(report, sweep);
 }

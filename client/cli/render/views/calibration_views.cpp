@@ -104,7 +104,7 @@ void show_contention(Report &report, const JsonValue &memory) {
     if (!memory) return;
     report.section(formatted("Memory contention (one core alone copies {} GB/s)",
                              giga_cell(memory["core_mbyte_per_s"])));
-    Plot plot{"Copy bandwidth over cores", {"cores"}, {"GB/s"}};
+    Plot plot{"Copy bandwidth over cores", {"cores", AxisScale::counts}, {"GB/s"}};
     const auto show_scaling = [&](const std::string &name, const JsonValue &scaling) {
         PlotSeries series = paired_series(scaling["cores"], scaling["mbyte_per_s"], 1e-3);
         Table table{{"Cores"}, {"GB/s"}};
@@ -113,8 +113,8 @@ void show_contention(Report &report, const JsonValue &memory) {
             table[1].push_back(fixed_cell(point.y, 1));
         }
         const JsonValue end = scaling["saturates_at"];
-        report.paragraph(name +
-                         (end ? " saturates at " + end.text() + " of its cores" : " does not saturate"));
+        report.paragraph(name + (end ? " saturates at " + count_of(end.whole(), "core")
+                                     : " gains from every further core"));
         show_series(report, table);
         plot.series.push_back({name, std::move(series.points), plot.series.size()});
     };
@@ -122,7 +122,7 @@ void show_contention(Report &report, const JsonValue &memory) {
         report.paragraph("No two cores slow each other.");
     for (const JsonValue &overhead : memory["overheads"].items()) {
         const auto groups = overhead["groups"].items();
-        report.paragraph(formatted("Two cores keep {:.0f}% each within {}",
+        report.paragraph(formatted("Side by side, two cores get {:.0f}% of that each, within CPUs {}",
                                    100 * overhead["pair_share"].real(),
                                    groups_in_braces(overhead["groups"])));
         if (groups.size() > 1)
@@ -132,6 +132,9 @@ void show_contention(Report &report, const JsonValue &memory) {
         show_scaling("A NUMA domain", memory["domain"]);
     show_scaling("The node", memory["node"]);
     report.chart(plot);
+    report.paragraph(
+        "These are the bytes that a plain copy moves. Its stores also read each line first, which is not "
+        "counted.");
 }
 
 void show_transport(Report &report, const JsonValue &transport) {
@@ -155,29 +158,36 @@ void show_transport(Report &report, const JsonValue &transport) {
         }
         std::vector<std::string> slowdowns;
         for (const JsonValue &load : layer["concurrent"].items())
-            slowdowns.push_back(
-                formatted("{:.2f} with {}", load["slowdown"].real(), load["messages"].text()));
-        report.paragraph(formatted("Layer of {}, within {} {}", name,
+            slowdowns.push_back(formatted("{} take {:.2f} times as long as one", load["messages"].text(),
+                                          load["slowdown"].real()));
+        report.paragraph(formatted("A short message takes {} within {} {}", name,
                                    transport["rank_cpus"].items().empty() ? "CPUs" : "ranks",
                                    groups_in_braces(layer["groups"])));
         show_series(report, table);
-        report.paragraph("  Slow-down with messages at once: " + joined(slowdowns, ", "));
+        if (!slowdowns.empty()) report.paragraph("  Messages at once: " + joined(slowdowns, ", "));
     }
     report.chart(latency);
     report.chart(bandwidth);
 }
 
-void show_ceilings(Report &report, const JsonValue &ceilings) {
+void show_ceilings(Report &report, const JsonValue &ceilings, bool is_trusted) {
     if (ceilings.items().empty()) return;
     report.section(report.is_page() ? "Roofline" : "Ceilings");
     Table table{{"Scope", "Cores", "DP GFLOP/s", "SP GFLOP/s"}};
-    for (const JsonValue &ceiling : ceilings.items()) {
+    const auto all = ceilings.items();
+    std::string fastest;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        const JsonValue &ceiling = all[i];
+        // Such as the one NUMA domain of a node.
+        if (i + 1 < all.size() && ceiling["cpus"].indices() == all[i + 1]["cpus"].indices()) continue;
         Cells cells{ceiling["scope"].text(), std::to_string(ceiling["cpus"].items().size()),
                     giga_cell(ceiling["dp_mflop_per_s"]), giga_cell(ceiling["sp_mflop_per_s"])};
         std::vector<RoofLine> roofs;
         for (const JsonValue &level : ceiling["bandwidths"].items()) {
             const std::string name = level["level"].text(), column = name + " GB/s";
             const double rate = level["mbyte_per_s"].real() / 1e3;
+            if (name == "memory")
+                fastest = formatted("{:.1f} GB/s, by the kernel {}", rate, level["kernel"].text());
             roofs.push_back({formatted("{}: {} GB/s", name, readable(rate)),
                              ceiling["dp_mflop_per_s"].real() / 1e3, rate});
             const auto place =
@@ -192,12 +202,14 @@ void show_ceilings(Report &report, const JsonValue &ceilings) {
     }
     for (Cells &cells : table) cells.resize(table[0].size(), "n/a");
     report.table(table);
+    if (fastest.empty() || !is_trusted) return;
+    report.paragraph("The node's memory bandwidth is " + fastest + ". Rooflines and advice use this table.");
 }
 
 void show_calibration(Report &report, const JsonValue &result) {
     report.paragraph(
-        formatted("Calibration{} of {}, CPUs {}{}", result["id"] ? " " + result["id"].text() : "",
-                  result["host"].text(), cpus_cell(result["cpus"]),
+        formatted("Calibration{} of {}, {}{}", result["id"] ? " " + result["id"].text() : "",
+                  result["host"].text(), cpus_text(result["cpus"].indices()),
                   result["reference"].is_true() && result["trusted"].is_true() ? " (a reference)" : ""));
     report.paragraph(formatted("Made by {} at {} in {:.1f} s; {}", result["user"].text(),
                                result["created"].text(), result["elapsed_s"].real(),
@@ -206,12 +218,14 @@ void show_calibration(Report &report, const JsonValue &result) {
     for (const auto &change : result["changes"].texts()) report.paragraph("Since then: " + change);
     show_remarks(report, result);
     if (!result["trusted"].is_true())
-        report.warning("it is not trusted, so no roofline or advice is built on it");
+        report.warning(
+            "it is not trusted, so no roofline or advice is built on it; when the node is idle, measure the "
+            "parts that are named again with --only");
     show_caches(report, result);
     show_sharing(report, result);
     show_contention(report, result["memory"]);
     for (const JsonValue &transport : result["communication"].items()) show_transport(report, transport);
-    show_ceilings(report, result["ceilings"]);
+    show_ceilings(report, result["ceilings"], result["trusted"].is_true());
 }
 
 // A row for each value, named by its JSON pointer.

@@ -95,19 +95,20 @@ void show_compared_regions(Report &report, std::vector<const ComparedScope *> re
     if (regions.empty()) return;
     sort_by_change_of_time(regions);
     PairedBars bars{"Time in A", "Time in B"};
-    Table table{{"", "A [s]", "B [s]", "Change", "Calls in A", "Calls in B"}};
+    Table table{{"", "A [s]", "B [s]", "Change", "Calls in A", "Calls in B", ""}};
     for (const ComparedScope *region : regions) {
         const std::string name = region->region.value_or("");
         const ComparedFigure &time = region->figures[0], &calls = region->figures[2];
         table.push_back({name, report.cell(time.a), report.cell(time.b), change_cell(time),
-                         report.cell(calls.a), report.cell(calls.b)});
+                         report.cell(calls.a), report.cell(calls.b),
+                         time.overlaps.value_or(false) ? "within the spread of the runs" : ""});
         if (bars.pairs.size() == most_drawn) continue;
         bars.pairs.push_back({name, time.a.number, time.b.number,
                               !time.b.number   ? "only in A"
                               : !time.a.number ? "only in B"
                                                : change_cell(time)});
     }
-    const auto show_table = [&] { report.table(table); };
+    const auto show_table = [&] { report.table(table, "lrrrrrl"); };
     const auto show_each = [&] {
         for (const ComparedScope *region : regions)
             report.fold("Region " + region->region.value_or(""), [&] { show_changes(report, *region); });

@@ -203,7 +203,7 @@ Table exact_table(const std::vector<JsonValue> &objects, Cells keys) {
 
 DocumentKind find_kind(const std::string &name) {
     for (const auto views : {advice_views, bench_views, calibration_views, job_list_views, map_views,
-                             node_views, power_views, top_views, topology_views, tuning_views}) {
+                             node_views, power_views, study_views, top_views, topology_views, tuning_views}) {
         for (const DocumentKind &kind : views()) {
             if (kind.name == name) return kind;
         }

@@ -22,6 +22,7 @@ DocumentKinds calibration_views();
 DocumentKinds map_views();
 DocumentKinds node_views();
 DocumentKinds power_views();
+DocumentKinds study_views();
 DocumentKinds top_views();
 DocumentKinds topology_views();
 DocumentKinds tuning_views();

@@ -135,7 +135,7 @@ void show_figures(Report &report, const Result &result, const ResultGroup &group
     const FigureLines lines(report, total);
     const Parts &parts = lines.parts();
     Table table{lines.header(group.figures.front().is_event ? "Event" : "Metric")};
-    if (const bool is_region = &total != &group.total; is_region && !parts.rows.empty())
+    if (const bool is_region = &total != &group.total; is_region && (!parts.rows.empty() || result.runs > 1))
         table.push_back(lines.line({"(calls)"}, "", [](const ResultRow &row) {
             return Value{row.calls, 1};
         }));

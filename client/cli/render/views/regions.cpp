@@ -1,14 +1,28 @@
 #include "client/cli/render/views/parts.hpp"
 #include "common/text/format.hpp"
 #include "common/text/text.hpp"
+#include "proto/marker_memory.h"
 
 namespace hwtally::cli {
 namespace {
+
+// Where threads keep together or take turns, their own times pin it down.
+bool has_sampled_time(const ResultRow &total) {
+    double longest_s = 0, sum_s = 0;
+    bool has_many_calls = false;
+    for (const ResultRow &thread : total.rows(Scope::thread)) {
+        longest_s = std::max(longest_s, thread.time_s.value_or(0));
+        sum_s += thread.time_s.value_or(0);
+        has_many_calls = has_many_calls || thread.calls > MARKER_LOGGED_CALLS;
+    }
+    return has_many_calls && total.time_s > 1.1 * longest_s && total.time_s < 0.95 * sum_s;
+}
 
 std::string remarks_on(const ResultRegion &region) {
     std::vector<std::string> remarks;
     if (region.covers_process) remarks.emplace_back("all threads");
     if (region.has_other_parents) remarks.emplace_back("also called elsewhere");
+    if (has_sampled_time(region.total)) remarks.emplace_back("time from samples");
     if (region.total.is_too_short) remarks.emplace_back("TOO SHORT to trust");
     return joined(remarks, "; ");
 }

@@ -89,8 +89,15 @@ void emit_region_row(const CsvPlace &at, const ResultRow &row) {
 void emit_region(CsvPlace at, const ResultRegion &region) {
     at.region = region.name;
     emit_region_row(at.inner("region"), region.total);
-    for (const ResultRow &row : region.total.parts)
-        emit_region_row(at.inner(row.scope == Scope::rank ? "rank_region" : "thread", row.id), row);
+    std::size_t runs = 0;
+    for (const ResultRow &row : region.total.parts) {
+        CsvPlace part = at.inner(row.scope == Scope::rank  ? "rank_region"
+                                 : row.scope == Scope::run ? "run_region"
+                                                           : "thread",
+                                 row.id);
+        if (row.scope == Scope::run) part.run = std::to_string(++runs);
+        emit_region_row(part, row);
+    }
     emit_imbalances(at, region.total.rows(Scope::rank));
 }
 

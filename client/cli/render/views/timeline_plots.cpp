@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "client/cli/render/views/parts.hpp"
+#include "client/cli/result/evaluate.hpp"
 #include "common/text/format.hpp"
 
 namespace hwtally::cli {
@@ -19,6 +20,7 @@ struct SampledGroup {
 
     std::string run;
     const ResultGroup *group;
+    bool has_lanes;
     std::vector<Period> periods = {};
     std::vector<Column> columns = std::vector<Column>(group->figures.size());
 
@@ -53,6 +55,27 @@ void add_steps(Plot &plot, const SampledGroup &sampled, std::size_t figure, doub
     plot.series.push_back(std::move(series));
 }
 
+constexpr std::size_t most_lanes = 8;
+
+// Of the regions that took longest, in the order of first use.
+std::vector<PlotLane> region_lanes(const ResultGroup &group, double time_unit) {
+    std::vector<const ResultRegion *> regions;
+    for (const ResultRegion &region : group.regions) {
+        if (!region.active.periods.empty()) regions.push_back(&region);
+    }
+    std::ranges::stable_sort(regions, std::greater(),
+                             [](const ResultRegion *region) { return region->total.time_s; });
+    regions.resize(std::min(regions.size(), most_lanes));
+    std::ranges::sort(regions);
+    std::vector<PlotLane> lanes;
+    for (const ResultRegion *region : regions) {
+        PlotLane &lane = lanes.emplace_back(PlotLane{region->name, {}, !region->active.is_exact});
+        for (const auto &[begin, end] : region->active.periods)
+            lane.spans.emplace_back(seconds_of(begin) / time_unit, seconds_of(end) / time_unit);
+    }
+    return lanes;
+}
+
 Plot timeline_plot(const std::vector<SampledGroup> &runs, std::size_t place) {
     const Figure &figure = runs.front().group->figures[place];
     const double length = runs.front().periods.back().end_s;
@@ -64,6 +87,7 @@ Plot timeline_plot(const std::vector<SampledGroup> &runs, std::size_t place) {
               {},
               Plot::Size::small};
     plot.if_empty = "n/a: " + runs.front().columns[place].reason;
+    if (runs.front().has_lanes) plot.lanes = region_lanes(*runs.front().group, time_unit);
     double coverage = 1;
     for (const SampledGroup &run : runs) {
         const auto &figures = run.group->figures;
@@ -129,7 +153,8 @@ void show_timeline_plots(Report &report, const std::vector<NamedRun> &runs) {
             if (name == names.end()) return;
             const std::pair key(sample.group, name->first);
             if (!own.contains(key))
-                own.emplace(key, SampledGroup{name->second, &run.result.groups[sample.group]});
+                own.emplace(key,
+                            SampledGroup{name->second, &run.result.groups[sample.group], runs.size() == 1});
             own.at(key).add(sample);
         });
         for (auto &entry : own) {
@@ -143,6 +168,14 @@ void show_timeline_plots(Report &report, const std::vector<NamedRun> &runs) {
     }
     if (groups.empty()) return;
     report.section("Timelines", "A line is broken, or the ground is grey, where nothing was measured.");
+    if (const SampledGroup &first = groups[0][0]; first.has_lanes && !region_lanes(*first.group, 1).empty()) {
+        report.paragraph(formatted(
+            "The bars below each plot show when any thread was in a region{}. A pale bar stands for many "
+            "calls, with "
+            "pauses between them.",
+            first.group->regions.size() > most_lanes ? formatted(", for the {} longest regions", most_lanes)
+                                                     : ""));
+    }
     if (omits_ranks) report.note("a few ranks are drawn; the text, CSV and JSON have all");
     for (const auto &sampled : groups) {
         if (groups.size() > 1) report.heading(sampled.front().group->name);

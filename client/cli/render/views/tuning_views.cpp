@@ -36,7 +36,7 @@ void show_features(Report &report, const JsonValue &all) {
                          states_text(feature, all["cpus"].indices())});
     }
     for (Cells &row : table) row.resize(all["names_only"].is_true() ? 3 : 4);
-    report.paragraph(all["cpu_name"].text() + ", CPU " + cpus_cell(all["cpus"]));
+    report.paragraph(all["cpu_name"].text() + ", " + cpus_text(all["cpus"].indices()));
     report.table(table, "l");
     show_leases(report, all["leases"]);
 }

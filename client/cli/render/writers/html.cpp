@@ -76,7 +76,8 @@ class HtmlReport final : public Report {
         for (std::size_t i = 0; i < std::min(by_time.size(), most_opened); ++i)
             opens[by_time[i] - tree.rows.data()] = by_time[i]->content != nullptr;
 
-        section(tree.title, "A bar is pale for the time in the rows below it. A row opens to its figures.");
+        section(tree.title,
+                "The pale part of a bar is time in the regions within it. Click a row for its figures.");
         body_ += formatted("<div class=tree style=\"--figures:{}\"><div class=\"row head\">{}</div>\n",
                            tree.columns.size() - 2, tree_line(tree.columns, 0, "<span></span>"));
         for (std::size_t i = 0; i < tree.rows.size(); ++i) {

@@ -7,6 +7,7 @@
 #include "client/cli/render/writers/html.hpp"
 #include "common/text/format.hpp"
 #include "common/text/sizes.hpp"
+#include "common/text/text.hpp"
 #include "common/text/width.hpp"
 
 namespace hwtally::cli {
@@ -15,9 +16,14 @@ namespace {
 using Scale = PlotAxis::Scale;
 constexpr std::size_t colour_count = 7;
 
+constexpr double lane_height = 14;
+
+bool is_linear(Scale scale) {
+    return scale == Scale::linear || scale == Scale::counts;
+}
+
 bool can_draw(Scale scale, double value) {
-    return std::abs(value) < 1e100 &&
-           (scale == Scale::linear || value > (scale == Scale::bytes ? 0.5 : 1e-100));
+    return std::abs(value) < 1e100 && (is_linear(scale) || value > (scale == Scale::bytes ? 0.5 : 1e-100));
 }
 
 // An axis, laid from one pixel to another.
@@ -28,16 +34,16 @@ class Ruler {
         for (const double value : axis.reaches) {
             if (can_draw(scale_, value)) values.push_back(value);
         }
-        if (scale_ == Scale::linear) values.push_back(0);
+        if (is_linear(scale_)) values.push_back(0);
         low_ = std::ranges::min(values);
         high_ = std::ranges::max(values);
         const double most_ticks = std::abs(to - from) / (to > from ? 62 : 26);
-        scale_ == Scale::linear ? divide_evenly(most_ticks, ends_on_tick) : divide_by_powers(most_ticks);
+        is_linear(scale_) ? divide_evenly(most_ticks, ends_on_tick) : divide_by_powers(most_ticks);
     }
 
     double pixel(double value) const {
-        const double share = scale_ == Scale::linear ? (value - low_) / (high_ - low_)
-                                                     : std::log(value / low_) / std::log(high_ / low_);
+        const double share = is_linear(scale_) ? (value - low_) / (high_ - low_)
+                                               : std::log(value / low_) / std::log(high_ / low_);
         return from_ + (to_ - from_) * share;
     }
     bool holds(double value) const { return value >= low_ && value <= high_; }
@@ -51,7 +57,8 @@ class Ruler {
   private:
     void divide_evenly(double most_ticks, bool ends_on_tick) {
         if (high_ - low_ < 1e-100) high_ = 1;
-        const double least = (high_ - low_) / most_ticks, power = std::pow(10, std::floor(std::log10(least)));
+        const double least = std::max((high_ - low_) / most_ticks, scale_ == Scale::counts ? 1.0 : 0.0);
+        const double power = std::pow(10, std::floor(std::log10(least)));
         const double step = power * (least <= power       ? 1
                                      : least <= 2 * power ? 2
                                      : least <= 5 * power ? 5
@@ -101,6 +108,7 @@ class Canvas {
 
     std::string svg() {
         draw_frame();
+        for (std::size_t lane = 0; lane < plot_.lanes.size(); ++lane) draw_lane(lane);
         for (const PlotSeries &series : plot_.series) {
             svg_ += formatted("<g class='c{}'>", series.colour % colour_count);
             if (series.has_line) draw_line(series);
@@ -111,7 +119,8 @@ class Canvas {
             for (const PlotPoint &point : series.points) draw_label(point);
         }
         return formatted("<svg viewBox=\"0 0 {} {}\" role='img' aria-label=\"{}\">\n{}</svg>", width_,
-                         height_, markup_escaped(plot_.title), svg_);
+                         height_ + lane_height * static_cast<double>(plot_.lanes.size()),
+                         markup_escaped(plot_.title), svg_);
     }
 
   private:
@@ -159,6 +168,24 @@ class Canvas {
                 "<rect class='gap' x='{:.1f}' y='{}' width='{:.1f}' height='{}'><title>n/a</title></rect>",
                 start, top_, drawn_to - start, bottom() - top_);
         }
+    }
+
+    void draw_lane(std::size_t place) {
+        constexpr std::size_t longest_name = 24;
+        const PlotLane &lane = plot_.lanes[place];
+        const double top = height_ + lane_height * static_cast<double>(place);
+        std::string path;
+        for (const auto &[from, to] : lane.spans) {
+            const double start = std::min(x_.pixel(from), right()), end = std::min(x_.pixel(to), right());
+            path += formatted("M{0:.1f} {1}h{2:.1f}v{3}H{0:.1f}z", start, top, std::max(end - start, 0.7),
+                              lane_height - 3);
+        }
+        svg_ += formatted("<path class='lane c{}{}' d='{}'>{}</path>", 1 + place % (colour_count - 2),
+                          lane.is_faint ? " sparse" : "", path, element("title", lane.name));
+        const bool is_short = lane.name.size() <= longest_name;
+        write({2, top + lane_height - 4},
+              is_short ? lane.name : valid_utf8(lane.name.substr(0, longest_name)) + "…", "start",
+              " class='label'");
     }
 
     // Of the points in one column of pixels, only the first, the extremes and the last can be seen.

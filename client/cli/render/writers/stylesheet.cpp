@@ -67,6 +67,8 @@ svg text { fill: var(--dim) }
 svg .grid { stroke: var(--rule) }
 svg .mark { stroke: var(--dim); stroke-dasharray: 4 3 }
 svg .gap { fill: var(--dim); opacity: .18 }
+svg .lane { fill: currentColor; opacity: .8 }
+svg .sparse { opacity: .35 }
 svg .line { fill: none; stroke: currentColor; stroke-width: 1.8; stroke-linejoin: round; stroke-linecap: round }
 svg .dashed { stroke-dasharray: 6 4 }
 svg circle { fill: currentColor; stroke: currentColor }

@@ -258,6 +258,7 @@ class GroupMerger {
                 const std::size_t at = place_of(region);
                 sources[at].emplace_back(&member, &region);
                 if (region.has_other_parents) merged_.regions[at].has_other_parents = true;
+                merged_.regions[at].active.add(region.active);
             }
             for (const ResultRegion &region : regions) {
                 if (region.parent) linker.set_parent(place_of(region), place_of(regions[*region.parent]));
