@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(hwtally VERSION 0.1.0 LANGUAGES C CXX)
+project(hwtally VERSION 0.2.0 LANGUAGES C CXX)
 
 option(HWTALLY_DAEMON "Build the daemon; without it, neither gRPC nor SQLite nor libpfm4 is needed" ON)
 option(HWTALLY_TESTS  "Offer the target hwtally-tests" OFF)
@@ -40,9 +40,6 @@ if(NOT CMAKE_CXX_COMPILER_LAUNCHER)  # ccache and its like store nothing that us
 endif()
 if(HWTALLY_DEV)
     include(cmake/Dev.cmake)
-endif()
-if(HWTALLY_DAEMON AND (HWTALLY_UNITY OR HWTALLY_DEV))
-    hwtally_unite_services(hwtally_proto)
 endif()
 if(HWTALLY_UNITY)
     hwtally_unite_folders(${PROJECT_SOURCE_DIR})

@@ -82,6 +82,7 @@ def record_release(tree, stack):
         "kernel": "Linux",
     }
     result["daemon"]["socket"] = "/run/hwtally/accessd.sock"
+    result["groups"][0]["definition"]["file"] = "/usr/share/hwtally/groups/generic/SW.txt"
     write_json(release / "stat.json", result)
 
 
