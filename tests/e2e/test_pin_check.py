@@ -192,6 +192,20 @@ def test_a_thread_that_leaves_the_list(tree):
     assert "left the listed CPUs" in warning and warning.endswith("turn its own pinning off")
 
 
+def test_a_visit_to_another_cpu_as_by_mpi_init_is_no_fault(tree):
+    script = f"""if 1:
+        import os, signal, time
+        time.sleep(0.1)
+        os.kill(os.getppid(), signal.SIGSTOP)  # so that its next look finds much work, and the visit
+        sum(range(10**7))
+        os.sched_setaffinity(0, [{SECOND}])
+        os.kill(os.getppid(), signal.SIGCONT)
+        time.sleep(0.5)
+        os.sched_setaffinity(0, [{FIRST}])
+        time.sleep(0.5)"""
+    assert checked(tree, sys.executable, "-c", script, cpus=FIRST)["warnings"] == []
+
+
 def test_a_static_team_behind_a_script_is_seen(tree):
     report = checked(tree, "sh", "-c", f'"$0" 0 {WORK_MS}; true', tree.program("pin-gomp-static"))
     assert [thread["cpus"] for thread in report["threads"][1:]] == [[FIRST], [SECOND]]

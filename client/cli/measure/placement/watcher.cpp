@@ -143,7 +143,16 @@ void PlacementWatcher::account() {
         ObservedThread &thread = tracked.thread;
         const std::uint64_t ran_ns = std::exchange(tracked.new_cpu_ns, 0);
         const std::uint64_t waited_ns = std::exchange(tracked.new_waiting_ns, 0);
-        if (!std::ranges::includes(listed_, thread.cpus)) thread.outside_ns += ran_ns;
+        // hwloc, and so MPI_Init, visits each CPU for a moment. A sample in that moment says nothing about
+        // the time before it.
+        const std::vector<int> before = std::exchange(tracked.previous_cpus, thread.cpus);
+        const bool was_moved = before.size() == 1 && before != thread.cpus;
+        if (std::ranges::includes(listed_, thread.cpus)) {
+            thread.outside_ns -= std::exchange(tracked.leaving_ns, 0);
+        } else {
+            thread.outside_ns += ran_ns;
+            if (std::ranges::includes(listed_, before)) tracked.leaving_ns = ran_ns;
+        }
         // Its reports tell how long it was, which a sample of its affinity would not.
         if (std::exchange(tracked.was_displaced, tracked.displaced_from_ns.has_value())) {
             tracked.count_displacement(thread.cpu_ns);
@@ -163,7 +172,7 @@ void PlacementWatcher::account() {
         ended_.used_ns[cpu] += ran_ns;
         // Threads that take turns don't wait, and waiting for other people's programs is no fault of the
         // list.
-        if (waited_ns == 0 || thread.cpu_ns < least_work_ns) continue;
+        if (waited_ns == 0 || was_moved || thread.cpu_ns < least_work_ns) continue;
         std::uint64_t rivals_ns = 0;
         for (const auto &[other, other_ns] : pinned_ns[cpu]) {
             if (other != &tracked && !other->ended_before(tracked) && !tracked.ended_before(*other))

@@ -32,6 +32,8 @@ class PlacementWatcher {
         std::uint64_t new_cpu_ns = 0;  // since the previous sample, as is the next
         std::uint64_t new_waiting_ns = 0;
         std::uint64_t unpinned_stretch_ns = 0;  // since it was last seen on one CPU
+        std::vector<int> previous_cpus;         // at the previous sample
+        std::uint64_t leaving_ns = 0;           // in the period in which it last left the list
         // While another thread is pinned in its slot: its CPU time up to which that has been counted.
         std::optional<std::uint64_t> displaced_from_ns;
         bool was_displaced = false;  // at any time since the previous sample
