@@ -91,10 +91,33 @@ def test_csv_and_likwids_layout_name_the_mode(unprivileged):
     assert "page-faults: in user mode only" in done.stderr
 
 
-def test_a_program_that_does_little_but_switch_is_counted_in_full(served, scratch):
+@pytest.fixture
+def switcher(served, scratch):
     source = """#include <sys/prctl.h>
+    #include <stdlib.h>
     #include <unistd.h>
-    int main(void) { prctl(PR_SET_TIMERSLACK, 1); for (int i = 0; i < 50000; ++i) usleep(5); }"""
-    report = stat(served, "-g", "SW", compiled(served, scratch, "app.c", source))
-    assert report["warnings"] == []
-    assert {event["coverage"] for event in report["groups"][0]["total"]["events"].values()} == {1}
+    int main(int count, char **words) {
+        prctl(PR_SET_TIMERSLACK, 1);
+        for (int i = atoi(words[1]); i > 0; --i) usleep(5);
+    }"""
+    return compiled(served, scratch, "app.c", source)
+
+
+def coverages(report):
+    group = report["groups"][0]
+    rows = [group["total"], *(sample["total"] for sample in group.get("samples") or [])]
+    return {event["coverage"] for row in rows for event in row["events"].values()}
+
+
+@pytest.mark.parametrize("options", [[], ["-t", "200ms"]])
+def test_a_program_that_does_little_but_switch_is_counted_in_full(served, switcher, options):
+    report = stat(served, "-g", "SW", *options, switcher, 50000)
+    assert (report["warnings"], coverages(report)) == ([], {1})
+
+
+@pytest.mark.parametrize("group", ["SW", "task-clock"])
+def test_so_is_such_a_running_process(served, switcher, group):
+    with served.spawn(switcher, 10**9) as running:
+        report = stat(served, "-g", group, "-p", running.pid, "sleep", 1)
+        running.kill()
+    assert (report["warnings"], coverages(report)) == ([], {1})

@@ -37,7 +37,8 @@ std::optional<Usage::Io> io_in(const std::optional<std::string> &text) {
 // Applies the operation to each account that adds up.
 template <typename Operation>
 void combine(Usage &left, const Usage &right, const Operation &operation) {
-    for (const auto field : {&Usage::cpu_ns, &Usage::system_ns, &Usage::minor_faults, &Usage::major_faults})
+    for (const auto field : {&Usage::cpu_ns, &Usage::system_ns, &Usage::minor_faults, &Usage::major_faults,
+                             &Usage::least_switches})
         left.*field = operation(left.*field, right.*field);
     left.switches = left.switches && right.switches
                         ? std::optional(operation(*left.switches, *right.switches))
@@ -71,14 +72,16 @@ marker_account account_of(std::string_view event) {
 }
 
 Usage Usage::of_ended(const rusage &usage) {
+    const auto switches = static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw);
     return {nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
             static_cast<std::uint64_t>(usage.ru_minflt),
             static_cast<std::uint64_t>(usage.ru_majflt),
-            usage.ru_nvcsw + usage.ru_nivcsw,
+            switches,
             nanoseconds(usage.ru_stime),
             std::nullopt,
             0,
-            static_cast<std::uint64_t>(usage.ru_maxrss) * 1024};
+            static_cast<std::uint64_t>(usage.ru_maxrss) * 1024,
+            switches};
 }
 
 // wait4 does not tell the bytes, and only root may open a zombie's file. But they are added to the parent's.
@@ -94,15 +97,17 @@ std::optional<Usage> Usage::of_process(pid_t pid) {
     const auto accounts = ProcStat::parse(read_file(formatted("/proc/{}/stat", pid)).value_or(""));
     if (!accounts) return std::nullopt;
     const std::string status = read_file(formatted("/proc/{}/status", pid)).value_or("");
-    return Usage{
-        cpu_ns_of_process(pid).value_or(accounts->own_cpu_ns) + accounts->children_cpu_ns,
-        accounts->minor_faults,
-        accounts->major_faults,
-        number_in(status, "voluntary_ctxt_switches") + number_in(status, "nonvoluntary_ctxt_switches"),
-        accounts->system_ns,
-        io_in(read_file(formatted("/proc/{}/io", pid))),
-        1024 * number_in(status, "VmRSS"),
-        1024 * number_in(status, "VmHWM")};
+    const std::uint64_t switches =
+        number_in(status, "voluntary_ctxt_switches") + number_in(status, "nonvoluntary_ctxt_switches");
+    return Usage{cpu_ns_of_process(pid).value_or(accounts->own_cpu_ns) + accounts->children_cpu_ns,
+                 accounts->minor_faults,
+                 accounts->major_faults,
+                 switches,
+                 accounts->system_ns,
+                 io_in(read_file(formatted("/proc/{}/io", pid))),
+                 1024 * number_in(status, "VmRSS"),
+                 1024 * number_in(status, "VmHWM"),
+                 switches};
 }
 
 std::optional<Usage> Usage::of_family(pid_t pid) {

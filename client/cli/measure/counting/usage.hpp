@@ -31,6 +31,7 @@ struct Usage {
     std::uint64_t system_ns = 0;            // a part of cpu_ns
     std::optional<Io> io;                   // /proc hides that of zombies and of setuid programs
     std::uint64_t rss_bytes = 0, peak_rss_bytes = 0;  // of the largest process
+    std::uint64_t least_switches = 0;                 // all, or those of each process's first thread
 
     static Usage of_ended(const rusage &usage);
     // Of the child that the function waits for.

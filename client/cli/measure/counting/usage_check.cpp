@@ -51,16 +51,16 @@ bool follows_threads(const Meter::Account &account) {
 // whose switches were not counted either is really missing.
 std::uint64_t ns_in_switches(const Reading &reading, const Meter::Account &account, const Usage &usage) {
     constexpr std::uint64_t most_ns_of_one = 10'000;
-    std::uint64_t switches = usage.switches.value_or(0);
+    std::optional<std::uint64_t> switches = usage.switches;
     for (std::size_t g = 0; g < account.groups.size(); ++g) {
         const auto &events = account.groups[g].group.events;
         for (std::size_t i = 0; i < events.size(); ++i) {
             const auto counted = reading.groups[g].total.counts[i].value().number;
             if (counted && account_of(events[i].name) == MARKER_SWITCHES)
-                switches = std::min(switches, static_cast<std::uint64_t>(*counted));
+                switches = std::min(switches.value_or(UINT64_MAX), static_cast<std::uint64_t>(*counted));
         }
     }
-    return switches * most_ns_of_one;
+    return switches.value_or(usage.least_switches) * most_ns_of_one;
 }
 
 // An unprivileged daemon can't count context switches, and a lost one counts nothing.
@@ -179,11 +179,11 @@ void UsageCheck::skip_gap() {
 
 // The accounts lag behind by ticks and then catch up, so only a new high of their lead over the counters is
 // time that was not seen. Processes' last moments add to that lead too.
-std::uint64_t UsageCheck::unseen_since_last_samples(std::uint64_t counted_ns) {
+std::uint64_t UsageCheck::unseen_since_last_samples(std::uint64_t counted_ns, std::uint64_t switching_ns) {
     constexpr std::int64_t slack_ns = 5'000'000;
     sampled_cpu_ns_ += counted_ns;
     const auto lead_ns = static_cast<std::int64_t>(used_.cpu_ns - sampled_cpu_ns_);
-    const auto allowed_ns = static_cast<std::int64_t>(counted_ns / 4);
+    const auto allowed_ns = static_cast<std::int64_t>(counted_ns / 4 + switching_ns);
     const std::int64_t rise_ns = lead_ns - usual_lead_ns_;
     is_missing_time_ = rise_ns > allowed_ns + (is_missing_time_ ? 0 : slack_ns);
     usual_lead_ns_ = is_missing_time_
@@ -201,7 +201,8 @@ void UsageCheck::judge_samples(const Meter::Account &account, const SampleSink &
     RunSum sum;
     for (const Reading &sample : held_) sum.add(sample);
     const Reading all = sum.reading();
-    const std::uint64_t unseen_ns = unseen_since_last_samples(all.on_cpu_ns);
+    const std::uint64_t unseen_ns =
+        unseen_since_last_samples(all.on_cpu_ns, ns_in_switches(all, account, step));
     for (std::size_t g = 0; g < all.groups.size() && first_ && follows_threads(account); ++g) {
         const CountedGroup &counted = account.groups[g];
         const Row total = all.groups[g].total.scaled_to(step_ns);

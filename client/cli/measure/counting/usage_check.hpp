@@ -26,7 +26,7 @@ class UsageCheck {
 
   private:
     void judge_samples(const Meter::Account &account, const SampleSink &sink);
-    std::uint64_t unseen_since_last_samples(std::uint64_t counted_ns);
+    std::uint64_t unseen_since_last_samples(std::uint64_t counted_ns, std::uint64_t switching_ns);
 
     const CountRequest &request_;
     const Clock::time_point started_at_ = Clock::now();
