@@ -198,6 +198,12 @@ class LikwidResolver {
             if (key.starts_with(key_start) && !contains(key.substr(key_start.size()), "."))
                 known.insert(key.substr(key_start.size()));
         }
+        if (pmu.empty()) {
+            std::vector<std::string> generic;
+            for (const Event &event : generic_events()) generic.push_back(event.name);
+            if (const auto nearest = nearest_names(name_, generic); !nearest.empty())
+                return {name_, nearest, ""};
+        }
         return {name_, nearest_spellings(likwid_event_name(name_), known),
                 "'hwtally events' lists the names, and GENERIC_EVENT takes any code"};
     }

@@ -56,8 +56,6 @@ GroupPlan Catalog::find(const std::string &name, const Caller &caller) const {
     } catch (const Error &error) {
         if (error.fault() != Fault::not_found || name.find_first_of(",/:{") != std::string::npos) throw;
         std::string cause = formatted("there is no group or event {} for this CPU", in_quotes(name));
-        if (processor_.pmus.cores().empty())
-            cause += formatted(", and {}", no_core_pmu(processor_.node).what());
         const auto *unknown = dynamic_cast<const UnknownEvent *>(&error);
         const bool has_guess = unknown != nullptr && unknown->has_suggestion;
         std::vector<std::string> names;
@@ -66,6 +64,8 @@ GroupPlan Catalog::find(const std::string &name, const Caller &caller) const {
         const std::string guess = !nearest.empty() ? formatted("did you mean {}? ", nearest.front())
                                   : has_guess      ? error.remedy() + " "
                                                    : "";
+        if (guess.empty() && processor_.pmus.cores().empty())
+            cause += formatted(", and {}", no_core_pmu(processor_.node).what());
         throw Error(Fault::not_found, cause, guess + working_groups(caller));
     }
 }

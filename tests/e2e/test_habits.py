@@ -16,6 +16,7 @@ from support.tree import strict_json
     [
         ("record true", 2, "hwtally profile"),
         ("list", 2, "hwtally events"),
+        ("stat -e task_clock true", 125, "for this CPU\n  did you mean task-clock?"),
         ("stat -g FLOP_DP true", 125, "did you mean FLOPS_DP?"),
         ("stat -e {task-clock,faults true", 125, "braces don't match"),
         ("stat -e {task-clock}u true", 125, "a modifier such as :u"),
