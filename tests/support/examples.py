@@ -155,4 +155,5 @@ class Desk:
         if kind not in ("yaml", "toml"):  # those are only read
             self._require_harmless(text, is_shell=False)
         self.save(name, text if sign_of_whole in text else frame.replace("@", text))
-        return self.shell(commands, needs_pmu=kind == "group")
+        if "<likwid.h>" not in text:  # the page builds that itself
+            self.shell(commands, needs_pmu=kind == "group")
