@@ -73,6 +73,13 @@ RowValues CountedGroup::evaluate(const Row &row, std::size_t runs) const {
     }
 
     std::vector<Value> inputs = values.events;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        if (inputs[i].number && meanings[i].mode == mode_with_idle) {
+            inputs[i] = Value::missing(
+                "on whole CPUs, task-clock also counts idle time; the user and system time of 'hwtally stat' "
+                "tell how busy they were");
+        }
+    }
     inputs.push_back(row.time_ns == 0 ? unmeasured_time() : Value{values.time_s, 1});
     for (std::size_t i = 0; i < constants.size(); ++i) {
         inputs.push_back(

@@ -12,11 +12,14 @@
 
 namespace hwtally {
 
+// The mode of task-clock on whole CPUs.
+inline constexpr std::string_view mode_with_idle = "user+kernel+idle";
+
 // What a count means.
 struct EventMeaning {
     std::string unit;
     double scale = 1;
-    std::string mode;  // "user", "kernel" or "user+kernel"; empty if it is not counted
+    std::string mode;  // such as "user" or "user+kernel"; empty if it is not counted
     std::string source = "perf_event";
     std::string shared_by;                 // such as "socket", if it counts all that runs there
     std::vector<std::string> shared_cpus;  // of each such domain, as range lists

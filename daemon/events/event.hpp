@@ -53,11 +53,13 @@ struct Event {
     enum class InFormulas { count, zero, share_of_slots, unscaled };
     InFormulas in_formulas = InFormulas::count;
     std::string note;
+    bool includes_idle = false;  // it stands for CPU time, but runs on while a CPU is idle
 
+    std::string mode() const { return includes_idle ? std::string(mode_with_idle) : encoding.mode(); }
     EventMeaning meaning() const {
         EventMeaning meaning{.unit = unit,
                              .scale = scale,
-                             .mode = encoding.mode(),
+                             .mode = mode(),
                              .shared_by = shared_by,
                              .most_per_ns = most_per_ns,
                              .is_never_zero = is_never_zero,

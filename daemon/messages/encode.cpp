@@ -83,7 +83,7 @@ void encode(const Event &event, v1::Event &message) {
     message.set_config1(event.encoding.config[1]);
     message.set_unit(event.unit);
     message.set_scale(event.scale);
-    message.set_mode(event.encoding.mode());
+    message.set_mode(event.mode());
     message.set_shared_by(event.shared_by);
     message.set_source(event.meaning().source);
     message.set_most_per_ns(event.most_per_ns);

@@ -56,6 +56,8 @@ Event Planner::examine_event(const std::string &name, const Caller &caller) cons
     const std::string counted = split_label(name).event;
     Event event = resolve_event(counted, processor_);
     if (counted != name) event.name = name;
+    event.includes_idle = purpose_.is_for_whole_cpus && event.encoding.is_clock() &&
+                          event.encoding.config[0] == PERF_COUNT_SW_TASK_CLOCK;
     if (processor_.is_hypothetical) return event;
     if (!event.obstacle) event.obstacle = obstacle_in_policy(event, caller);
     if (!event.obstacle) event.obstacle = obstacle_in_kernel(event);

@@ -227,7 +227,10 @@ def test_a_command_only_times_the_count_of_another_process(served):
 def test_whole_cpus_include_unrelated_work(served):
     report = stat(served, "-g", "SW", "--system", "-c", CPUS[0], "-S", "300ms")
     assert report["elapsed_s"] >= 0.3
-    assert value(total(report), "CPUs utilized") == approx(1, rel=0.05)
+    assert value(total(report), "task-clock") == approx(1e9 * report["elapsed_s"], rel=0.05)
+    for name in ("CPU time", "CPUs utilized"):
+        metric = total(report)["metrics"][name]
+        assert metric["value"] is None and "idle time" in metric["reason"]
     with waiting_work(served, f"cpu={CPUS[0]} wait=0 touch=20000") as other:
         timer = f"echo; until grep -q zombie /proc/{other.pid}/status; do :; done"
         with served.spawn(served.hwtally, "stat", "--json", "-a", "-g", "SW", "sh", "-c", timer) as counting:

@@ -40,6 +40,7 @@ std::string remark_on(const Result &result, const Figure &figure) {
     const bool has_one_source = !result.origin.daemon && !result.mpi && !result.job;
     if (!has_one_source && !figure.source.empty() && figure.source != EventMeaning().source)
         return "from " + figure.source;
+    if (figure.mode == mode_with_idle) return "with idle time";
     return figure.mode == "user" || figure.mode == "kernel" ? figure.mode + " mode" : "";
 }
 
