@@ -15,9 +15,17 @@ ON_TWO_CPUS = ("-c", ",".join(map(str, CPUS)))
 needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
 
 
+def undisturbed(calibrate):
+    """Other work on this machine rightly makes a calibration give up, so it gets several tries."""
+    for _ in range(5):
+        found = calibrate()
+        if not any("given up" in note for note in found["notes"]):
+            return found
+    pytest.fail(str(found["notes"]))
+
+
 def measured_transports(calibration):
     """By name, each with a cost for every size."""
-    assert [note for note in calibration["notes"] if "given up" in note] == []
     for transport in calibration["communication"]:
         costs = transport["layers"][0]["costs"]
         assert (costs[0]["bytes"], costs[-1]["bytes"]) == (8, 2 << 20)
@@ -27,7 +35,8 @@ def measured_transports(calibration):
 
 @needs_two_cpus
 def test_measures_messages_through_shared_memory_and_mpi(cluster):
-    found = cluster.login.json("calibrate", "--only", "communication", "--no-store", *ON_TWO_CPUS)
+    command = ("calibrate", "--only", "communication", "--no-store", *ON_TWO_CPUS)
+    found = undisturbed(lambda: cluster.login.json(*command))
     expected = ["shared_memory", "mpi"][: len(found["cores"])]
     assert list(measured_transports(found)) == expected, found["notes"]
 
@@ -51,7 +60,7 @@ def test_measures_messages_between_hosts(cluster, scratch, launcher):
         "calibrate",
         "--json",
     )
-    found = strict_json(cluster.login.execute(*command).stdout)
+    found = undisturbed(lambda: strict_json(cluster.login.execute(*command).stdout))
     transport = measured_transports(found)["mpi_across_nodes"]
     assert (transport["rank_hosts"], transport["rank_cpus"]) == (["alpha", "beta"], CPUS)
     assert cluster.login.under(*state).json("calibrate", "show")["communication"] == [transport]

@@ -14,6 +14,8 @@
 #include <unistd.h>
 
 enum { most_cpus = 1 << 16, most_batches = 9 };
+/* srun leaves the other ranks spinning if one has died. hwtally itself waits for a minute. */
+enum { patience_seconds = 90 };
 /* An order is these, and then the ranks in pairs. */
 enum { order_bytes, order_at_once, order_rank_count, order_ranks };
 
@@ -169,11 +171,14 @@ static bool serve_order(int *order) {
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
+    /* Open MPI 4.1 can crash a rank that gets a message by TCP while it is still in MPI_Init. */
+    usleep(100000);
+    alarm(patience_seconds);
     MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
     announce_ranks(pin_rank(own_rank + 1 < argc ? argv[own_rank + 1] : NULL));
     int *order = allocated((order_ranks + rank_count) * sizeof *order);
-    while (serve_order(order)) continue;
+    while (serve_order(order)) alarm(patience_seconds);
     free(order);
     MPI_Finalize();
     return 0;
