@@ -167,7 +167,8 @@ def test_a_socket_goes_to_the_job_that_holds_it_and_is_otherwise_shared(server, 
     assert counted(half, "task-clock") == (SECOND, 1)
 
     start_job(server.tree, "intruder", cgroups.child("intruder"), "--cpus", "3", "--no-count", uid=BOB)
-    assert server.kernel.groups("uncore") == server.kernel.groups("power") == []
+    assert server.kernel.groups("uncore") == []
+    wait_until(lambda: not server.kernel.groups("power"), "a tick in progress has let go of them")
     run_job(server, cgroups.child("intruder"), {READS: 999_000}, cpu=3)
     later = job_event(show_job(server.tree, "whole"), READS)
     assert later["raw"] == 2100

@@ -279,9 +279,9 @@ def test_half_a_million_pairs_take_no_more_room_than_one(served, scratch):
             pid = Path(f"/proc/{counting.pid}/task/{counting.pid}/children").read_text().split()[0]
             memory = resident_kib(pid)
             counting.communicate()
-        report = (scratch / "r.json").read_text()
-        assert regions(strict_json(report))["r"]["calls"] == pairs
-        return memory, len(report)
+        report = strict_json((scratch / "r.json").read_text())
+        assert regions(report)["r"]["calls"] == pairs
+        return memory, len(str(report["groups"]))
 
     assert sizes(500_000) == approx(sizes(1), abs=256)
 

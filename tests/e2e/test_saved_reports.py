@@ -19,11 +19,13 @@ from support.jobs import start_job
 SUFFIXES = ("txt", "csv", "xml", "html")
 MPIRUN = "mpirun --launcher mpich -n 2 --no-pin"
 COMMANDS = ["stat", "stat -c N", "stat -m", "stat -t 10ms -c N", MPIRUN, f"{MPIRUN} -m"]
+# On a busy machine, one run has findings and the next has none.
+FINDING = r"(?m)^Finding.*|^result,.*,finding,.*|<dt>Findings?</dt>|(?s:(?<=<findings)>.*?</findings>)"
 
 
 def outline(file):
     """The names in it: what does not differ from run to run."""
-    text = file.read_text()
+    text = re.sub(FINDING, "", file.read_text())
     if file.suffix == ".csv":
         lines = [line for line in csv.DictReader(io.StringIO(text)) if line["scope"] != "imbalance"]
         names = [(each["scope"], each["region"], each["name"]) for each in lines if each["name"]]

@@ -70,7 +70,7 @@ def test_sessions_share_the_counters_and_each_gets_its_own_span(node):
         first.run({READS: 780})
         found = values(first.stop().groups[0].total)[READS]
         assert (found.value, found.coverage) == (7800 + 78 + 780, 1)
-    assert node.kernel.groups() == []
+    wait_until(lambda: not node.kernel.groups(), "a tick in progress has let go of the energy counters")
 
 
 def test_an_alias_has_the_scale_and_unit_of_sysfs(node):

@@ -96,7 +96,7 @@ def test_a_launcher_gets_a_warning_with_the_right_command(served, scratch):
         ("-t 1ns", "100us"),
         ("-T nan", "takes a time"),
         ("-r 0", "from 1"),
-        ("-r 2 -t 1s", "-r or -t"),
+        ("-r 2 -t 1s", "give -r, or else -t"),
         ("-S 1s", "how long"),
         ("-s 0x1", "add -C"),
         ("-p 2147483000", "no process"),

@@ -91,7 +91,8 @@ class Node:
         with self.kernel.lock:
             goals = {group: len(group.reads) + ticks for group in self.kernel.groups("power")}
         deadline = time.monotonic() + TIMEOUT_S
-        while any(len(group.reads) < goal for group, goal in goals.items()):
+        # One of an earlier session stays open until the tick that is reading it ends.
+        while any(len(group.reads) < goals.get(group, 0) for group in self.kernel.groups("power")):
             assert time.monotonic() < deadline
             time.sleep(0.002)
 
