@@ -229,9 +229,11 @@ bool RunningJob::look_at_cpuset() {
     std::vector<int> cpuset = confined                ? online_among(*confined)
                               : job.cpus_were_named() ? online_among(job.registered_cpus())
                                                       : context_.online_cpus;
-    if (cpuset == cpuset_) return false;
     // A job that is being taken apart loses its cpuset first, which must not cost the others their CPUs.
-    if (is_arranged_ && cpuset.size() > cpuset_.size() && !cgroup_.has_processes() && !confined) return false;
+    const bool has_lost_cpuset = is_arranged_ && is_confined_ && !confined;
+    if (has_lost_cpuset && cpuset.size() > cpuset_.size() && !cgroup_.has_processes()) return false;
+    is_confined_ = confined.has_value();
+    if (cpuset == cpuset_) return false;
     if (is_arranged_) collect();
     cpuset_ = std::move(cpuset);
     const std::vector<int> counted = job.cpus_were_named() ? online_among(job.registered_cpus()) : cpuset_;

@@ -91,6 +91,7 @@ class RunningJob {
     Cgroup cgroup_;
     const std::vector<GroupPlan> plans_;
     std::vector<int> cpuset_;
+    bool is_confined_ = false;  // to less than the node
     CounterRoom room_;
     Quotas::Grant descriptors_;
     std::optional<JobCounters> counters_;

@@ -88,6 +88,17 @@ def test_a_job_reports_the_gap_and_is_counted_again(root, cgroup, stays_offline)
     assert "went offline" in job["notes"][0]
 
 
+def test_a_cpu_that_returns_is_counted_from_an_empty_jobs_first_fault(root, cgroup):
+    with root_daemon(root.guest, "jobs.period_ms = 200") as socket:
+        admin = root.with_variables(HWTALLY_SOCKET=socket)
+        start_job(admin, "7", cgroup, "-g", "page-faults")
+        for is_online, cpus in [(0, [0]), (1, [0, 1])]:
+            root.guest.output(f"echo {is_online} >{ONLINE}")
+            await_job(admin, "7", lambda job, cpus=cpus: job["cpus"] == cpus and job["counting"] == "on")
+        touch_in(root, cgroup, 1)
+        assert job_event(show_job(admin, "7"), "page-faults")["raw"] >= PAGES
+
+
 def test_the_roots_cpuset_confines_no_job(root, cgroup):
     assert (
         root.guest.output(f"cat {cgroup}/../cpuset.cpus.effective; ls {cgroup} | grep -c cpuset || true")
