@@ -27,6 +27,7 @@ def packed(installed: Path, more: Mapping[Path, str] | None = None) -> Iterator[
         for source, place in {
             installed / "bin/hwtally": "bin",
             installed / "sbin/hwtally-accessd": "sbin",
+            installed / "libexec/hwtally-private-accessd": "libexec",
             tools / "usr/sbin/rdmsr": "sbin",
             kernel.with_name("msr.ko"): "lib",
             kernel.with_name("brd.ko"): "lib",

@@ -12,8 +12,8 @@ MOVING = "sh -c 'taskset 1 spin 100 & sleep 0.05; taskset -p 10 $! >/dev/null; w
 IN_EVERY_MODE = pytest.mark.parametrize("mode", ["", "-c 0-5", "-m"])
 
 
-def moving(node, mode, group):
-    report = stat(node.alice, f"{mode} -g {group} {MOVING}")
+def moving(node, mode, group, program=MOVING):
+    report = stat(node.alice, f"{mode} -g {group} {program}")
     return region(report) if mode == "-m" else total(report)
 
 
@@ -58,7 +58,9 @@ def test_an_event_of_one_kind_alone_is_not_scaled_for_the_time_on_the_other(node
 @IN_EVERY_MODE
 def test_turns_on_one_kind_are_scaled_to_the_time_there(node, mode):
     events = [f"cpu_core/event={code}/" for code in range(1, 7)]  # these have four counters
-    row = moving(node, mode, ",".join([*events, "cpu_atom/instructions/", "task-clock"]))
+    # So long that a stall of QEMU's between two turns does not show.
+    longer = MOVING.replace("spin 100", "spin 500").replace("sleep 0.05", "sleep 0.3")
+    row = moving(node, mode, ",".join([*events, "cpu_atom/instructions/", "task-clock"]), longer)
     on_p_us = counts(row)["task-clock"] / 1000 - counts(row)["cpu_atom/instructions/"] / 6000
     assert [counts(row)[event] for event in events] == approx([n * on_p_us for n in range(2, 8)], rel=0.04)
     assert max(row["events"][event]["coverage"] for event in events) < 0.7
