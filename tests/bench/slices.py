@@ -48,7 +48,8 @@ class Run:
         released = time.perf_counter()
         text = self.process.communicate()[0]
         seconds, rate = (
-            float(re.findall(rf"^{label}:\s+(\S+)", text, re.MULTILINE)[0]) for label in ("Time", "MByte/s")
+            float(re.findall(rf"^{label}[ (s)]*:\s+(\S+)", text, re.MULTILINE)[0])
+            for label in ("Time", "MByte/s")
         )
         ran = seconds - self.held_seconds
         return (

@@ -118,7 +118,7 @@ def test_a_users_change_does_not_run_out_under_a_measurement(skylake):
 
 def test_a_benchmark_tells_of_a_lease_that_ends_under_it(skylake):
     lease = skylake.start().lease([0], max_khz=2_000_000)
-    command = [skylake.tree.likwid_bin / "likwid-bench", "-t", "copy", "-w", "N:64kB:1", "-s", "1"]
+    command = [skylake.tree.likwid_bin / "likwid-bench", "-t", "copy", "-w", "N:64kB:1", "-s", "3"]
     with skylake.tree.spawn(*command) as bench:
         wait_until(lambda: cpu_seconds(bench.pid) > 0.3, "it measures")
         skylake.end(lease)
