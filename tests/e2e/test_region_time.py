@@ -79,7 +79,7 @@ def test_likwids_column_of_a_cpu_has_the_time_of_all_its_threads(served):
 
 
 def test_likwid_perfctr_flags_empty_regions(served):
-    done = perfctr(served, "repeat=20000 start=empty stop=empty")
+    done = perfctr(served, "repeat=500000 start=empty stop=empty")
     assert "empty: TOO SHORT to trust" in done.stderr
     assert float(re.search(r"CPUs utilized +\| +([\d.]+)", done.stdout)[1]) <= 1.001
 
