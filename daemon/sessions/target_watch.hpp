@@ -17,6 +17,7 @@ class TargetWatch {
         bool has_other_privileges = false;
         std::uint64_t cpu_ns =
             0;  // since the start, with that of the older descendants, and of all that were waited for
+        std::uint64_t switching_ns = 0;  // of that at most, in the context switches of its first thread
     };
 
     TargetWatch(Process process, std::vector<Process> older_descendants);
@@ -37,6 +38,7 @@ class TargetWatch {
     std::vector<Process> older_descendants_;  // parents first
     std::string ids_;
     std::optional<uid_t> owner_;
+    std::uint64_t first_switching_ns_;
     std::optional<std::uint64_t> first_cpu_ns_;
     bool had_other_privileges_ = false;
     std::uint64_t unseen_ns_ = 0;  // 0 until it has once been much

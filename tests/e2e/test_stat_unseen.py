@@ -98,7 +98,7 @@ def switcher(served, scratch):
     #include <unistd.h>
     int main(int count, char **words) {
         prctl(PR_SET_TIMERSLACK, 1);
-        for (int i = atoi(words[1]); i > 0; --i) usleep(5);
+        for (int i = atoi(words[1]); i > 0; --i) usleep(50);
     }"""
     return compiled(served, scratch, "app.c", source)
 
@@ -111,13 +111,13 @@ def coverages(report):
 
 @pytest.mark.parametrize("options", [[], ["-t", "200ms"]])
 def test_a_program_that_does_little_but_switch_is_counted_in_full(served, switcher, options):
-    report = stat(served, "-g", "SW", *options, switcher, 50000)
+    report = stat(served, "-g", "SW", *options, switcher, 25000)
     assert (report["warnings"], coverages(report)) == ([], {1})
 
 
 @pytest.mark.parametrize("group", ["SW", "task-clock"])
 def test_so_is_such_a_running_process(served, switcher, group):
     with served.spawn(switcher, 10**9) as running:
-        report = stat(served, "-g", group, "-p", running.pid, "sleep", 1)
+        report = stat(served, "-g", group, "-p", running.pid, "sleep", 3)
         running.kill()
     assert (report["warnings"], coverages(report)) == ([], {1})
