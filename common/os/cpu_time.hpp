@@ -25,6 +25,9 @@ struct ProcStat {
     static std::optional<ProcStat> parse(std::string_view stat);
 };
 
+// The kernel accounts all of a context switch to the thread, while its counters stop and start within it.
+inline constexpr std::uint64_t most_uncounted_ns_of_switch = 10'000;
+
 // Whether counters have missed more than the last moments of processes, which are accounted but never
 // counted.
 bool counters_missed_cpu_time(std::uint64_t accounted_cpu_ns, std::uint64_t counted_cpu_ns);

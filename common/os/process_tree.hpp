@@ -7,13 +7,14 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
+#include <vector>
 
 namespace hwtally {
 
 struct SchedulerTimes {
     std::uint64_t cpu_ns = 0, wait_ns = 0;  // on a CPU, and waiting for one
+    std::uint64_t switches = 0;
 
     // None if the thread is gone, or the kernel has no schedstat.
     static std::optional<SchedulerTimes> of(pid_t process, pid_t thread);
@@ -29,8 +30,8 @@ class ProcessTree {
     // the system has started any. A search begins with before_search.
     void walk(
         const Visitor &visit, const std::function<void()> &before_search = [] {});
-    // As of the last walk.
-    const std::set<pid_t> &processes() const { return processes_; }
+    // As of the last walk; parents come before their children.
+    const std::vector<pid_t> &processes() const { return processes_; }
 
   private:
     struct Thread {
@@ -41,7 +42,7 @@ class ProcessTree {
     bool needs_search();
     void search(const Visitor &visit);
 
-    std::set<pid_t> processes_;
+    std::vector<pid_t> processes_;
     std::map<pid_t, Thread> threads_;
     bool has_times_ = false;
     std::string newest_pid_;

@@ -280,8 +280,7 @@ Notes Session::notes() const {
         });
     };
     Notes notes;
-    if (auto note = watch_ ? watch_->note() : std::nullopt)
-        notes.push_back({"unseen_time", std::move(*note)});
+    if (auto note = watch_ ? watch_->note() : std::nullopt) notes.push_back(std::move(*note));
     if (stop_delay_ > 0ns && std::ranges::any_of(plans(), runs_on)) {
         notes.push_back(
             {"late_stop",

@@ -16,47 +16,62 @@ std::string ids_in(std::string_view status) {
     return formatted("{} {}", proc_field(status, "Uid"), proc_field(status, "Gid"));
 }
 
-// The kernel accounts all of a switch to the thread, while its counters stop and start within it.
-std::uint64_t most_ns_in_switches(std::string_view status) {
-    return 10'000 * (parse_unsigned(proc_field(status, "voluntary_ctxt_switches")).value_or(0) +
-                     parse_unsigned(proc_field(status, "nonvoluntary_ctxt_switches")).value_or(0));
-}
-
-std::optional<std::uint64_t> accounted_ns(const Process &process) {
-    const auto accounts = ProcStat::parse(process.accounts());
-    return accounts ? std::optional(accounts->own_cpu_ns + accounts->children_cpu_ns) : std::nullopt;
-}
-
 }  // namespace
 
 TargetWatch::TargetWatch(Process process, std::vector<Process> older_descendants)
     : process_(std::move(process)),
       older_descendants_(std::move(older_descendants)),
       ids_(ids_in(process_.status())),
-      owner_(process_.owner_of_files()),
-      first_switching_ns_(most_ns_in_switches(process_.status())) {}
+      owner_(process_.owner_of_files()) {}
 
 // A child that is reaped meanwhile is missed once, rather than added twice.
-std::optional<std::uint64_t> TargetWatch::cpu_ns() const {
-    auto sum = accounted_ns(process_);
-    if (!sum) return sum;
-    for (const Process &descendant : older_descendants_) *sum += accounted_ns(descendant).value_or(0);
+std::optional<TargetWatch::Look> TargetWatch::accounts() const {
+    Look sum;
+    const auto add = [&](const Process &process) {
+        const auto found = ProcStat::parse(process.accounts());
+        if (found) sum.cpu_ns += found->own_cpu_ns + found->children_cpu_ns;
+        if (found) sum.system_ns += found->system_ns;
+        return found.has_value();
+    };
+    if (!add(process_)) return std::nullopt;
+    std::ranges::for_each(older_descendants_, add);
     return sum;
 }
 
+// Since the threads began, which spares every session a look at each of them as it starts.
+std::uint64_t TargetWatch::most_ns_in_switches() const {
+    std::uint64_t switches = 0;
+    const auto add = [&](const Process &process) {
+        for (const pid_t id : process.thread_ids()) {
+            const auto thread = process.thread(id);
+            const std::string status = thread ? thread->status() : "";
+            for (const char *kind : {"voluntary_ctxt_switches", "nonvoluntary_ctxt_switches"})
+                switches += parse_unsigned(proc_field(status, kind)).value_or(0);
+        }
+    };
+    try {
+        add(process_);
+        std::ranges::for_each(older_descendants_, add);
+    } catch (const Error &) {
+        return 0;  // without descriptors, a lower bound is the safe answer
+    }
+    return switches * most_uncounted_ns_of_switch;
+}
+
 void TargetWatch::start() {
-    first_cpu_ns_ = cpu_ns();
+    first_ = accounts();
 }
 
 TargetWatch::Look TargetWatch::look() const {
-    const auto now_ns = cpu_ns();
-    if (!now_ns) return {};
-    Look found{.cpu_ns = saturating_sub(*now_ns, first_cpu_ns_.value_or(*now_ns))};
+    const auto now = accounts();
+    if (!now) return {};
+    const Look first = first_.value_or(*now);
+    Look found{.cpu_ns = saturating_sub(now->cpu_ns, first.cpu_ns),
+               .system_ns = saturating_sub(now->system_ns, first.system_ns)};
     try {
         // The owner first: the files of a process that has exited are root's too.
         const auto owner = process_.owner_of_files();
         const std::string status = process_.status();
-        found.switching_ns = saturating_sub(most_ns_in_switches(status), first_switching_ns_);
         const bool is_hidden = owner != owner_ && !proc_field(status, "VmSize").empty();
         found.has_other_privileges = is_hidden || (!status.empty() && ids_in(status) != ids_);
     } catch (const Error &) {
@@ -67,21 +82,26 @@ TargetWatch::Look TargetWatch::look() const {
 
 void TargetWatch::judge(const Look &look, std::uint64_t counted_cpu_ns) {
     had_other_privileges_ = had_other_privileges_ || look.has_other_privileges;
+    const auto is_missed_beyond = [&](std::uint64_t switching_ns) {
+        return counters_missed_cpu_time(saturating_sub(look.cpu_ns, switching_ns), counted_cpu_ns);
+    };
     if (unseen_ns_ > 0 ||
-        counters_missed_cpu_time(saturating_sub(look.cpu_ns, look.switching_ns), counted_cpu_ns))
+        (is_missed_beyond(0) && is_missed_beyond(std::min(look.system_ns, most_ns_in_switches()))))
         unseen_ns_ = std::max(unseen_ns_, saturating_sub(look.cpu_ns, counted_cpu_ns));
 }
 
-std::optional<std::string> TargetWatch::note() const {
+std::optional<Note> TargetWatch::note() const {
     if (had_other_privileges_) {
-        return "the process has changed its ids or is no longer dumpable; if it did so by running a program "
-               "that is setuid, setgid or unreadable, the kernel stopped counting it then";
+        return Note{"changed_ids",
+                    "the process has changed its ids or is no longer dumpable; if it did so by running a "
+                    "program that is setuid, setgid or unreadable, the kernel stopped counting it then"};
     }
     if (unseen_ns_ == 0) return std::nullopt;
-    return formatted(
-        "the process and its children have used {:.2f} s more CPU time than was counted: a child is not "
-        "counted if it is not your own, or runs a program that is setuid, setgid or unreadable",
-        static_cast<double>(unseen_ns_) / 1e9);
+    return Note{"unseen_time",
+                formatted("the process and its children have used {:.2f} s more CPU time than was counted: a "
+                          "child is not counted if it is not your own, or runs a program that is setuid, "
+                          "setgid or unreadable",
+                          static_cast<double>(unseen_ns_) / 1e9)};
 }
 
 }  // namespace hwtally::daemon

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "daemon/policy/process.hpp"
+#include "groups/note.hpp"
 
 namespace hwtally::daemon {
 
@@ -15,9 +16,8 @@ class TargetWatch {
   public:
     struct Look {
         bool has_other_privileges = false;
-        std::uint64_t cpu_ns =
-            0;  // since the start, with that of the older descendants, and of all that were waited for
-        std::uint64_t switching_ns = 0;  // of that at most, in the context switches of its first thread
+        // Since the start, with that of the older descendants, and of all that were waited for.
+        std::uint64_t cpu_ns = 0, system_ns = 0;
     };
 
     TargetWatch(Process process, std::vector<Process> older_descendants);
@@ -28,18 +28,18 @@ class TargetWatch {
     // Given the CPU time that the counters had seen a moment after the look.
     void judge(const Look &look, std::uint64_t counted_cpu_ns);
     // For the user. It stays, since a target that has been reaped can no longer be asked.
-    std::optional<std::string> note() const;
+    std::optional<Note> note() const;
     std::uint64_t unseen_ns() const { return unseen_ns_; }
 
   private:
-    std::optional<std::uint64_t> cpu_ns() const;
+    std::optional<Look> accounts() const;
+    std::uint64_t most_ns_in_switches() const;
 
     Process process_;
     std::vector<Process> older_descendants_;  // parents first
     std::string ids_;
     std::optional<uid_t> owner_;
-    std::uint64_t first_switching_ns_;
-    std::optional<std::uint64_t> first_cpu_ns_;
+    std::optional<Look> first_;
     bool had_other_privileges_ = false;
     std::uint64_t unseen_ns_ = 0;  // 0 until it has once been much
 };

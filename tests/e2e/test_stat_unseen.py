@@ -93,12 +93,19 @@ def test_csv_and_likwids_layout_name_the_mode(unprivileged):
 
 @pytest.fixture
 def switcher(served, scratch):
-    source = """#include <sys/prctl.h>
+    source = """#include <pthread.h>
+    #include <sys/prctl.h>
     #include <stdlib.h>
     #include <unistd.h>
-    int main(int count, char **words) {
+    void *naps(void *count) {
         prctl(PR_SET_TIMERSLACK, 1);
-        for (int i = atoi(words[1]); i > 0; --i) usleep(50);
+        for (int i = atoi(count); i > 0; --i) usleep(50);
+        return 0;
+    }
+    int main(int count, char **words) {
+        pthread_t second;
+        if (count == 2) return naps(words[1]) != 0;
+        return pthread_create(&second, 0, naps, words[1]) || pthread_join(second, 0);
     }"""
     return compiled(served, scratch, "app.c", source)
 
@@ -109,15 +116,17 @@ def coverages(report):
     return {event["coverage"] for row in rows for event in row["events"].values()}
 
 
-@pytest.mark.parametrize("options", [[], ["-t", "200ms"]])
-def test_a_program_that_does_little_but_switch_is_counted_in_full(served, switcher, options):
-    report = stat(served, "-g", "SW", *options, switcher, 25000)
-    assert (report["warnings"], coverages(report)) == ([], {1})
+@pytest.mark.parametrize("options", ["-g SW", "-g SW -t 200ms", "-g task-clock -t 200ms"])
+@pytest.mark.parametrize("script", ["exec {} 25000", "{} 25000 in-a-thread; sleep 0.6"])
+def test_a_program_that_does_little_but_switch_is_counted_in_full(served, switcher, options, script):
+    report = stat(served, *options.split(), "sh", "-c", script.format(switcher))
+    assert (report["warnings"], report["notes"], coverages(report)) == ([], [], {1})
 
 
+@pytest.mark.parametrize("where", [[], ["in-a-thread"]])
 @pytest.mark.parametrize("group", ["SW", "task-clock"])
-def test_so_is_such_a_running_process(served, switcher, group):
-    with served.spawn(switcher, 10**9) as running:
-        report = stat(served, "-g", group, "-p", running.pid, "sleep", 3)
+def test_so_is_such_a_running_process(served, switcher, group, where):
+    with served.spawn(switcher, 10**9, *where) as running:
+        report = stat(served, "-g", group, "-p", running.pid, "sleep", 2)
         running.kill()
-    assert (report["warnings"], coverages(report)) == ([], {1})
+    assert (report["warnings"], report["notes"], coverages(report)) == ([], [], {1})

@@ -97,7 +97,7 @@ class Stat {
             if (placement_) watcher_.emplace(*placement_, child->pid(), "-C");
         }
         UsageWatcher usage(request);
-        request.orphans = usage.orphans();
+        request.shared_family = usage.family();
         const auto meter =
             markers ? with_markers(open_meter(request), *markers, request) : open_meter(request);
         if (const auto warning = launcher_warning(options_.program);

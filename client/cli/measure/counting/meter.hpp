@@ -7,7 +7,7 @@
 #include <memory>
 #include <optional>
 
-#include "client/cli/measure/counting/orphans.hpp"
+#include "client/cli/measure/counting/family.hpp"
 #include "client/cli/measure/daemon/group_choice.hpp"
 #include "client/cli/result/profile.hpp"
 #include "groups/evaluation.hpp"
@@ -38,14 +38,11 @@ struct CountRequest {
     std::chrono::nanoseconds rotation{};
     std::chrono::nanoseconds sample_period{};
     std::optional<ProfileRequest> profile;
-    bool counts_turns_alone = false;  // as LIKWID does: totals are not scaled for other groups' turns
-    Orphans *orphans = nullptr;       // of a command, if this process adopts them
+    bool counts_turns_alone = false;        // as LIKWID does: totals are not scaled for other groups' turns
+    std::shared_ptr<Family> shared_family;  // if others watch the process too
 
-    // By the process and its descendants so far; none once it is gone.
-    std::optional<Usage> used_since(const Usage &before) const {
-        auto usage = Usage::of_family(pid);
-        if (usage && orphans != nullptr) *usage += orphans->usage();
-        return usage ? std::optional(usage->since(before)) : std::nullopt;
+    std::shared_ptr<Family> family() const {
+        return shared_family ? shared_family : std::make_shared<Family>(pid);
     }
 };
 

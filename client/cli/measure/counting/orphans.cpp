@@ -34,34 +34,29 @@ Orphans::Orphans() : own_children_(our_children()) {
 
 Orphans::~Orphans() {
     prctl(PR_SET_CHILD_SUBREAPER, 0);
-    std::ranges::copy(running_, std::back_inserter(orphans_left_over));
+    std::ranges::copy(adopted_, std::back_inserter(orphans_left_over));
 }
 
-std::vector<pid_t> Orphans::adopted() const {
-    auto children = our_children();
-    std::erase_if(children, [&](pid_t pid) { return std::ranges::binary_search(own_children_, pid); });
-    return children;
+const std::vector<pid_t> &Orphans::adopted() {
+    adopted_ = our_children();
+    std::erase_if(adopted_, [&](pid_t pid) { return std::ranges::binary_search(own_children_, pid); });
+    return adopted_;
 }
 
-void Orphans::reap() {
-    if (!has_zombie(P_ALL, 0)) return;
+const Usage &Orphans::reap() {
+    if (!has_zombie(P_ALL, 0)) return ended_;
     std::erase_if(orphans_left_over, [](pid_t pid) { return waitpid(pid, nullptr, WNOHANG) != 0; });
-    for (const pid_t pid : adopted()) {
-        if (!has_zombie(P_PID, pid)) continue;
+    adopted();
+    std::erase_if(adopted_, [this](pid_t pid) {
+        if (!has_zombie(P_PID, pid)) return false;
         ended_ += Usage::of_reaped([pid] {
             rusage usage{};
             wait4(pid, nullptr, 0, &usage);
             return usage;
         });
-    }
-}
-
-Usage Orphans::usage() {
-    reap();
-    Usage sum = ended_;
-    running_ = adopted();
-    for (const pid_t pid : running_) sum += Usage::of_family(pid).value_or(Usage());
-    return sum;
+        return true;
+    });
+    return ended_;
 }
 
 }  // namespace hwtally::cli

@@ -15,15 +15,14 @@ class Orphans {
     Orphans(const Orphans &) = delete;
     ~Orphans();
 
-    std::vector<pid_t> adopted() const;
-    // Call it on SIGCHLD: as a zombie, an orphan would look alive to the program.
-    void reap();
-    // Of those that have ended, and of the others so far.
-    Usage usage();
+    const std::vector<pid_t> &adopted();
+    // Call it on SIGCHLD: as a zombie, an orphan would look alive to the program. Gives the usage of all that
+    // have ended.
+    const Usage &reap();
 
   private:
     const std::vector<pid_t> own_children_;
-    std::vector<pid_t> running_;  // at the latest usage()
+    std::vector<pid_t> adopted_;  // when last asked
     Usage ended_{.switches = 0, .io = Usage::Io()};
 };
 

@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
-#include <map>
 
-#include "common/os/children.hpp"
 #include "common/os/cpu_time.hpp"
 #include "common/os/files.hpp"
 #include "common/saturating.hpp"
@@ -46,18 +44,6 @@ void combine(Usage &left, const Usage &right, const Operation &operation) {
     if (!left.io || !right.io) return left.io.reset();
     for (const auto field : {&Usage::Io::read_bytes, &Usage::Io::written_bytes, &Usage::Io::calls})
         (*left.io).*field = operation((*left.io).*field, (*right.io).*field);
-}
-
-// Parents first: a child that is collected meanwhile is then missed once, rather than counted twice.
-std::optional<Usage> usage_of_family(pid_t pid, const std::function<std::vector<pid_t>(pid_t)> &children) {
-    auto sum = Usage::of_process(pid);
-    std::vector<pid_t> descendants = children(pid);
-    for (std::size_t i = 0; sum && i < descendants.size(); ++i) {
-        *sum += Usage::of_process(descendants[i]).value_or(Usage{.io = Usage::Io()});
-        std::ranges::copy(children(descendants[i]), std::back_inserter(descendants));
-    }
-    if (sum) sum->switches.reset();
-    return sum;
 }
 
 }  // namespace
@@ -108,20 +94,6 @@ std::optional<Usage> Usage::of_process(pid_t pid) {
                  1024 * number_in(status, "VmRSS"),
                  1024 * number_in(status, "VmHWM"),
                  switches};
-}
-
-std::optional<Usage> Usage::of_family(pid_t pid) {
-    return usage_of_family(pid, children_of);
-}
-
-std::optional<Usage> Usage::of_family(pid_t pid, const std::set<pid_t> &known) {
-    std::map<std::uint64_t, std::vector<pid_t>> children;
-    for (const pid_t each : known) {
-        if (each == pid) continue;
-        children[number_in(read_file(formatted("/proc/{}/status", each)).value_or(""), "PPid")].push_back(
-            each);
-    }
-    return usage_of_family(pid, [&](pid_t parent) { return std::exchange(children[parent], {}); });
 }
 
 Usage Usage::since(const Usage &before) const {

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <set>
 #include <string_view>
 
 #include "groups/counts.hpp"
@@ -31,7 +30,7 @@ struct Usage {
     std::uint64_t system_ns = 0;            // a part of cpu_ns
     std::optional<Io> io;                   // /proc hides that of zombies and of setuid programs
     std::uint64_t rss_bytes = 0, peak_rss_bytes = 0;  // of the largest process
-    std::uint64_t least_switches = 0;                 // all, or those of each process's first thread
+    std::uint64_t least_switches = 0;                 // all, or those that /proc has shown
 
     static Usage of_ended(const rusage &usage);
     // Of the child that the function waits for.
@@ -39,10 +38,6 @@ struct Usage {
     // With the children that it has waited for, but with the switches of its first thread alone. None if it
     // can't be read.
     static std::optional<Usage> of_process(pid_t pid);
-    // Of a process and its descendants, those that ended and were waited for too.
-    static std::optional<Usage> of_family(pid_t pid);
-    // The same with its descendants among those, which spares a look at each of their threads.
-    static std::optional<Usage> of_family(pid_t pid, const std::set<pid_t> &known);
 
     // No field is negative. The sizes stay.
     Usage since(const Usage &before) const;

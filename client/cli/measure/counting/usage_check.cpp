@@ -47,10 +47,8 @@ bool follows_threads(const Meter::Account &account) {
     return std::cmp_not_equal(with_events, account.marker_access.groups_of_markers.size());
 }
 
-// The kernel accounts all of a switch to the thread, while its counters stop and start within it. A program
-// whose switches were not counted either is really missing.
+// A program whose switches were not counted either is really missing.
 std::uint64_t ns_in_switches(const Reading &reading, const Meter::Account &account, const Usage &usage) {
-    constexpr std::uint64_t most_ns_of_one = 10'000;
     std::optional<std::uint64_t> switches = usage.switches;
     for (std::size_t g = 0; g < account.groups.size(); ++g) {
         const auto &events = account.groups[g].group.events;
@@ -60,7 +58,7 @@ std::uint64_t ns_in_switches(const Reading &reading, const Meter::Account &accou
                 switches = std::min(switches.value_or(UINT64_MAX), static_cast<std::uint64_t>(*counted));
         }
     }
-    return switches.value_or(usage.least_switches) * most_ns_of_one;
+    return switches.value_or(usage.least_switches) * most_uncounted_ns_of_switch;
 }
 
 // An unprivileged daemon can't count context switches, and a lost one counts nothing.
@@ -131,8 +129,7 @@ void allow_for_kernel_faults(Meter::Account &account, std::size_t group, GroupRe
 UsageCheck::UsageCheck(const CountRequest &request) : request_(request) {
     const bool is_command = request.target == HWTALLY_TARGET_COMMAND;
     const bool is_other_process = request.target == HWTALLY_TARGET_PROCESS && request.pid != getpid();
-    if (is_other_process || (is_command && request.sample_period > 0ns))
-        first_ = Usage::of_family(request.pid);
+    if (is_other_process || (is_command && request.sample_period > 0ns)) first_ = family_->usage();
 }
 
 Clock::time_point UsageCheck::next_look() const {
@@ -144,9 +141,9 @@ Clock::time_point UsageCheck::next_look() const {
 void UsageCheck::look() {
     if (!first_) return;
     const auto began = cpu_time_of_this_thread();
-    const auto usage = request_.used_since(*first_);
+    const auto usage = family_->usage();
     is_gone_ = !usage;
-    used_ = usage.value_or(used_);
+    if (usage) used_ = usage->since(*first_);
     looked_at_ = Clock::now();
     pause_ = 100 * (cpu_time_of_this_thread() - began);
 }
@@ -229,9 +226,14 @@ void UsageCheck::apply(Reading &reading, Meter::Account &account, const std::opt
         (reading.on_cpu_ns == 0 || (reading.on_cpu_ns < usage.cpu_ns / 2 && is_setuid(request_.program))))
         return replace_counts(reading, uncounted_programs);
 
+    // The daemon's own check knows less: it can't see the switches of children that have ended.
+    if (!is_interrupted && (end || first_)) {
+        reading.unseen_ns = 0;
+        std::erase_if(account.notes, [](const Note &note) { return note.code == "unseen_time"; });
+    }
     const std::uint64_t countable_ns = saturating_sub(usage.cpu_ns, ns_in_switches(reading, account, usage));
     if (!is_interrupted && counters_missed_cpu_time(countable_ns, reading.on_cpu_ns)) {
-        reading.unseen_ns = std::max(reading.unseen_ns, usage.cpu_ns - reading.on_cpu_ns);
+        reading.unseen_ns = usage.cpu_ns - reading.on_cpu_ns;
         account.warnings.push_back(
             {"unseen_time", formatted("the counters saw only {:.3f} s of {:.3f} s of CPU time: {}",
                                       static_cast<double>(reading.on_cpu_ns) / 1e9,

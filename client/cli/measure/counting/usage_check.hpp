@@ -29,6 +29,7 @@ class UsageCheck {
     std::uint64_t unseen_since_last_samples(std::uint64_t counted_ns, std::uint64_t switching_ns);
 
     const CountRequest &request_;
+    const std::shared_ptr<Family> family_ = request_.family();
     const Clock::time_point started_at_ = Clock::now();
     std::optional<Usage> first_;  // none unless there is a need to look
     Usage used_;                  // at the latest look

@@ -54,7 +54,7 @@ class UsageMeter final : public Meter {
 
     void start() override {
         const bool is_command = request_.target == HWTALLY_TARGET_COMMAND;
-        const auto usage = is_command ? Usage::of_process(request_.pid) : Usage::of_family(request_.pid);
+        const auto usage = is_command ? Usage::of_process(request_.pid) : family_->usage();
         if (!usage && !is_command) {
             throw Error(Fault::not_found, formatted("/proc shows no process {}", request_.pid),
                         "count one that is running");
@@ -91,7 +91,10 @@ class UsageMeter final : public Meter {
     }
 
   private:
-    std::optional<Usage> used() const { return request_.used_since(at_start_); }
+    std::optional<Usage> used() const {
+        const auto usage = family_->usage();
+        return usage ? std::optional(usage->since(at_start_)) : std::nullopt;
+    }
 
     void advance(const std::optional<Usage> &usage, Clock::time_point now, const SampleSink &sink) {
         is_gone_ = !usage;
@@ -123,6 +126,7 @@ class UsageMeter final : public Meter {
     }
 
     CountRequest request_;
+    const std::shared_ptr<Family> family_ = request_.family();
     Usage at_start_;
     Usage so_far_;
     Clock::time_point started_at_;

@@ -17,7 +17,6 @@ namespace hwtally::cli {
 using namespace std::chrono_literals;
 
 UsageWatcher::UsageWatcher(const CountRequest &request) : target_(request.target), pid_(request.pid) {
-    if (target_ == HWTALLY_TARGET_COMMAND) orphans_.emplace();
     if (target_ == HWTALLY_TARGET_CPUS || request.is_pinned)
         cpus_.insert(request.cpus.begin(), request.cpus.end());
 }
@@ -25,9 +24,8 @@ UsageWatcher::UsageWatcher(const CountRequest &request) : target_(request.target
 void UsageWatcher::start() {
     started_at_ = accounts_seen_at_ = io_seen_at_ = Clock::now();
     if (target_ == HWTALLY_TARGET_CPUS) return void(first_ticks_ = read_cpu_ticks());
-    tree_.add(pid_);
-    orphans_ ? look_at_first_thread() : look_at_threads();
-    first_ = orphans_ ? Usage::of_process(pid_) : Usage::of_family(pid_, tree_.processes());
+    is_command_ ? look_at_first_thread() : look_at_threads();
+    first_ = is_command_ ? Usage::of_process(pid_) : family_->usage();
     if (first_) used_ = first_->since(*first_);
     most_rss_bytes_ = used_.rss_bytes;
     looks_ = 1;
@@ -35,13 +33,13 @@ void UsageWatcher::start() {
 }
 
 void UsageWatcher::serve() {
-    if (orphans_) orphans_->reap();
+    family_->reap_orphans();
     if (!gpus_ && Clock::now() >= gpus_due())
-        gpus_.emplace(target_ == HWTALLY_TARGET_CPUS ? 0 : orphans_ ? getpid() : pid_, started_at_);
+        gpus_.emplace(target_ == HWTALLY_TARGET_CPUS ? 0 : is_command_ ? getpid() : pid_, started_at_);
     if (Clock::now() < next_due_) return;
     const auto began = cpu_time_of_this_thread();
     look_at_threads();
-    if (!orphans_) look_at_accounts();
+    if (!is_command_) look_at_accounts();
     // A thread that ends takes a twentieth of the run with it. But a program that keeps all CPUs busy pays
     // for the looks, so beyond the first few they get 0.25% of a CPU, and never more than 1%.
     const auto now = Clock::now();
@@ -82,14 +80,7 @@ void UsageWatcher::look_at_thread(pid_t process, pid_t id, const SchedulerTimes 
 }
 
 void UsageWatcher::look_at_threads() {
-    tree_.walk(
-        [this](pid_t process, pid_t id, const std::optional<SchedulerTimes> &times) {
-            if (times) look_at_thread(process, id, *times);
-        },
-        [this] {
-            for (const pid_t orphan : orphans_ ? orphans_->adopted() : std::vector<pid_t>())
-                tree_.add(orphan);
-        });
+    for (const auto &[id, thread] : family_->threads()) look_at_thread(thread.process, id, thread.times);
     const auto is_alive = [&](const auto &entry) { return entry.second.last_look == looks_; };
     if (const std::size_t alive = std::ranges::count_if(threads_, is_alive); alive >= most_threads_) {
         most_threads_ = alive;
@@ -101,7 +92,7 @@ void UsageWatcher::look_at_threads() {
 
 // A process that is not our child takes its accounts with it when it ends.
 void UsageWatcher::look_at_accounts() {
-    const auto now = Usage::of_family(pid_, tree_.processes());
+    const auto now = family_->usage();
     if (!now || !first_) return;
     accounts_seen_at_ = Clock::now();
     if (now->io) io_seen_at_ = accounts_seen_at_;
@@ -115,7 +106,7 @@ Usage UsageWatcher::reap(Child &child) {
     // A short command is spared the search for others.
     looks_ == 1 ? look_at_first_thread() : look_at_threads();
     Usage ended = Usage::of_reaped([&] { return child.wait().usage; });
-    if (orphans_) ended += orphans_->usage();
+    ended += family_->usage_of_orphans();
     return used_ = first_ ? ended.since(*first_) : ended;
 }
 
@@ -160,11 +151,11 @@ Value UsageWatcher::wait_for_cpus() const {
 Value UsageWatcher::peak_memory() const {
     const std::uint64_t peak = used_.peak_rss_bytes, earlier = first_ ? first_->peak_rss_bytes : 0;
     // A running process's peak may be older than the run.
-    if (!orphans_ && peak <= earlier) return {most_rss_bytes_, 1, "", most_rss_bytes_ < peak};
+    if (!is_command_ && peak <= earlier) return {most_rss_bytes_, 1, "", most_rss_bytes_ < peak};
     // A command's includes the copy of hwtally that it began as. The kernel does not count so finely that a
     // small one would matter.
     constexpr std::uint64_t precision = 2 << 20;
-    if (orphans_ && earlier > precision && peak < earlier + precision / 4)
+    if (is_command_ && earlier > precision && peak < earlier + precision / 4)
         return Value::missing("it is no more than the " + decimal_size(peak) +
                               " of hwtally's own, before exec");
     return {peak, 1};
@@ -206,13 +197,13 @@ RunUsage UsageWatcher::finish() {
         usage.user_s = {ticks.user / ticks_per_s, 1};
         usage.system_s = {ticks.system / ticks_per_s, 1};
     }
-    if (is_of_cpus || (!orphans_ && !first_)) return usage;
+    if (is_of_cpus || (!is_command_ && !first_)) return usage;
 
     const auto end = Clock::now();
-    if (!orphans_) look_at_threads();
-    if (!orphans_) look_at_accounts();
+    if (!is_command_) look_at_threads();
+    if (!is_command_) look_at_accounts();
     const auto share_until = [&](Clock::time_point seen_at) {
-        return orphans_ || seen_at >= end
+        return is_command_ || seen_at >= end
                    ? 1
                    : std::chrono::duration<double>(seen_at - started_at_) / (end - started_at_);
     };

@@ -7,10 +7,8 @@
 
 #include "client/cli/measure/counting/gpu_watcher.hpp"
 #include "client/cli/measure/counting/meter.hpp"
-#include "client/cli/measure/counting/orphans.hpp"
 #include "client/cli/measure/process/child.hpp"
 #include "client/cli/result/usage.hpp"
-#include "common/os/process_tree.hpp"
 
 namespace hwtally::cli {
 
@@ -19,8 +17,7 @@ class UsageWatcher {
     // A command must be a child that is still held, and its orphans are adopted from now on.
     explicit UsageWatcher(const CountRequest &request);
 
-    // Null unless it is a command.
-    Orphans *orphans() { return orphans_ ? &*orphans_ : nullptr; }
+    const std::shared_ptr<Family> &family() const { return family_; }
 
     // When counting starts.
     void start();
@@ -63,7 +60,8 @@ class UsageWatcher {
 
     const hwtally_target target_;
     const pid_t pid_;
-    std::optional<Orphans> orphans_;
+    const bool is_command_ = target_ == HWTALLY_TARGET_COMMAND;
+    const std::shared_ptr<Family> family_ = std::make_shared<Family>(pid_, is_command_);
     Clock::time_point started_at_, next_due_ = Clock::time_point::max();
 
     std::optional<GpuWatcher> gpus_;
@@ -72,7 +70,6 @@ class UsageWatcher {
     Clock::time_point accounts_seen_at_, io_seen_at_;  // of a running process
     std::uint64_t most_rss_bytes_ = 0;                 // at any look
 
-    ProcessTree tree_;
     std::map<pid_t, Thread> threads_;  // those that are alive or listed
     SchedulerTimes seen_;              // of all threads
     std::chrono::nanoseconds cost_of_looks_{};
