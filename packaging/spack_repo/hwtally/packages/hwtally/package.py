@@ -35,7 +35,7 @@ class Hwtally(CMakePackage):
     with when("+daemon"):
         depends_on("grpc@1.50:1.54 +shared")
         depends_on("libpfm4")
-        depends_on("protobuf@3.21")
+        depends_on("protobuf@3.21:21")  # Spack has called these releases both 3.21 and 21
         depends_on("sqlite@3.24:")
         depends_on("tomlplusplus")
 
