@@ -76,8 +76,8 @@ RowValues CountedGroup::evaluate(const Row &row, std::size_t runs) const {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         if (inputs[i].number && meanings[i].mode == mode_with_idle) {
             inputs[i] = Value::missing(
-                "on whole CPUs, task-clock also counts idle time; the user and system time of 'hwtally stat' "
-                "tell how busy they were");
+                "on whole CPUs, task-clock also counts idle time; count only the program (--execpid in "
+                "likwid-perfctr), or see the user and system time of 'hwtally stat'");
         }
     }
     inputs.push_back(row.time_ns == 0 ? unmeasured_time() : Value{values.time_s, 1});

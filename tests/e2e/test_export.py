@@ -110,7 +110,7 @@ def test_a_textfile_has_jobs_only_if_they_are_asked_for(daemon, cgroups, scratch
     for name in ("plain.prom", "target.prom", "redirected.prom"):
         text = (scratch / name).read_text()
         assert value_of(series(text), "up") == 1
-        assert "secret" not in text and "job" not in text
+        assert "secret" not in text and "job_" not in text and "# Jobs are left out; --jobs" in text
     root.run("export", "--jobs", "-o", scratch / "asked.prom")
     assert value_of(series((scratch / "asked.prom").read_text()), "job_info", job_id="secret") == 1
     assert (scratch / "asked.prom").stat().st_mode & 0o777 == 0o640

@@ -25,6 +25,12 @@ from support.tree import strict_json
         ("stat -x, --json true", 125, "two different formats"),
         ("stat -x, -m true", 125, "use --csv"),
         ("stat -I 10 -t 1s true", 125, "give one of them"),
+        (
+            "stat -o a.json -o a.html true",
+            125,
+            "--output is given 2 times\n  write one file; 'hwtally report'",
+        ),
+        ("stat -c 0 -c 1 true", 125, "is given 2 times\n  give it once"),
         ("stat -t 100 true", 0, "write -t 100ms"),
     ],
 )

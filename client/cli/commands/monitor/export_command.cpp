@@ -21,6 +21,7 @@ using namespace std::chrono_literals;
 struct ExportOptions {
     std::optional<std::string> format, file, every, listen, token_file, cluster, certificate, key, ended;
     bool jobs = false, no_jobs = false;
+    bool withholds_jobs = false;  // though that was not asked for
 
     std::chrono::seconds ended_within = 5min;
 
@@ -105,6 +106,8 @@ void export_once(const ExportOptions &options, Exporter &exporter) {
     std::string text;
     try {
         text = exporter.text(!options.no_jobs);
+        if (options.withholds_jobs)
+            text += "# Jobs are left out; --jobs gives them to all who can scrape this file.\n";
     } catch (const Error &) {
         if (options.file) publish(options, options.is_influx() ? "" : prometheus_text_of_failure());
         throw;
@@ -216,7 +219,8 @@ int run_export(const Arguments &arguments) {
         options.ended_within =
             std::max(options.ended_within, 2 * in_seconds(parse_duration(*options.every, "--every")));
     if (options.ended) options.ended_within = in_seconds(parse_duration(*options.ended, "--ended"));
-    options.no_jobs |= !options.jobs && may_be_a_textfile(options);
+    options.withholds_jobs = !options.jobs && !options.no_jobs && may_be_a_textfile(options);
+    options.no_jobs |= options.withholds_jobs;
 
     // A private daemon has no jobs, so none is started.
     setenv("HWTALLY_SOCKET", std::string(hwtally_default_socket()).c_str(), 1);

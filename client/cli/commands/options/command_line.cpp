@@ -76,7 +76,14 @@ void CommandLine::flag(const std::string &names, std::size_t &count, const std::
 
 void CommandLine::option(const std::string &names, const std::string &placeholder,
                          std::optional<std::string> &value, const std::string &help) {
-    parser_->add_option(names, store_in(value), help)->type_name(placeholder);
+    const CLI::callback_t store = [&value, names](const CLI::results_t &given) {
+        if (given.size() == 1) return store_in(value)(given);
+        throw Error(
+            Fault::usage, formatted("{} is given {} times", names.substr(names.rfind(',') + 1), given.size()),
+            names.ends_with("--output") ? "write one file; 'hwtally report' makes the other formats from JSON"
+                                        : "give it once");
+    };
+    parser_->add_option(names, store, help)->type_name(placeholder)->take_all();
 }
 
 void CommandLine::repeatable(const std::string &names, const std::string &placeholder,
