@@ -48,7 +48,8 @@ enum side_flags {
      * that every kind has. A thread that is moved just before the read would be killed by any other. */
     SIDE_COMMON_REGISTERS = 8,
     /* Asks for, and in a reply grants, one kernel group whose software counts stand still until the thread is
-     * switched, which changes the leader's page, or has a page fault. Its clock is the cpu_time_event. */
+     * switched, which changes the leader's page, or has a page fault. Its clock is the cpu_time_event.
+     * Among several groups, it is the one that can't be read in user space. */
     SIDE_WATCHED = 16,
     /* In such a reply: the last descriptor is a disabled event that writes an empty sample at each page
        fault. */

@@ -95,7 +95,8 @@ INLINE void read_then_clock(struct recorder *recorder) {
         }
     }
     struct source *source = recorder->source;
-    if (source->is_watched && (source->register_count == 0 || source->counters->page->index != 0))
+    if (source->is_watched &&
+        (source->register_count == 0 || source->kernel_group_count > 1 || source->counters->page->index != 0))
         hwm_arm_alarm(&source->alarm, recorder->quiet_pairs);
     recorder->quiet_pairs = 0;
     read_with_times(recorder);

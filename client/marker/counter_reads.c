@@ -47,10 +47,12 @@ static bool read_in_user_space(struct source *source, struct kernel_group *group
 }
 
 static bool read_in_kernel(struct source *source, struct kernel_group *group, const struct counter *leader) {
-    if (group->is_user_readable) {
+    if (group->is_user_readable || source->is_watched) {
         group->parked_sequence = leader->page->lock;
+        group->parked_head = source->alarm.head;
         keep_order();
-        group->is_parked = leader->page->cap_user_rdpmc && leader->page->index == 0;
+        group->is_parked = group->is_user_readable ? leader->page->cap_user_rdpmc && leader->page->index == 0
+                                                   : is_silent(&source->alarm);
     }
     uint64_t *buffer = source->buffer;
     const int saved_errno = errno;
@@ -63,8 +65,15 @@ static bool read_in_kernel(struct source *source, struct kernel_group *group, co
     return true;
 }
 
-/* A group that waits for its turn, or for its kind of core, has only been enabled for longer. That time is
- * known from one whose registers could be read. */
+static bool stands_still(const struct source *source, const struct kernel_group *group,
+                         const struct counter *leader) {
+    return group->is_parked && leader->page->lock == group->parked_sequence &&
+           (group->is_user_readable ||
+            (is_silent(&source->alarm) && source->alarm.head == group->parked_head));
+}
+
+/* Of a group that waits for its turn or its kind of core, or whose software events have not moved, only the
+ * times have grown. They are known from one whose registers could be read. */
 static bool read_kernel_groups(struct source *source) {
     struct kernel_group *const end = source->kernel_groups + source->kernel_group_count;
     const struct kernel_group *running = NULL;
@@ -76,9 +85,12 @@ static bool read_kernel_groups(struct source *source) {
     counters = source->counters;
     for (struct kernel_group *group = source->kernel_groups; group != end; counters += (group++)->count) {
         if (group->is_fresh) continue;
-        if (running != NULL && group->is_parked && counters->page->lock == group->parked_sequence) {
-            set_times(group, (struct counter_times){group->times.enabled_ns + running->added.enabled_ns,
-                                                    group->times.running_ns});
+        if (running != NULL && stands_still(source, group, counters)) {
+            const uint64_t passed_ns = running->added.enabled_ns;
+            const bool is_software = !group->is_user_readable;
+            set_times(group, (struct counter_times){group->times.enabled_ns + passed_ns,
+                                                    group->times.running_ns + (is_software ? passed_ns : 0)});
+            source->alarm.spared_reads += is_software;
         } else if (!read_in_kernel(source, group, counters)) {
             return false;
         }

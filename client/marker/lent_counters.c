@@ -150,7 +150,7 @@ void hwm_borrow_counters(struct source *source) {
     source->one_read_suffices = source->kernel_group_count == 1 && !source->kernel_groups->is_user_readable &&
                                 source->slot_count == source->counter_count && source->slot_kinds == NULL &&
                                 (reply->flags & SIDE_HAS_SHARING) == 0;
-    source->is_watched = source->is_watched && source->one_read_suffices;
+    source->is_watched = source->is_watched && (source->one_read_suffices || source->kernel_group_count > 1);
     if (reply->cpu_time_event < hwm_group(source->group)->event_count && source->slot_count > 0) {
         marker_slot_numbers(source->track, hwm_header->shape)[reply->cpu_time_event] = MARKER_SLOT_CPU_TIME;
     }

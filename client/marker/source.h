@@ -31,8 +31,11 @@ struct kernel_group {
     struct counter_times times;
     struct counter_times added; /* to the times by that read */
     bool is_fresh;              /* that read has had it from its registers */
-    bool is_parked; /* it was off the counters, and stays as it is until its leader's page changes */
+    /* It was off the counters, or is watched. So its counts stay as they are until its leader's page changes,
+     * or the alarm that had this head goes off. */
+    bool is_parked;
     uint32_t parked_sequence;
+    uint64_t parked_head;
 };
 
 /* Of a slot whose counters are each on one kind of core. */
@@ -62,7 +65,7 @@ struct source {
     struct slot_kinds *slot_kinds;
     uint32_t latest_kinds; /* a bit for each on which the thread was last seen */
     bool is_pinned;
-    /* Its first counters are in registers, and the rest are software events that are watched. */
+    /* Its software events are watched. In a single kernel group, they follow those in registers. */
     bool is_watched;
     size_t register_count;
     struct fault_alarm alarm;

@@ -49,7 +49,8 @@ void hwm_close_alarm(struct fault_alarm *alarm, bool is_forked_child) {
 }
 
 void hwm_arm_alarm(struct fault_alarm *alarm, uint64_t quiet_pairs) {
-    alarm->credit += quiet_pairs * 2 * READ + 2 * (uint64_t)TAX;
+    alarm->credit += (2 * quiet_pairs + alarm->spared_reads) * READ + 2 * (uint64_t)TAX;
+    alarm->spared_reads = 0;
     if (alarm->credit > MOST_CREDIT) alarm->credit = MOST_CREDIT;
     if (alarm->credit < ARMING || is_silent(alarm)) return;
     alarm->credit -= ARMING;

@@ -14,8 +14,9 @@ struct fault_alarm {
     int descriptor;
     uint64_t id;
     bool is_armed;
-    uint64_t head;   /* of its samples, when it was armed */
-    uint64_t credit; /* for arming it */
+    uint64_t head;         /* of its samples, when it was armed */
+    uint64_t credit;       /* for arming it */
+    uint64_t spared_reads; /* beside other kernel groups, and not yet in the credit */
 };
 
 struct source;

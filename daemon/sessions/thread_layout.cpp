@@ -1,5 +1,7 @@
 #include "daemon/sessions/thread_layout.hpp"
 
+#include <utility>
+
 #include "common/text/format.hpp"
 #include "daemon/planning/free_counters.hpp"
 
@@ -10,24 +12,28 @@ bool is_task_clock(const Encoding &encoding) {
     return encoding.is_software() && encoding.config[0] == PERF_COUNT_SW_TASK_CLOCK;
 }
 
-// Software events join the hardware's where that is one kernel group, so that one read() gives all. A lone
-// task-clock needs no counter: it is the time for which the others were enabled.
+// Software events join the hardware's where that is one kernel group, so that one read() gives all.
+// Otherwise, or if it is alone, task-clock needs no counter: it is the time for which the others were
+// enabled.
 std::vector<PackedGroup> merged(const GroupPlan &plan, std::uint32_t &cpu_time_event) {
     std::vector<PackedGroup> groups = plan.kernel_groups;
     const auto software = std::ranges::find_if(
         groups, [](const PackedGroup &group) { return group.encodings[0].is_software(); });
     const auto hardware = std::ranges::count_if(groups, &PackedGroup::is_multiplexed);
     if (software == groups.end() || hardware == 0) return groups;
-    if (software->events.size() == 1 && is_task_clock(software->encodings[0]) &&
+    const bool can_join = hardware == 1 && groups[0].cpus.empty();
+    const auto clock = std::ranges::find_if(software->encodings, is_task_clock);
+    if (clock != software->encodings.end() && (!can_join || software->events.size() == 1) &&
         !plan.events[groups[0].events[0]].is_on_some_cores) {
-        cpu_time_event = software->events[0];
-    } else if (hardware == 1 && groups[0].cpus.empty()) {
-        std::ranges::copy(software->events, std::back_inserter(groups[0].events));
+        const auto event = software->events.begin() + (clock - software->encodings.begin());
+        cpu_time_event = *event;
+        software->events.erase(event);
+        software->encodings.erase(clock);
+    } else if (can_join) {
+        std::ranges::copy(std::exchange(software->events, {}), std::back_inserter(groups[0].events));
         std::ranges::copy(software->encodings, std::back_inserter(groups[0].encodings));
-    } else {
-        return groups;
     }
-    groups.erase(software);
+    if (software->events.empty()) groups.erase(software);
     return groups;
 }
 
@@ -74,14 +80,21 @@ bool is_page_fault(const Encoding &encoding) {
 
 }  // namespace
 
-void ThreadLayout::watch_if_possible(const PackedGroup &group) {
+// Beside other groups, one of software events is watched only if it has no clock, and so stands still.
+void ThreadLayout::watch_if_possible(const std::vector<PackedGroup> &groups) {
+    const auto is_software = [](const PackedGroup &group) { return !group.is_multiplexed; };
+    if (groups.size() != 1 && std::ranges::count_if(groups, is_software) != 1) return;
+    const PackedGroup &group = groups.size() == 1 ? groups[0] : *std::ranges::find_if(groups, is_software);
     const auto &encodings = group.encodings;
     const auto can_watch = [&](const Encoding &event) {
         return event.is_software() ? event.is_clock() || event.is_scheduler_event() || is_page_fault(event)
                                    : group.is_multiplexed && group.cpus.empty();
     };
+    std::size_t count = 0;
+    for (const PackedGroup &each : groups) count += each.encodings.size();
     if (!encodings.back().is_software() || !std::ranges::all_of(encodings, can_watch) ||
-        std::ranges::count_if(encodings, &Encoding::is_clock) > 1 || encodings.size() >= SIDE_MOST_COUNTERS)
+        std::ranges::count_if(encodings, &Encoding::is_clock) > (groups.size() == 1 ? 1 : 0) ||
+        count >= SIDE_MOST_COUNTERS)
         return;
     flags |= SIDE_WATCHED;
     for (std::size_t i = 0; i < encodings.size(); ++i) {
@@ -105,7 +118,9 @@ ThreadLayout::ThreadLayout(const GroupPlan &plan, const Processor &processor, Ac
         flags = SIDE_COMMON_REGISTERS;
     std::vector<PackedGroup> groups = merged(plan, cpu_time_event);
     add_counter_for_each_kind(groups, processor);
-    if (has_user_reads && access == Access::watched && groups.size() == 1) watch_if_possible(groups[0]);
+    const bool reads_registers = !processor.is_hybrid() || flags == SIDE_COMMON_REGISTERS;
+    if (has_user_reads && access == Access::watched && (groups.size() == 1 || reads_registers))
+        watch_if_possible(groups);
     for (PackedGroup &group : groups) {
         const bool is_user_readable =
             has_user_reads && group.is_multiplexed && !processor.is_hybrid() &&

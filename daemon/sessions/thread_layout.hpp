@@ -20,7 +20,7 @@ struct ThreadLayout {
     ThreadLayout(const GroupPlan &plan, const Processor &processor, Access access);
 
   private:
-    void watch_if_possible(const PackedGroup &group);
+    void watch_if_possible(const std::vector<PackedGroup> &groups);
 };
 
 }  // namespace hwtally::daemon

@@ -52,11 +52,14 @@ class Setup:
 
 @contextmanager
 def packed(installed: Path, extend: Callable[[Path], None] = lambda root: None) -> Iterator[Path]:
-    """An initramfs with that tree. Of its test programs only spin and collector are there, and they and the
-    host's programs are in the tree's bin."""
+    """An initramfs with that tree. Of its test programs only spin, work and collector are there, and they and
+    the host's programs are in the tree's bin."""
 
     def add_programs(root: Path) -> None:
-        for program in (installed / "tests/spin", installed / "tests/collector", *_HOST_PROGRAMS):
+        for program in (
+            *(installed / "tests" / name for name in ("spin", "work", "collector")),
+            *_HOST_PROGRAMS,
+        ):
             shutil.copy(program, root / PREFIX.relative_to("/") / "bin")
         (root / "lib64").symlink_to("lib")
         with (root / "etc/group").open("a") as groups:
