@@ -98,6 +98,7 @@ def test_whole_cpus_have_only_their_times(served):
     report = stat_work(served, f"--system -c {CPUS[0]}", f"cpu={CPUS[0]} spin=400")
     assert 0.35 < cpu_s(report) < report["elapsed_s"] + 0.1
     assert [name for name, value in usage(report).items() if value is not None] == ["user_s", "system_s"]
+    assert (report["activity"]["io_calls"], report["activity"]["page_faults"]) == (None, None)
 
 
 def test_repeats_give_the_mean(served, scratch):

@@ -77,15 +77,15 @@ std::string cause_of_kernel_time(const KnownUsage &usage, double system_s) {
     const double bytes = usage.read_bytes.number.value_or(0) + usage.written_bytes.number.value_or(0);
     // Either takes some tenths of a microsecond at least, so this many are no small part of the time.
     const double many = 1e5 * system_s;
-    if (usage.io_calls >= std::max(many, usage.page_faults) && bytes < 16384 * usage.io_calls) {
+    const double calls = usage.io_calls.value_or(0), faults = usage.page_faults.value_or(0);
+    if (calls >= std::max(many, faults) && bytes < 16384 * calls) {
         return formatted(
             ", with {:.0f} reads and writes of {:.0f} bytes on average. Use larger blocks, or a buffer.",
-            usage.io_calls, bytes / usage.io_calls);
+            calls, bytes / calls);
     }
-    if (usage.page_faults >= many) {
+    if (faults >= many)
         return formatted(", with {:.0f} page faults. Reuse memory, start fewer processes, or try huge pages.",
-                         usage.page_faults);
-    }
+                         faults);
     return ". 'strace -f -c' shows which system calls take it.";
 }
 

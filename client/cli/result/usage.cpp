@@ -27,13 +27,15 @@ Value usage_sum(std::span<const RunUsage> parts, std::size_t count, Value RunUsa
 // The figures are sums; the load and the threads are means.
 RunUsage usage_sum(std::span<const RunUsage> parts, std::size_t count) {
     const auto size = static_cast<double>(parts.size());
-    RunUsage sum{.cpu_load = 0};
+    RunUsage sum{.io_calls = 0, .page_faults = 0, .cpu_load = 0};
+    const auto add = [](std::optional<double> &to, const std::optional<double> &part, double weight) {
+        to = to && part ? std::optional(*to + *part * weight) : std::nullopt;
+    };
     for (const UsageFigure &figure : usage_figures) sum.*figure.value = usage_sum(parts, count, figure.value);
     for (const RunUsage &part : parts) {
-        sum.io_calls += part.io_calls;
-        sum.page_faults += part.page_faults;
-        sum.cpu_load = sum.cpu_load && part.cpu_load ? std::optional(*sum.cpu_load + *part.cpu_load / size)
-                                                     : std::nullopt;
+        add(sum.io_calls, part.io_calls, 1);
+        add(sum.page_faults, part.page_faults, 1);
+        add(sum.cpu_load, part.cpu_load, 1 / size);
         sum.threads.resize(std::max(sum.threads.size(), part.threads.size()));
         for (std::size_t i = 0; i < part.threads.size(); ++i) {
             sum.threads[i].cpu_s += part.threads[i].cpu_s / size;
@@ -87,8 +89,8 @@ RunUsage usage_of_mean_run(std::span<const RunUsage> runs) {
     for (const UsageFigure &figure : usage_figures) {
         if (auto &number = (mean.*figure.value).number) *number /= count;
     }
-    mean.io_calls /= count;
-    mean.page_faults /= count;
+    if (mean.io_calls) *mean.io_calls /= count;
+    if (mean.page_faults) *mean.page_faults /= count;
     mean.cpus = runs.front().cpus;
     mean.gpus = gpus_of_mean_run(runs);
     return mean;

@@ -22,7 +22,7 @@ struct RunUsage {
     Value cpu_wait_s;                 // ready to run, summed over the threads
 
     // Further evidence for the findings.
-    double io_calls = 0, page_faults = 0;
+    std::optional<double> io_calls, page_faults;
     std::vector<int> cpus;           // that its busy threads could run on; in an MPI run, host after host
     std::optional<double> cpu_load;  // the share of their time in which anything ran on them
     // The busiest program's threads and processes when most were alive, the busiest first. In an MPI run,
