@@ -63,8 +63,10 @@ static void inspect_static(const void *data, size_t size, struct program_file *p
         !holds(data, size, "malloc.c") || holds(data, size, "nptl/fork.")) {
         return;
     }
-    program->runs_alone = !holds(data, size, "allocatestack.c");
-    program->suits_tracer = !program->runs_alone && !has_other_runtime(data, size);
+    const bool has_threads = holds(data, size, "allocatestack.c");
+    /* From 2.28 to 2.33, fork() leaves no trace but the dynamic array of its handlers. */
+    program->runs_alone = !has_threads && !holds(data, size, "Fatal glibc error: array index");
+    program->suits_tracer = has_threads && !has_other_runtime(data, size);
 }
 
 static int open_program(const char *name, bool search, char path[PATH_MAX]) {
