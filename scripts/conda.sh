@@ -35,6 +35,18 @@ use_conda() {
     # shellcheck disable=SC2034
     conda_variables=(PATH="$libraries/bin:$tools/bin:$PATH" CC="$compiler-gcc" CXX="$compiler-g++" FC="$compiler-gfortran"
         CFLAGS="-isystem $libraries/include" CXXFLAGS="-isystem $libraries/include"
-        LDFLAGS="-L$libraries/lib -Wl,--disable-new-dtags,-rpath,$libraries/lib"
+        LDFLAGS="-L$libraries/lib -Wl,--disable-new-dtags,-rpath,$libraries/lib,-rpath-link,$libraries/lib"
         CMAKE_PREFIX_PATH="$libraries" PKG_CONFIG_LIBDIR="$libraries/lib/pkgconfig" PKG_CONFIG_PATH=)
+}
+
+# After use_conda: puts Python and the programs that tests run on PATH, and the toolchain under its usual names.
+use_conda_for_tests() {
+    local tools=$root/build-conda/tools/bin bin=$root/build-conda/python/bin name
+    conda_environment python python || return
+    for name in cc c++ gcc g++ gfortran as ld nm objcopy objdump readelf strip; do
+        ln -sf "$tools/$(uname -m)-conda-linux-gnu-$name" "$bin/$name"
+    done
+    ln -sf "$tools/pkgconf" "$bin/pkg-config"
+    export "${conda_variables[@]}"
+    PATH=$bin:$PATH
 }

@@ -1,6 +1,7 @@
 # The target hwtally-tests builds every executable that is defined below this folder.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)  # a static PIE with a library path does not start
+link_libraries(Threads::Threads ${CMAKE_DL_LIBS} rt)  # in libc only since glibc 2.34
 add_custom_target(hwtally-tests)
 
 function(hwtally_test_executable name)

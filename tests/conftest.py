@@ -31,6 +31,9 @@ def pytest_addoption(parser):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid() != 0:
         pytest.skip("needs root")
+    for program in (program for mark in item.iter_markers("needs") for program in mark.args):
+        if not shutil.which(program):
+            pytest.skip(f"needs {program}")
     if item.get_closest_marker("real_programs") and not item.config.getoption("real_programs"):
         pytest.skip("needs tests/run --real-programs")
 

@@ -81,6 +81,8 @@ def cross_build(folder):
 def arm(tmp_path_factory):
     if SANITIZED or not IS_X86:
         pytest.skip("Arm's kernels are cross-compiled once, beside the plain x86 build")
+    if not shutil.which(CROSS + "g++") or not shutil.which("qemu-aarch64"):
+        pytest.skip(f"needs {CROSS}g++ and qemu-aarch64")
     return cross_build(tmp_path_factory.mktemp("arm"))
 
 
@@ -180,6 +182,7 @@ def test_a_users_kernel_on_arm(arm, tmp_path):
     [("core2duo", "sse", "load_mem", "SSE4.1"), ("Nehalem", "sse", "copy_avx", "AVX"),
      ("SandyBridge", "avx", "triad_avx_fma", "FMA"), ("Haswell", "avx_fma", "sum_avx512", "AVX-512")],
 )  # fmt: skip
+@pytest.mark.needs("qemu-x86_64")
 def test_older_cpus(tree, cpu, widest, refused, lacking):
     old = tree.under("qemu-x86_64", "-cpu", cpu)
     assert (

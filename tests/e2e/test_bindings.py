@@ -92,7 +92,7 @@ def test_a_scope_guard_ends_its_region_however_the_scope_ends(served, build, sta
 
 
 def test_without_the_switch_a_program_needs_no_library(tree, build):
-    program = build(f"cc -c $C/work.c -I$P/include; c++ {STRICT} $C/scopes.cpp work.o -I$P/include")
+    program = build(f"cc -c $C/work.c -I$P/include; c++ {STRICT} $C/scopes.cpp work.o -I$P/include -pthread")
     assert "hwtally" not in tree.execute("nm", program).stdout
     tree.execute(program)
 

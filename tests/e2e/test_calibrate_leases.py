@@ -29,7 +29,10 @@ def test_tells_of_each_lease_that_begins_or_ends_under_it(skylake):
     ]
 
 
-@pytest.mark.parametrize(("term", "is_passing"), [("TERM_CONNECTION", True), ("TERM_LASTING", False)])
+@pytest.mark.parametrize(
+    ("term", "is_passing"),
+    [("TERM_CONNECTION", True), pytest.param("TERM_LASTING", False, marks=pytest.mark.root)],
+)
 def test_only_a_lasting_lease_is_how_the_node_is(skylake, scratch, term, is_passing):
     skylake.end(skylake.start().lease([0], CL_PREFETCHER="off"))
     lease = skylake.lease([0], term, max_khz=2_000_000)

@@ -32,6 +32,7 @@ def run_job(client, name, cgroup, pages):
     return job_event(show_job(client, name), "page-faults")["value"]
 
 
+@pytest.mark.needs("promtool")
 def test_promtool_accepts_the_metrics_and_a_jobs_id_stays_text(daemon, cgroups, scratch):
     root = daemon.client
     online = root.json("topology")["cpus"]
@@ -187,6 +188,7 @@ def test_prometheus_sums_a_job_over_two_daemons(tree, cgroups, scratch, token):
         assert faults == approx(40_000, rel=0.01)
 
 
+@pytest.mark.needs("promtool")
 def test_a_job_that_lacks_a_figure_on_one_node_has_no_sum(tree, scratch):
     def given(name, job, node, value, more=""):
         return {

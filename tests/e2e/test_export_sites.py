@@ -60,6 +60,7 @@ def test_jobs_leave_the_node_only_by_tls(daemon, cgroups, token, scratch):
             assert 'job_id="secret"' in connection.getresponse().read().decode()
 
 
+@pytest.mark.needs("promtool")
 def test_each_alert_fires_for_its_trouble_alone(tree, scratch):
     job = 'job="hwtally", job_id="7"'
     busy = {f"hwtally_job_info{{{job}}}": "1x90", f"hwtally_job_held_core_seconds_total{{{job}}}": "0+480x90"}

@@ -1,5 +1,6 @@
 """liblikwid's layouts and symbols beside LIKWID's, how builds find it, and its calls for clocks."""
 
+import os
 import re
 import subprocess
 import sys
@@ -94,7 +95,7 @@ def test_cmake_finds_it_from_path(tree, tmp_path):
         get_target_property(definitions likwid::likwid INTERFACE_COMPILE_DEFINITIONS)
         message("${{definitions}} ${{likwid_nvmarker_FOUND}} ${{LIKWID_LIBRARY}} ${{LIKWID_INCLUDE_DIRS}}")"""
     )
-    user = tree.with_variables(PATH=f"{tree.likwid_bin}:/usr/bin")
+    user = tree.with_variables(PATH=f"{tree.likwid_bin}:{os.environ['PATH']}")
     said = user.execute("cmake", "-S", tmp_path, "-B", tmp_path, "-G", "Ninja").stderr
     assert said.split() == ["LIKWID_PERFMON", "FALSE", str(ours(tree).file), str(ours(tree).headers)]
     user.execute("cmake", "--build", tmp_path)

@@ -4,16 +4,11 @@ import os
 import pty
 import re
 import select
-import shutil
 
 import pytest
 
 from support.manual import help_texts, options_in, unknown_words
 from support.tree import TIMEOUT_S
-
-
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +24,7 @@ def test_every_command_has_examples_whose_options_exist(helps):
             assert not unknown_words(example, helps), example
 
 
-@needs("groff")
+@pytest.mark.needs("groff")
 def test_every_command_has_a_man_page_with_its_options(tree, helps):
     pages = tree.prefix / "share" / "man"
     for name, text in helps.items():
@@ -50,7 +45,7 @@ def test_every_command_has_a_man_page_with_its_options(tree, helps):
         assert done.stderr == "" and part in done.stdout
 
 
-@needs("groff")
+@pytest.mark.needs("groff")
 def test_likwids_names_have_man_pages_beside_them(tree):
     for tool in tree.likwid_bin.iterdir():
         page = tree.likwid_bin.parent / "share" / "man" / "man1" / f"{tool.name}.1"
@@ -89,7 +84,7 @@ def test_bash_completes(served, helps, scratch):
     )
 
 
-@needs("zsh")
+@pytest.mark.needs("zsh")
 def test_zsh_completes(served, helps, scratch):
     (scratch / "result.json").touch()
     (scratch / ".zshrc").write_text(
@@ -134,7 +129,7 @@ def test_zsh_completes(served, helps, scratch):
             os.close(theirs)
 
 
-@needs("modulecmd")
+@pytest.mark.needs("modulecmd")
 def test_the_module_file_works_through_a_link_and_unloads(tree, scratch):
     (scratch / "hwtally").mkdir()
     (scratch / "hwtally" / "0.1").symlink_to(tree.prefix / "share" / "modulefiles" / "hwtally")

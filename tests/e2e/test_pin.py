@@ -10,7 +10,7 @@ import pytest
 
 from support.host import has_memory_policies
 from support.limits import stated_limits
-from support.paths import BUILD
+from support.paths import BUILD, CONDA_BUILD
 from support.pinning import BOTH, FIRST, LIST, SECOND, affinities, needs_two_cpus, pinned, program
 
 pytestmark = needs_two_cpus
@@ -86,6 +86,8 @@ def test_where_every_thread_is_of_the_team_each_is_told_the_truth(tree, name):
 
 @pytest.mark.parametrize("way", ["clone", "syscall", "_Fork", "timer", "aio"])
 def test_what_starts_past_the_library_has_the_whole_list(tree, way):
+    if way == "_Fork" and CONDA_BUILD:
+        pytest.skip("needs the headers of glibc 2.34")
     assert pinned(tree, tree.program("pin-bypass"), way) == {"t0": FIRST, "t1": BOTH}
 
 
@@ -299,7 +301,9 @@ def test_other_preloads_and_sanitized_programs_work(tree, scratch):
     shown = tree.with_variables(LD_PRELOAD="libm.so.6", ASAN_OPTIONS="verify_asan_link_order=0")
     assert shown.run("pin", "-c", LIST, "printenv", "LD_PRELOAD").stdout.endswith("-pin.so:libm.so.6\n")
     source = __file__.replace("e2e/test_pin.py", "programs/pin/threads.c")
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-fsanitize=address", source, "-o", scratch / "a"], check=True)
+    subprocess.run(
+        ["cc", "-D_GNU_SOURCE", "-pthread", "-fsanitize=address", source, "-o", scratch / "a"], check=True
+    )
     assert pinned(tree, scratch / "a", "e") == PAIR
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.daemon import wait_until
+from support.paths import CONDA_BUILD
 from support.pinning import BOTH, FIRST, LIST, SECOND, affinities, needs_two_cpus, pinned
 
 pytestmark = needs_two_cpus
@@ -94,6 +95,12 @@ def test_another_tracer_is_left_alone(tree, starter):
     assert done.stderr.count("ptrace is off, forbidden or in use") == 1
 
 
+def test_the_children_of_a_program_without_threads_are_not_crowded(tree, starter):
+    done = tree.run("pin", "-c", LIST, *starter, tree.program("pin-forker-static"))
+    assert affinities(done.stdout) == {"child0": BOTH}
+
+
+@pytest.mark.skipif(CONDA_BUILD, reason="with glibc 2.28, it looks like one without processes, and is traced")
 def test_a_program_with_threads_and_processes_gets_the_list_and_a_warning(tree, starter):
     done = tree.run("pin", "-c", LIST, *starter, tree.program("pin-fork-storm-static"))
     assert affinities(done.stdout) == {"t0": BOTH}
@@ -131,6 +138,7 @@ def test_the_tracer_holds_no_stream_open(lifecycle):
         assert answer(process, "c") == ""
 
 
+@pytest.mark.skipif(not hasattr(os, "pidfd_open"), reason="needs a Python with pidfd_open")
 def test_job_control_and_the_tracers_end(lifecycle):
     with lifecycle() as process:
         answer(process, "s")

@@ -3,6 +3,7 @@
 import os
 import shutil
 import statistics
+import sys
 from pathlib import Path
 
 import pytest
@@ -79,7 +80,7 @@ def test_an_unprivileged_daemon_does_not_hide_the_faults_in_system_calls(alone):
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
         pytest.skip("needs perf_event_paranoid=2")
     user = alone.as_user(ALICE)
-    reader = ["/usr/bin/python3", "-c", READ_INTO_FRESH_PAGES]
+    reader = [sys.executable, "-c", READ_INTO_FRESH_PAGES]
     assert 20000 < faults(total(stat(user, "-g", "SW", *reader))) < 23000
     (group,) = stat(user, "-g", "SW", "-C", CPUS[0], *reader)["groups"]
     for row in (group["total"], *group["cpus"]):

@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import re
-import shutil
 import subprocess
 import xml.etree.ElementTree as ET
 
@@ -36,7 +35,7 @@ def cpu_s(report):
 
 
 def test_times_and_memory_agree_with_gnu_time(user, scratch):
-    timer = ["/usr/bin/time", "-o", scratch / "time", "-f", "%U %S %M", user.program("work")]
+    timer = ["time", "-o", scratch / "time", "-f", "%U %S %M", user.program("work")]
     report = stat(user, *timer, "children=2", "touch=30000", "threads=2", "spin=100")
     user_s, system_s, kibibytes = map(float, (scratch / "time").read_text().split())
     assert (usage(report)["user_s"], usage(report)["system_s"]) == approx((user_s, system_s), abs=0.03)
@@ -106,7 +105,7 @@ def test_repeats_give_the_mean(served, scratch):
     assert usage(stat(served, "-r", "4", "sh", "-c", script))["written_bytes"] == COPIED * 3 / 4
 
 
-@pytest.mark.skipif(not shutil.which("mpirun.mpich"), reason="needs mpich")
+@pytest.mark.needs("mpirun.mpich")
 def test_ranks_are_summed_and_judged_together(served, scratch):
     steps = "touch=$((10000 + 10000 * PMI_RANK)) spin=$((100 + 600 * PMI_RANK))"
     script = f"{COPY}; exec {served.program('work')} {steps}"

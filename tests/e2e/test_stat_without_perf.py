@@ -1,6 +1,7 @@
 """Where perf_event is denied, the first run is still useful."""
 
 import os
+import sys
 
 import pytest
 from pytest import approx
@@ -51,7 +52,7 @@ def test_the_workers_of_pythons_fork_server_are_counted(denied):
         "import multiprocessing as m; p = m.get_context('forkserver').Pool(2); p.map(os.system, sys.argv[1:])"
     )
     work = f"{denied().program('work')} touch=50000"
-    report = stat(denied(), "/usr/bin/python3", "-c", "import os, sys; " + script, work, work)
+    report = stat(denied(), sys.executable, "-c", "import os, sys; " + script, work, work)
     assert 100000 < faults(total(report)) < 115000
 
 

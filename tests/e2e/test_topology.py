@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support.paths import SOURCE, shared_data
+from support.paths import CONDA_BUILD, SOURCE, shared_data
 
 # Written for these tests. CPU 0 is offline, 5 is not allowed; 1-3 are fast, with 2 and 3 on one core.
 ODD = ("--topology", SOURCE / "tests/e2e/topologies/odd.xml")
@@ -245,6 +245,7 @@ def test_the_manuals_program_builds_against_the_installed_library(tree, scratch)
     library = tree.prefix / "lib"
     user = tree.with_variables(PKG_CONFIG_PATH=library / "pkgconfig", LD_LIBRARY_PATH=library)
     flags = user.execute("pkg-config", "--cflags", "--libs", "hwtally").stdout.split()
+    flags += os.environ.get("LDFLAGS", "").split()
     if "libasan" in user.execute("ldd", library / "libhwtally.so").stdout:
         flags.append("-fsanitize=address")
     user.execute("cc", "-std=c99", "-pedantic-errors", scratch / "main.c", "-o", scratch / "main", *flags)
@@ -253,6 +254,7 @@ def test_the_manuals_program_builds_against_the_installed_library(tree, scratch)
     assert output == f"on CPU {last} of {os.cpu_count()}\n"
 
 
+@pytest.mark.skipif(CONDA_BUILD, reason="its library path comes before LD_LIBRARY_PATH")
 def test_forbidden_cpus_are_kept_by_an_hwloc_with_the_flags_of_version_2_4(tree, tmp_path):
     soname = "libhwloc.so.15"
     real_one = subprocess.check_output(["cc", f"-print-file-name={soname}"], text=True).strip()

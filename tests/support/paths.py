@@ -15,6 +15,7 @@ BUILD = Path(os.environ.get("HWTALLY_BUILD", SOURCE / "build"))
 SANITIZERS = re.search("HWTALLY_SANITIZE:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
 SANITIZED = bool(SANITIZERS)
 DEV_BUILD = "HWTALLY_DEV:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+CONDA_BUILD = "/build-conda/" in (BUILD / "CMakeCache.txt").read_text()
 LINUX_SOURCE = Path("/usr/src/linux-source-6.12.tar.xz")
 
 

@@ -1,6 +1,7 @@
 """Programs and runtimes from Debian and PyPI, each with about a second of work times a scale."""
 
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,8 +57,8 @@ REAL_PROGRAMS = {
         'make -j"$(nproc)" -f "$INPUTS/Makefile"', _NUMBERS, is_quick=True, has_fixed_threads=False
     ),
     "tbb": RealProgram('"$TESTS/pin-tbb" $SCALE', is_quick=True),
-    "multiprocessing": RealProgram('/usr/bin/python3 "$INPUTS/pool.py" $SCALE', is_quick=True),
-    "joblib": RealProgram('/usr/bin/python3 "$INPUTS/jobs.py" $SCALE', is_quick=True),
+    "multiprocessing": RealProgram(f'{sys.executable} "$INPUTS/pool.py" $SCALE', is_quick=True),
+    "joblib": RealProgram(f'{sys.executable} "$INPUTS/jobs.py" $SCALE', is_quick=True),
     "gromacs-ranks": _gromacs("-ntmpi 2 -ntomp 1"),
     "gromacs-ranks-alone": _gromacs("-ntmpi 2"),
     "gromacs-team": _gromacs("-ntmpi 1"),

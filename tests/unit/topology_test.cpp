@@ -132,7 +132,7 @@ TEST(TopologyApi, PinsAThreadAndTellsWhereItRuns) {
         for (const int cpu : before) {
             ASSERT_EQ(hwtally_pin_thread(cpu), 0);
             EXPECT_EQ(hwtally_current_cpu(), cpu);
-            EXPECT_EQ(affinity_of(gettid()), std::vector{cpu});
+            EXPECT_EQ(affinity_of(0), std::vector{cpu});
         }
         const std::vector partly_absent{before.front(), 60000};
         EXPECT_EQ(hwtally_pin_thread_to({partly_absent.data(), 2}), -EINVAL);

@@ -1,4 +1,4 @@
-"""Markers whose software events can't share a kernel group with the hardware's, and are watched beside them."""
+"""Markers whose software events are watched beside several kernel groups of hardware events."""
 
 import pytest
 from pytest import approx

@@ -3,6 +3,11 @@ function(pin_program name)
     hwtally_test_executable(${name} ${program_SOURCES})
     hwtally_without_sanitizers(${name})
     target_compile_options(${name} PRIVATE ${program_COMPILE})
+    # A static PIE with a library path does not start, and conda-forge's compiler gives every program one.
+    if(-static-pie IN_LIST program_LINK AND CMAKE_EXE_LINKER_FLAGS MATCHES rpath)
+        list(TRANSFORM program_LINK REPLACE -static-pie -static)
+        set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+    endif()
     target_link_libraries(${name} PRIVATE ${program_LINK} Threads::Threads)
 endfunction()
 
@@ -13,6 +18,7 @@ pin_program(pin-asker SOURCES asker.c)
 pin_program(pin-asker-static SOURCES asker.c LINK -static-pie)
 pin_program(pin-bypass SOURCES bypass.c)
 pin_program(pin-fork-storm SOURCES fork_storm.c)
+pin_program(pin-forker-static SOURCES forker.c LINK -static-pie)
 pin_program(pin-fork-storm-static SOURCES fork_storm.c LINK -static-pie)
 pin_program(pin-std-thread SOURCES std_thread.cpp)
 pin_program(pin-std-thread-static SOURCES std_thread.cpp LINK -static-pie -s)
@@ -22,13 +28,13 @@ pin_program(pin-gomp-stripped SOURCES openmp.c COMPILE -fopenmp LINK -fopenmp -s
 pin_program(pin-gomp-embedded SOURCES openmp.c COMPILE -fopenmp LINK -l:libgomp.a ${CMAKE_DL_LIBS} -s)
 # libgomp.a mentions dlopen(), for offloading, and the linker warns of that in a static program.
 pin_program(pin-gomp-static SOURCES openmp.c no_dlopen.c COMPILE -fopenmp
-            LINK -fopenmp -static-pie -s -Wl,--wrap=dlopen)
+            LINK -fopenmp -static-pie -s -Wl,--wrap=dlopen gomp ${CMAKE_DL_LIBS})
 pin_program(pin-lifecycle-static SOURCES lifecycle.c no_dlopen.c COMPILE -fopenmp
-            LINK -fopenmp -static-pie -Wl,--wrap=dlopen)
+            LINK -fopenmp -static-pie -Wl,--wrap=dlopen gomp ${CMAKE_DL_LIBS})
 pin_program(pin-gomp-teams SOURCES teams.c COMPILE -fopenmp LINK -fopenmp)
 pin_program(pin-gomp-embedded-teams SOURCES teams.c COMPILE -fopenmp LINK -l:libgomp.a ${CMAKE_DL_LIBS} -s)
 pin_program(pin-gomp-static-teams SOURCES teams.c no_dlopen.c COMPILE -fopenmp
-            LINK -fopenmp -static-pie -Wl,--wrap=dlopen)
+            LINK -fopenmp -static-pie -Wl,--wrap=dlopen gomp ${CMAKE_DL_LIBS})
 pin_program(pin-stream SOURCES stream.c COMPILE -fopenmp -O3 LINK -fopenmp)
 
 # libomp also has libgomp's entry points, so it needs no compiler of its own.
