@@ -151,7 +151,7 @@ def test_a_thousand_sessions_half_of_them_killed_leave_nothing_behind(daemon):
     memory = resident_kib(daemon.pid)
     run_sessions(0 if SANITIZED else 1000)
     wait_until(lambda: is_back_at(descriptors), "no session is left")
-    assert resident_kib(daemon.pid) <= memory + 1024
+    assert SANITIZED or resident_kib(daemon.pid) <= memory + 1024  # a sanitizer looks for leaks itself
 
 
 def test_sigterm_stops_the_daemon_while_clients_are_counting(tree, daemon):

@@ -26,6 +26,7 @@ def test_a_job_has_its_own_cpu_time_and_no_count_that_was_not_taken(daemon, v1):
     faults = job_event(job, "page-faults")
     assert faults["value"] is None and "perf_event" in faults["reason"]
     assert own.tree(root.as_user(ALICE)).json("job", "show")["id"] == "own"
+    job = show_job(root, "own")  # with the time of that command
     own.child("below").remove()
     own.remove()
     ended = await_job(root, "own", lambda job: job["state"] == "ended")

@@ -9,6 +9,7 @@ from pytest import approx
 
 from support.counting import ALICE, BOB, CPUS, needs_two_cpus, value
 from support.daemon import descriptors_of, running_daemon, wait_until
+from support.paths import SANITIZED
 from support.profiles import compiled, functions, profile, seconds, shares_beside_perf, stacks
 from support.real_programs import REAL_PROGRAMS
 from support.tree import TIMEOUT_S, strict_json
@@ -229,6 +230,7 @@ def test_the_top_functions_of_real_programs_are_perfs(served, scratch, name):
     assert {key: ours.get(key) for key in top} == approx(top, abs=THREE_POINTS)
 
 
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer keeps freed memory")
 def test_memory_grows_with_the_addresses_and_not_with_the_run(tree):
     lines = tree.execute(tree.program("replay-samples"), 16, 60).stdout.splitlines()
     peaks_kib = [int(line.split()[1]) for line in lines]

@@ -11,7 +11,7 @@ import pytest
 from pytest import approx
 
 from support.counting import ALICE, CPUS, IGNORING_CHILDREN, stat, stat_work
-from support.paths import SOURCE
+from support.paths import SANITIZED, SOURCE
 from support.tree import strict_json
 
 PAGE = os.sysconf("SC_PAGESIZE")
@@ -106,6 +106,7 @@ def test_repeats_give_the_mean(served, scratch):
 
 
 @pytest.mark.needs("mpirun.mpich")
+@pytest.mark.skipif(SANITIZED, reason="hwtally is then larger than the ranks, and hides their peak")
 def test_ranks_are_summed_and_judged_together(served, scratch):
     steps = "touch=$((10000 + 10000 * PMI_RANK)) spin=$((100 + 600 * PMI_RANK))"
     script = f"{COPY}; exec {served.program('work')} {steps}"
