@@ -103,7 +103,7 @@ def test_a_thread_that_ends_leaves_its_socket_to_the_next(simulate):
 
 
 def test_a_reader_that_missed_most_of_the_region_gives_no_total(simulate):
-    steps = "start=r stop=r threads=1 start=r wait=0 stop=r"
+    steps = "start=r stop=r threads=1 start=r sleep=100 wait=0 stop=r"
     region = regions(count(two_sockets(simulate, 2), f"-g {READS}", steps))["r"]
     assert "under half as long" in region["total"]["events"][READS]["reason"]
 
