@@ -26,7 +26,8 @@ struct ProcStat {
 };
 
 // The kernel accounts all of a context switch to the thread, while its counters stop and start within it.
-inline constexpr std::uint64_t most_uncounted_ns_of_switch = 10'000;
+// Waking an idle virtual CPU alone takes 10 microseconds of that.
+inline constexpr std::uint64_t most_uncounted_ns_of_switch = 30'000;
 
 // Whether counters have missed more than the last moments of processes, which are accounted but never
 // counted.

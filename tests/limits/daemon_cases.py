@@ -12,7 +12,7 @@ import pytest
 from limits.registry import case, command_case, spellings
 from support.cgroups import mount_of
 from support.counting import ALICE
-from support.daemon import running_daemon
+from support.daemon import running_daemon, wait_until
 from support.http2 import frame
 from support.limits import (
     CPU_SECONDS,
@@ -129,10 +129,14 @@ def open_many_sessions(rig, n):
 @case("connections of a user")
 def open_many_connections(rig, n):
     node = small_node(rig)
-    held = next(quota.used for quota in node.call("Node", "GetStatus").quotas if quota.name == "connections")
+
+    def held():
+        return next(each.used for each in node.call("Node", "GetStatus").quotas if each.name == "connections")
+
+    wait_until(lambda: held() == 1, "the connection that has waited for the daemon is gone")
     path = node.root / "accessd.sock"
     with contextlib.ExitStack() as stack:
-        for _ in range(n - held):
+        for _ in range(n - 1):
             rig.on(stack.enter_context(channel_to(path))).call("Node", "GetNode")
 
 

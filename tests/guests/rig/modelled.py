@@ -56,10 +56,8 @@ def packed(installed: Path, extend: Callable[[Path], None] = lambda root: None) 
     the host's programs are in the tree's bin."""
 
     def add_programs(root: Path) -> None:
-        for program in (
-            *(installed / "tests" / name for name in ("spin", "work", "collector")),
-            *_HOST_PROGRAMS,
-        ):
+        own = [str(installed / "tests" / name) for name in ("spin", "work", "collector")]
+        for program in (*own, *_HOST_PROGRAMS):
             shutil.copy(program, root / PREFIX.relative_to("/") / "bin")
         (root / "lib64").symlink_to("lib")
         with (root / "etc/group").open("a") as groups:
