@@ -1,5 +1,7 @@
 #include "daemon/index/spool_index.hpp"
 
+#include <malloc.h>
+
 #include <future>
 
 #include "common/os/job_names.hpp"
@@ -37,7 +39,7 @@ struct SpoolIndex::Feed : std::enable_shared_from_this<Feed> {
 
     void run() {
         do {
-            const std::uint64_t round = asked;
+            const std::uint64_t round = asked, progress_before = progress;
             try {
                 scan.catch_up();
                 end_round(round, std::nullopt);
@@ -51,6 +53,8 @@ struct SpoolIndex::Feed : std::enable_shared_from_this<Feed> {
             } catch (const std::exception &error) {
                 end_round(round, Error(Fault::system, error.what(), "check the daemon's limit on memory"));
             }
+            // The next round may run on another thread, whose arena would then grow beside this one's.
+            if (progress != progress_before) malloc_trim(0);
             is_running = false;
         } while (asked > served && !is_running.exchange(true));
     }

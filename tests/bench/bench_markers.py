@@ -38,9 +38,13 @@ def main() -> None:
         for regions, threads in ((1, 1), (1000, 1), (1, all_cpus), (1000, all_cpus)):
             case = f"{regions} regions, {threads} threads"
             ours, _, papi = pair_cycles(program, "TIME", regions, threads)
-            print_ratio(f"TIME, {case} / PAPI", ours, papi, 1 / 60, "cycles")
+            if papi:
+                print_ratio(f"TIME, {case} / PAPI", ours, papi, 1 / 60, "cycles")
+            else:
+                print(f"TIME, {case}: {ours:.0f} cycles; PAPI does not count on this CPU")
             ours, bare, papi = pair_cycles(program, "SW", regions, threads)
-            print_ratio(f"SW, {case} / two reads (PAPI: {papi / bare:.2f})", ours, bare, 1 / 20, "cycles")
+            beside = f" (PAPI: {papi / bare:.2f})" if papi else ""
+            print_ratio(f"SW, {case} / two reads{beside}", ours, bare, 1 / 20, "cycles")
         for every in (1, 2, 3, 5, 8, 32):
             ours, bare, alone = pair_cycles(program, "SW", 1, 1, every, 1)
             print_ratio(

@@ -1,11 +1,13 @@
 /* marker-pairs REGIONS THREADS: TSC cycles per empty pair, in short interleaved rounds on all threads. Prints
- * the medians for hwtally's markers, for two bare group reads of SW's events, and for PAPI's region API.
+ * the medians for hwtally's markers, for two bare group reads of SW's events, and for PAPI's region API, or 0
+ * where that does not know the CPU.
  *
  * marker-pairs 1 1 EVERY PAGES: the same for the first two, where each EVERYth pair has that many page faults
  * inside, or for 0 a sleep; and thirdly for those alone. */
 #include <linux/perf_event.h>
 #include <papi.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -73,10 +75,11 @@ static void run_bare(int leader) {
 }
 
 /* With one region, which is its best case. */
-static void run_papi(void) {
+static bool run_papi(void) {
     for (int i = 0; i < SLOW_PAIRS; ++i) {
-        if (PAPI_hl_region_begin("pair") != PAPI_OK || PAPI_hl_region_end("pair") != PAPI_OK) abort();
+        if (PAPI_hl_region_begin("pair") != PAPI_OK || PAPI_hl_region_end("pair") != PAPI_OK) return false;
     }
+    return true;
 }
 
 static void *measure(void *number) {
@@ -89,7 +92,7 @@ static void *measure(void *number) {
             const uint64_t start = marker_cycles();
             if (who == OURS) run_ours(FAST_PAIRS);
             if (who == BARE) run_bare(leader);
-            if (who == PAPI) run_papi();
+            if (who == PAPI && !run_papi()) continue;
             cycles[who][(size_t)number * ROUNDS + round] =
                 (double)(marker_cycles() - start) / (who == OURS ? FAST_PAIRS : SLOW_PAIRS);
         }

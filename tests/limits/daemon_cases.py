@@ -133,10 +133,10 @@ def open_many_connections(rig, n):
     def held():
         return next(each.used for each in node.call("Node", "GetStatus").quotas if each.name == "connections")
 
-    wait_until(lambda: held() == 1, "the connection that has waited for the daemon is gone")
+    wait_until(lambda: held() == 2, "only this connection and the daemon's own are left")
     path = node.root / "accessd.sock"
     with contextlib.ExitStack() as stack:
-        for _ in range(n - 1):
+        for _ in range(n - 2):
             rig.on(stack.enter_context(channel_to(path))).call("Node", "GetNode")
 
 
