@@ -20,6 +20,8 @@ def beside(node, command):
     with node.background(command, settle_s=1):
         if command.startswith("hwtally"):
             node.output("until hwtally status | grep -q running; do sleep 0.05; done")
+        elif command.startswith("perf") and command.endswith(FOR_EVER):
+            node.output("until pidof sleep; do sleep 0.05; done")  # perf has its counters before its child
         yield
 
 
