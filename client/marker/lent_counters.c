@@ -75,7 +75,8 @@ static bool take_over(struct source *source, const struct side_answer *answer) {
             lent->is_user_readable || (group->kind >= 0 && (reply->flags & SIDE_COMMON_REGISTERS) != 0);
         source->register_count += is_user_readable ? 1 : 0;
         if (!is_held && (is_user_readable || !is_leader || source->is_watched)) {
-            void *page = mmap(NULL, page_size(), PROT_READ, MAP_SHARED, descriptor, 0);
+            /* Or the first look at a group that has waited for its turn would be a fault in some region. */
+            void *page = mmap(NULL, page_size(), PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0);
             is_whole = page != MAP_FAILED;
             if (is_whole) counter->page = page;
             if (!is_leader) close(descriptor);

@@ -34,7 +34,7 @@ bool hwm_open_alarm(struct fault_alarm *alarm, int descriptor) {
     *alarm = (struct fault_alarm){.descriptor = descriptor, .credit = MOST_CREDIT};
     /* Mapped for reading alone, the ring overwrites itself and never fills. */
     void *page = can_spare(descriptor) && ioctl(descriptor, PERF_EVENT_IOC_ID, &alarm->id) == 0
-                     ? mmap(NULL, alarm_size(), PROT_READ, MAP_SHARED, descriptor, 0)
+                     ? mmap(NULL, alarm_size(), PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0)
                      : MAP_FAILED;
     if (page != MAP_FAILED) alarm->page = page;
     if (page == MAP_FAILED) close(descriptor);

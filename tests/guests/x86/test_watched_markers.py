@@ -30,11 +30,12 @@ def test_quiet_pairs_make_no_system_call(node):
 def test_faults_and_switches_between_quiet_pairs_are_in_their_regions(node):
     quiet = "repeat=20 start=quiet stop=quiet end="
     steps = f"repeat=30 {quiet} start=faults touch=3 stop=faults {quiet} start=naps sleep=2 stop=naps"
-    for options in CASES[node.part]:
+    # Which kernel group has the first turn differs from run to run.
+    for options in CASES[node.part] * (6 if node.part == "zen3" else 1):
         found = regions(stat(node.alice, f"-m {options} work {steps} start=busy spin=1 stop=busy"))
         quiet_row, faults, naps, busy = (found[name]["total"] for name in ("quiet", "faults", "naps", "busy"))
-        assert 90 <= value(faults, "page-faults") <= 95, options
+        assert [value(row, "page-faults") for row in (quiet_row, faults, naps)] == [0, 90, 0], options
         assert 30 <= value(naps, "context-switches") <= 33, options
-        assert value(quiet_row, "page-faults") <= 2 and value(quiet_row, "context-switches") <= 3, options
+        assert value(quiet_row, "context-switches") <= 3, options
         assert value(naps, "task-clock") < 0.2e9 * naps["time_s"], options
         assert value(busy, "task-clock") == approx(1e9 * busy["time_s"], rel=0.03), options
