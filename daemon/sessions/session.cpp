@@ -317,6 +317,7 @@ void Session::finish(Lock &lock, std::chrono::nanoseconds command_time) {
         take_off_end(mark, command_time);
     if (periods_.sample > 0ns) queue_sample(mark);
     final_ = mark;
+    counters_.sources().release();
     claim_.reset();
     periods_.grant.reset();
     changed_.notify();

@@ -138,6 +138,10 @@ void SharedSource::estimate_overruns(std::span<const std::chrono::nanoseconds> o
     }
 }
 
+void SharedSource::release() {
+    for (Use &use : uses_) use = {SharedPart(use), use.cpu, use.state};
+}
+
 SharedSample SharedSource::Use::sample() const {
     if (watch) return counter->seen_by(*watch);
     return turn_began ? earlier_turns + (counter->read() - *turn_began) : earlier_turns;

@@ -21,6 +21,7 @@ class SharedSource final : public Source {
     void start() override;
     // Takes some milliseconds to measure what the counters count without the target.
     void estimate_overruns(std::span<const std::chrono::nanoseconds> overruns, Snapshot &last) override;
+    void release() override;
 
     void set_room(const std::vector<int> &cpus, const CounterRoom &room) override;
     bool is_yielding() const override { return is_yielding_; }

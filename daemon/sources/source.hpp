@@ -98,6 +98,8 @@ class Source {
     virtual void stop() {}   // after the last
     // Each group's turns have gone on for so long after the target's end. Notes that in the last snapshot.
     virtual void estimate_overruns(std::span<const std::chrono::nanoseconds>, Snapshot &) {}
+    // After the last read: gives up hardware that is taken even while nothing is counted.
+    virtual void release() {}
 
     // For jobs, which call neither open() nor start(): the next begin_turn() opens and closes counters to
     // suit. They read before each change.
@@ -133,6 +135,7 @@ class Sources {
     void open() { call(&Source::open); }
     void start() { call(&Source::start); }
     void stop() { call(&Source::stop); }
+    void release() { call(&Source::release); }
     void set_room(const std::vector<int> &cpus, const CounterRoom &room) {
         call(&Source::set_room, cpus, room);
     }

@@ -38,6 +38,17 @@ def test_each_socket_is_counted_once_under_its_first_cpu(node):
     assert group.total.events[0].shared_by == "socket"
 
 
+def test_a_stopped_session_leaves_the_counters_to_others_and_keeps_its_counts(node):
+    with node.session(READS) as session:
+        session.run({READS: 7800})
+        with node.session(READS) as other:
+            session.stop()
+            other.run({READS: 780})
+            assert numbers(other.stop().groups[0].total)[READS] == 780
+            assert node.kernel.groups("uncore") == []
+        assert numbers(session.call("ReadSession").reading.groups[0].total)[READS] == 7800
+
+
 def test_an_alias_with_a_parameter(simulate):
     machine = small_machine()
     machine.pmu("cpu").aliases["chosen"] = "umask=0x0,event=?"
