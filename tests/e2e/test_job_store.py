@@ -175,7 +175,8 @@ def test_the_oldest_make_way_within_a_users_quota_and_the_bound(tree, cgroups, s
         assert (kept[0], kept[-1]) == ("alice5", "bob0")
         assert "alice0" not in kept
         assert 2048 < sql(scratch, f"{BYTES_OF_JOBS} WHERE uid = ?", ALICE)[0][0] <= 4096
-        run_jobs("carol", 4, 61003)
+        for uid in (61003, 61004, 61005):
+            run_jobs(f"of{uid}-", 4, uid)
         assert "bob0" not in listed(daemon.client)
         assert 5120 < sql(scratch, BYTES_OF_JOBS)[0][0] <= 7168
 

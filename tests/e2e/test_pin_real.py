@@ -1,8 +1,11 @@
 """Programs that we did not write, under `hwtally pin` and beside `taskset`, as /proc shows them."""
 
+from pathlib import Path
+
 import pytest
 
 from support.census import Census
+from support.daemon import wait_until
 from support.pinning import BOTH, LIST, needs_two_cpus
 from support.real_programs import REAL_PROGRAMS
 from support.tree import strict_json
@@ -18,6 +21,12 @@ def cases(*names):
 def watch(tree, scratch, *command):
     with open(scratch / "out", "w+") as out, open(scratch / "err", "w+") as err:
         with tree.spawn(*command, stdout=out, stderr=err) as process:
+            # Until it has started the program, the launcher may run anywhere.
+            name = Path(f"/proc/{process.pid}/comm")
+            wait_until(
+                lambda: name.read_text().strip() != Path(command[0]).name or process.poll() is not None,
+                "the program starts",
+            )
             census = Census(process)
         errors = (scratch / "err").read_text()
         assert process.returncode == 0 and "hwtally:" not in errors, errors

@@ -117,7 +117,7 @@ def test_two_busy_threads_count_twice_as_much_as_one(served):
 def test_time_on_other_cpus_is_reported_and_not_scaled_for(served):
     first, second = CPUS[:2]
     steps = f"cpu={first} touch=10000 cpu={second} touch=30000 spin=200"
-    both = stat_work(served, f"-g SW -c {second},{first}", steps)
+    both = stat_work(served.under("taskset", "-c", f"{first},{second}"), f"-g SW -c {second},{first}", steps)
     rows = both["groups"][0]["cpus"]
     assert [row["cpu"] for row in rows] == [second, first]
     assert [faults(row) for row in rows] == approx([30000, 10000], rel=0.02)
