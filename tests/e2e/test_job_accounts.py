@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 
 from support.cgroups import finish
+from support.counting import needs_two_cpus, stat
 from support.daemon import running_daemon
 from support.jobs import await_job, show_job, start_job
 from support.paths import BUILD
@@ -125,6 +126,11 @@ def gpus(tree, scratch):
     return tree.with_variables(LD_LIBRARY_PATH=scratch, NVML_GPUS=scratch / "gpus"), set_gpu
 
 
+def setting_gpu(scratch, index, numbers):
+    """For a shell. The stand-in must not see half of it."""
+    return f"echo {numbers} >{scratch}/new; mv {scratch}/new {scratch}/gpus/{index}"
+
+
 def figures(gpu):
     return gpu["index"], *(gpu[name]["value"] for name in ("use", "peak_memory", "energy"))
 
@@ -194,7 +200,7 @@ def test_stat_shows_the_gpus_that_its_command_runs_on(gpus, served, scratch):
     tree, set_gpu = gpus
     set_gpu(0, 100, 400, os.getpid(), MIB)
     set_gpu(1, 0, 200)
-    script = f"sleep 0.3; sleep 2 & echo 20 200 $! {64 * MIB} >{scratch}/gpus/1; wait"
+    script = f"sleep 0.3; sleep 2 & {setting_gpu(scratch, 1, f'20 200 $! {64 * MIB}')}; wait"
     client = served.with_variables(**tree.variables)
     client.run("stat", "-g", "SW", "-o", scratch / "out.json", "sh", "-c", script)
     run = client.json("report", scratch / "out.json")
@@ -203,3 +209,16 @@ def test_stat_shows_the_gpus_that_its_command_runs_on(gpus, served, scratch):
     ]
     assert "idle_gpus" in [finding["code"] for finding in run["findings"]]
     assert "Stand-in 16GB" in client.run("report", scratch / "out.json").stdout
+
+
+@pytest.mark.parametrize(
+    ("steps", "code"), [("sleep=700", "mostly_waiting"), ("idle=4 spin=700", "one_busy_thread")]
+)
+@needs_two_cpus
+def test_waiting_for_a_busy_gpu_is_no_finding(gpus, served, scratch, steps, code):
+    tree, set_gpu = gpus
+    for use in (0, 100):
+        set_gpu(0, use, 200)
+        script = f"{setting_gpu(scratch, 0, f'{use} 200 $$ {MIB}')}; exec {tree.program('work')} {steps}"
+        run = stat(served.with_variables(**tree.variables), "-g", "SW", "sh", "-c", script)
+        assert (code in [finding["code"] for finding in run["findings"]]) == (use == 0)

@@ -11,6 +11,7 @@ namespace {
 
 // Below these, start-up and the kernel's clock ticks would decide.
 constexpr double shortest_judged_run_s = 0.2, least_judged_cpu_s = 0.1;
+constexpr double least_gpu_use = 0.3;
 
 struct WeighedFinding {
     double weight;  // roughly the share of the run's time that is at stake
@@ -57,6 +58,14 @@ struct KnownUsage : RunUsage {
     }
 };
 
+// The share of the run in which a CPU may have slept or spun only because it waited for a GPU.
+double share_waiting_for_gpus(const RunUsage &usage) {
+    double most = 0;
+    for (const GpuUsage &gpu : usage.gpus)
+        most = std::max(most, gpu.use.is_lower_bound ? 1 : gpu.use.number.value_or(1));
+    return most;
+}
+
 RuleOutcome mostly_waiting(const Result &result) {
     const auto usage = KnownUsage::of(result, 0);
     if (!usage || !usage->cpu_wait_s.number) return {};
@@ -64,7 +73,9 @@ RuleOutcome mostly_waiting(const Result &result) {
     const double unseen_s =
         usage->cpu_wait_s.is_lower_bound ? (1 - usage->cpu_wait_s.coverage) * usage->used_s : 0;
     const double asleep = 1 - usage->active_share();
-    if (asleep - 10 * unseen_s / (usage->elapsed_s * usage->ranks) < 0.5) return {};
+    const double explained =
+        10 * unseen_s / (usage->elapsed_s * usage->ranks) + share_waiting_for_gpus(*usage);
+    if (asleep - explained < 0.5) return {};
     return {
         {asleep,
          {"mostly_waiting",
@@ -108,7 +119,8 @@ RuleOutcome one_busy_thread(const Result &result) {
     if (!usage || usage->threads.size() < fewest_threads || !usage->threads_tell_all()) return {};
     const double share = std::min(usage->threads[0].cpu_s * usage->ranks / usage->used_s, 1.0);
     const double room = std::min(usage->cpu_count / usage->ranks, static_cast<double>(usage->threads.size()));
-    if (usage->busy_threads().size() != 1 || room < 2) return {};
+    if (usage->busy_threads().size() != 1 || room < 2 || share_waiting_for_gpus(*usage) >= least_gpu_use)
+        return {};
     return {
         {(1 - 1 / room) * usage->active_share(),
          {"one_busy_thread",
@@ -322,7 +334,7 @@ RuleOutcome idle_gpus(const Result &result) {
         if (!gpu.use.number || gpu.use.is_lower_bound) return {};
         mean += *gpu.use.number / static_cast<double>(result.usage->gpus.size());
     }
-    if (mean >= 0.3) return {};
+    if (mean >= least_gpu_use) return {};
     return {{1 - mean,
              {"idle_gpus",
               formatted("Idle GPUs: a kernel ran for only {:.0f}% of the time. Look for work on the CPU, "
