@@ -155,7 +155,8 @@ def test_lost_samples_lower_the_coverage(served, scratch):
         0,
     ]
     stop_reader = ["sh", "-c", '"$@" & kill -STOP $PPID; wait; kill -CONT $PPID; "$1" leaf 100', "sh"]
-    served.run(*command[:5], *stop_reader, *command[5:])
+    # With more CPUs, each is sampled less often.
+    served.run(*command[:5], "-C", CPUS[0], *stop_reader, *command[5:])
     report = strict_json((scratch / "p.json").read_text())
     assert report["warning_codes"] == ["lost_samples"]
     assert report["profile"]["coverage"] < 0.7

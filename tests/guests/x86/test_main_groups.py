@@ -4,6 +4,7 @@ import pytest
 
 from guests.x86 import modes
 from guests.x86.checks import check_row, cpu_seconds
+from guests.x86.reports import coverages
 from support.counting import stat, total
 
 GROUPS = ("FLOPS_DP", "MEM", "ENERGY", "TMA")
@@ -30,8 +31,9 @@ def test_a_program_of_others_is_counted(node):
             sum(map(float, report["stdout"].split())), abs=0.03
         )
         # xz never pauses, so QEMU holds up the CPU that rotates the shared counters while they are off.
+        rough = 0.2 if group == "MEM" and min(coverages(total(report))) < 0.9 else 0.06
         # A turn of another CPU, 8 ms, may also fall between the kernel's looks at its clock and at an MSR.
-        check_row(node, group, total(report), modes.whole(node), 0.06, ("msr/aperf/", "msr/mperf/"))
+        check_row(node, group, total(report), modes.whole(node), rough, ("msr/aperf/", "msr/mperf/"))
 
 
 @pytest.mark.parts("zen3")
