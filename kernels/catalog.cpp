@@ -112,8 +112,10 @@ void add_short_names(std::vector<Kernel> &all) {
 void add_tuned_names(std::vector<Kernel> &all) {
     for (std::size_t index = 0; index < all.size(); ++index) {
         if (!all[index].name.ends_with("_paced")) continue;
-        all[index].description += ", padded with NOPs for Zen 3";
-        Kernel alias = all[is_zen3() ? index : index - 1];
+        const bool is_for_zen5 = all[index].name.find("avx512") != std::string::npos;
+        all[index].description +=
+            is_for_zen5 ? ", padded with NOPs for Zen 5" : ", padded with NOPs for Zen 3";
+        Kernel alias = all[(is_for_zen5 ? is_zen5() : is_zen3()) ? index : index - 1];
         alias.name.erase(alias.name.rfind('_'));
         all.insert(all.begin() + static_cast<std::ptrdiff_t>(++index), std::move(alias));
     }

@@ -11,14 +11,15 @@ void fill_as(void *data, std::size_t size_bytes, double value) {
 }
 
 // From memory, a Zen 5 core loads and stores up to 40% faster if each instruction steps by one line. In
-// the caches, for sums, and for non-temporal stores to a line that was just loaded, unrolling is better.
+// the caches, for sums, for the short pass of `load`, and for non-temporal stores to a line that was just
+// loaded, unrolling is better.
 bool gains_by_short_loop(const Kernel &kernel, std::uint64_t elements) {
     constexpr std::uint64_t zen5_l3_bytes = 32 << 20;
     const bool evicts_loaded_lines =
         kernel.non_temporal && kernel.stores > 0 && kernel.loads == static_cast<double>(kernel.streams);
     return is_zen5() && !evicts_loaded_lines && kernel.pattern == Pattern::streams && kernel.file.empty() &&
            name_of(kernel.instruction_set).starts_with("avx512") &&
-           (kernel.flops == 0 || kernel.stores > 0) &&
+           (kernel.flops == 0 || kernel.stores > 0) && kernel.operation != "load" &&
            elements * kernel.element_bytes() * kernel.streams > zen5_l3_bytes;
 }
 

@@ -48,7 +48,8 @@ std::vector<CeilingTrial> ceiling_trials(const Findings &findings, const Cpus &c
         const std::uint64_t bytes = std::max(share / 2, 2 * inner_bytes);
         // Otherwise no working set is served by this level alone.
         if (bytes <= share + inner_bytes)
-            trials.push_back({formatted("L{}", findings.caches[i].level), {"load", "stream", "copy"}, bytes});
+            trials.push_back(
+                {formatted("L{}", findings.caches[i].level), {"load", "stream", "copy", "update"}, bytes});
         inner_bytes = findings.caches[i].best().bytes / sharers;
     }
     // These cause no traffic but the bytes that they declare, so counted traffic can be held against them.

@@ -9,6 +9,8 @@ from operations import FUSED_STATEMENTS, Operation
 LINE_BYTES = 64
 LONGEST_STORING_PASS_BYTES = 1024
 """With twice that, Zen 5 loses up to 40% beyond L1."""
+LONGEST_PLAIN_PASS_BYTES = 512
+"""Of loads alone, or paced. With twice that, Zen 5 loses a tenth in L2, or the gain of pacing."""
 STREAMS = "abcdefg"
 ACCUMULATORS = "pq"
 
@@ -85,6 +87,8 @@ class Variant:
         unroll = self.operation.unroll
         if self.stored:
             unroll = min(unroll, LONGEST_STORING_PASS_BYTES // self.vector_bytes)
+        if self.paced or self.operation.name == "load":
+            unroll = min(unroll, LONGEST_PLAIN_PASS_BYTES // self.vector_bytes)
         return -(-unroll // self.tail_vectors) * self.tail_vectors
 
     @property

@@ -6,6 +6,7 @@ from variant import InstructionSet
 CALL, COUNTER, STAGING = "rdi", "rcx", "rbx"
 FIELDS = {Field.REPEATS: "rsi", Field.PASSES: "rax", Field.TAILS: "rdx", Field.BYTES: "r8"}
 POINTERS = ("r9", "r10", "r11", "r12", "r13", "r14", "r15")
+PACING_NOPS = {"sse_fma": 3, "avx_fma": 3, "avx512_fma": 5}
 CALLEE_SAVED = ("rbx", "r12", "r13", "r14", "r15")
 
 
@@ -36,9 +37,10 @@ class X86(Machine):
 
     def can_pace(self) -> bool:
         """Once a backlog of loads, FMAs and stores builds up on Zen 3, a vector takes 1.5 cycles for good.
-        Padded to the six instructions that the core dispatches in a cycle, it takes one."""
+        Padded to the six instructions that the core dispatches in a cycle, it takes one. With AVX-512, Zen 5
+        gains a sixth from padding to its eight."""
         variant = self.variant
-        suits = variant.instructions.name in ("sse_fma", "avx_fma") and not variant.non_temporal
+        suits = variant.instructions.name in PACING_NOPS and not variant.non_temporal
         return suits and variant.operation.needs_pacing
 
     def is_scalar(self) -> bool:
@@ -136,7 +138,7 @@ class X86(Machine):
             if not self.stores_integers():
                 mnemonic = self.mnemonic("movnt") if self.variant.non_temporal else self.move()
                 self.listing.add(f"{mnemonic} {self.text(place)}, {self.text(register)}", 2)
-                for _ in range(3 * self.variant.paced):
+                for _ in range(PACING_NOPS[self.variant.instructions.name] if self.variant.paced else 0):
                     self.listing.add("nop")
                 continue
             if self.variant.flops > 0:
