@@ -156,3 +156,9 @@ def test_names_in_the_fields_are_those_that_were_typed(served):
     lines = fields_of(served.run("stat", "-x;", "-e", events, "true").stderr, ";")
     assert [line[2] for line in lines] == ["task-clock", "minor-faults:u", "major-faults:uk", "own"]
     assert float(lines[0][0]) > 0
+
+
+def test_a_name_that_could_be_taken_for_a_file_here_gets_a_warning(served, scratch):
+    assert "warning" not in served.run("stat", "-g", "FAULTS", "true", cwd=scratch).stderr
+    (scratch / "FAULTS.txt").write_text("EVENTSET\nT task-clock\n")
+    assert "./FAULTS.txt" in served.run("stat", "-g", "FAULTS", "true", cwd=scratch).stderr

@@ -77,6 +77,13 @@ def test_an_id_that_comes_again_shows_each_user_their_newest(root, cgroups):
     assert show_job(root, "7")["uid"] == BOB
 
 
+def test_a_jobs_owner_is_shown_by_name_if_there_is_one(root, cgroups):
+    for uid, owner in ((0, "root"), (ALICE, f"uid {ALICE}")):
+        start_job(root, "7", cgroups, uid=uid)
+        root.run("job", "stop", "7")
+        assert f" 7 of {owner}, ended" in root.run("job", "show", "7").stdout
+
+
 def test_a_job_ends_with_its_cgroup_and_keeps_its_last_counts(daemon, root, cgroups):
     cgroup = cgroups.child("job")
     worker = cgroup.hold(root, "touch=20000", "spin=100")
@@ -276,7 +283,9 @@ def test_without_a_system_daemon_the_remedy_is_named(alone):
     assert "start hwtally-accessd" in alone.run("job", "list", status=1).stderr
 
 
-def test_one_grpc_call_gives_all_that_a_monitor_needs(tree, api, cgroups):
+def test_one_grpc_call_gives_all_that_a_monitor_needs(tree, api, cgroups, scratch):
+    (scratch / "libnvidia-ml.so.1").touch()  # a real one would keep its devices open
+    tree = tree.with_variables(LD_LIBRARY_PATH=scratch)
     with running_daemon(tree, "jobs.period_ms = 10") as daemon:
         idle = descriptors_of(daemon.pid)
         with grpc.insecure_channel(f"unix:{daemon.socket}") as channel:

@@ -1,8 +1,10 @@
 #include "client/cli/measure/daemon/group_choice.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "client/cli/render/terminal/messages.hpp"
+#include "common/text/format.hpp"
 #include "common/text/text.hpp"
 #include "groups/group_file.hpp"
 #include "groups/search_path.hpp"
@@ -29,6 +31,9 @@ std::optional<std::string> find_group_file(const std::string &argument) {
 
 GroupChoice GroupChoice::of(const std::string &argument) {
     const auto path = find_group_file(argument);
+    if (const std::string here = "./" + argument + ".txt"; !path && access(here.c_str(), R_OK) == 0)
+        print_warning(formatted("{} does not mean the file {}; for that, give its path", in_quotes(argument),
+                                in_quotes(here)));
     if (!path) return {argument, std::nullopt};
     std::string text = read_group_file(*path);
     parse_group_file(*path, text);

@@ -158,7 +158,9 @@ Table job_facts(const Result &result) {
     const std::string state = job.is_from_spool()     ? "ended"
                               : job.end_cause.empty() ? "running, counting: " + job.counting
                                                       : "ended: " + job.end_cause;
-    Table lines{{"Job", formatted("{} of uid {}, {}", job.id, job.uid, state)}};
+    const std::string uid = std::to_string(job.uid);
+    const std::string owner = job.user.empty() || job.user == uid ? "uid " + uid : job.user;
+    Table lines{{"Job", formatted("{} of {}, {}", job.id, owner, state)}};
     if (job.is_from_spool()) {
         lines.push_back({"Nodes", formatted("{} of {}, merged from the spool", job.nodes.size(),
                                             job.nodes.size() + job.missing_nodes.size())});
