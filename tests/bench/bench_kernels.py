@@ -65,6 +65,8 @@ class Case:
     threads: int
     size_bytes: int
     iterations: int = 0
+    warm_up_seconds: float = 0.12
+    """From when a program has its memory until it is in its timed loop."""
     rates: dict[str, list[float]] = field(default_factory=lambda: {"ours": [], "peer": [], "control": []})
 
     def options(self) -> list[str]:
@@ -76,12 +78,17 @@ class Case:
 
     def run_in_slices(self) -> None:
         """The order changes from round to round."""
-        options = [*self.options(), "-i", str(self.iterations_in(slices.RUN_SECONDS))]
+        options = [*self.options(), "-i", str(self.iterations_in(slices.loop_seconds(self.warm_up_seconds)))]
         ours = [HWTALLY, "bench", *options, "-r", "1"]
         commands = {"ours": ours, "peer": ["likwid-bench", *options], "control": ours}
         first = len(self.rates["ours"]) % 3
         sides = [*commands][first:] + [*commands][:first]
-        rates = slices.sliced_rates([commands[side] for side in sides], self.size_bytes, self.threads)
+        rates = slices.sliced_rates(
+            [commands[side] for side in sides], self.size_bytes, self.warm_up_seconds * self.threads
+        )
+        if not all(rates) and self.warm_up_seconds < 0.9:
+            self.warm_up_seconds *= 2
+            self.run_in_slices()
         for side, rate in zip(sides, rates, strict=True):
             if rate and all(rates):
                 self.rates[side].append(rate)
@@ -141,6 +148,10 @@ def compare(cases: list[Case]) -> None:
         for side in ("ours", "peer", "control")[:: -1 if turn % 2 else 1]:
             case.rates[side].append(case.run(side))
 
+    for case in cases:
+        if not case.rates["ours"]:
+            print(f"{case.label()}  no round could be sliced")
+    cases = [case for case in cases if case.rates["ours"]]
     print(f"MB/s, medians of up to {ROUNDS} interleaved runs; the control is hwtally against itself")
     print(f"{'kernel':22}{'level':8}CPUs   hwtally    likwid   ratio control  rounds won")
     for case in cases:

@@ -8,20 +8,23 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-SLICE_SECONDS, SLICED_SECONDS, WARM_UP_SECONDS = 0.01, 0.45, 0.12
-RUN_SECONDS = 0.8
-"""Of a timed loop. What is not sliced lies at its two ends."""
+SLICE_SECONDS, SLICED_SECONDS = 0.01, 0.45
+
+
+def loop_seconds(warm_up_seconds: float) -> float:
+    """What is not sliced lies at the two ends of a timed loop."""
+    return SLICED_SECONDS + 3 * warm_up_seconds
 
 
 class Run:
     """A benchmark that is held within its timed loop, and knows for how long."""
 
-    def __init__(self, command: Sequence[str], size_bytes: int, threads: int) -> None:
+    def __init__(self, command: Sequence[str], size_bytes: int, warm_up_cpu_seconds: float) -> None:
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
         self.held_seconds = 0.0
         while self.fact("statm", 1) * os.sysconf("SC_PAGESIZE") < size_bytes:
             time.sleep(0.005)
-        warm = self.user_seconds() + WARM_UP_SECONDS * threads
+        warm = self.user_seconds() + warm_up_cpu_seconds
         while self.user_seconds() < warm:
             time.sleep(0.005)
         self.hold()
@@ -57,8 +60,10 @@ class Run:
         )
 
 
-def sliced_rates(commands: Sequence[Sequence[str]], size_bytes: int, threads: int) -> list[float | None]:
-    runs = [Run(command, size_bytes, threads) for command in commands]
+def sliced_rates(
+    commands: Sequence[Sequence[str]], size_bytes: int, warm_up_cpu_seconds: float
+) -> list[float | None]:
+    runs = [Run(command, size_bytes, warm_up_cpu_seconds) for command in commands]
     for _ in range(round(SLICED_SECONDS / SLICE_SECONDS)):
         for run in runs:
             run.release()
