@@ -12,7 +12,7 @@
 /* An alarm that is armed and goes off costs up to 20 reads, on Zen 5. It is paid for by the reads that it has
  * saved, and by a small tax on those that are made. So no pattern of faults makes markers much dearer than
  * reads. */
-enum { TAX = 1, READ = 32, ARMING = 20 * READ, MOST_CREDIT = 16 * ARMING };
+enum { TAX = 1, READ = 256, ARMING = 20 * READ, MOST_CREDIT = 16 * ARMING };
 
 static size_t alarm_size(void) {
     return 2 * (size_t)sysconf(_SC_PAGESIZE);

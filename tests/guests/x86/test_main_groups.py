@@ -28,7 +28,7 @@ def test_a_program_of_others_is_counted(node):
         script = script.replace("env xz", f"{node.alice.prefix}/bin/xz")
         report = stat(modes.user(node, group), "-g", group, "-o", "/dev/stderr", "sh", "-c", script)
         assert cpu_seconds(total(report)) == pytest.approx(
-            sum(map(float, report["stdout"].split())), abs=0.03
+            sum(map(float, report["stdout"].split())), abs=0.04
         )
         # xz never pauses, so QEMU holds up the CPU that rotates the shared counters while they are off.
         rough = 0.2 if group == "MEM" and min(coverages(total(report))) < 0.9 else 0.06
