@@ -22,8 +22,7 @@ def test_a_short_region_has_its_flops_and_side_figures_give_way(node):
     assert WATCHDOG in notes(report)
     with node.watchdog(False):
         report = stat(node.alice, "-m -g FLOPS_DP spin 2")
-    # An interrupt between the reads of its two counters takes the guest 50 us.
-    assert value(region(report), "CPI") == approx(0.5, rel=0.06)
+    assert value(region(report), "CPI") == approx(0.5, rel=0.02)
     assert WATCHDOG not in notes(report)
 
 

@@ -26,7 +26,6 @@ watch() {{ sleep 1; look; sleep {PERIOD_S * TICKS}; look; }}
 watch
 hwtally job start 1 --cgroup $cgroup
 watch
-watch
 hwtally job stop 1
 """
 
@@ -46,9 +45,7 @@ def per_tick(lines):
 @pytest.mark.configuration(f"jobs.period_ms = {int(1000 * PERIOD_S)}\nsessions.energy_period_ms = 100000")
 def test_a_tick_visits_each_cpu_once(node):
     lines = node.output(SCRIPT).splitlines()
-    # If QEMU holds up one visit for too long, the daemon reads that tick's counters from afar.
-    calmer = map(min, per_tick(lines[8:16]), per_tick(lines[16:]))
-    for cpu, alone, counted in zip(CPUS, per_tick(lines[:8]), calmer, strict=True):
+    for cpu, alone, counted in zip(CPUS, per_tick(lines[:8]), per_tick(lines[8:]), strict=True):
         interrupts, visits, accesses = (more - less for more, less in zip(counted, alone, strict=True))
         print(f"CPU {cpu}: {interrupts:.1f} interrupts, {visits:.1f} visits, {accesses:.0f} MSR accesses")
         assert interrupts < 1.5
