@@ -98,9 +98,7 @@ def test_default_monitoring_sees_a_job_in_single_precision(simulate, cgroups, cp
 
     job = wait_until(all_have_counted, "each group has had its share")
     share = seconds * work.flops("SP") / 1e6 / job["elapsed_s"] / SP_PEAK
-    # One may still fall between two of the daemon's calls, which really are microseconds apart.
-    close = approx(share, rel=0.01 + min(1 / seconds, 0.2))
-    assert (len(job["groups"]), findings(job)["compute_share"]) == (groups, close)
+    assert (len(job["groups"]), findings(job)["compute_share"]) == (groups, approx(share, rel=0.01))
 
 
 def test_one_precision_alone_gives_only_a_bound(simulate, cgroups):

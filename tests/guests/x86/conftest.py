@@ -8,9 +8,7 @@ A test may have `parts` several times. What is not among the usual parts or rele
 Tests with the same setup share a boot, and leave the guest as they found it.
 """
 
-import inspect
 import platform
-import warnings
 from contextlib import ExitStack
 
 import pytest
@@ -45,31 +43,6 @@ def pytest_collection_modifyitems(items):
         items[index] = item
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_pyfunc_call(pyfuncitem):
-    """QEMU can hold up a CPU between any two instructions while the counters go on, which spoils a figure now
-    and then. So a test that misses one must pass two further tries. A command that fails gets none."""
-    if "node" not in pyfuncitem.funcargs:
-        return None
-    test = pyfuncitem.obj
-    arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
-    try:
-        test(**arguments)
-    except AssertionError as miss:
-        if str(miss).startswith("exit status"):
-            raise
-        for _ in range(2):
-            _start_daemon(arguments["node"], pyfuncitem)
-            test(**arguments)
-        warnings.warn(f"it passed two further tries, after: {miss}", stacklevel=1)
-    return True
-
-
-def _start_daemon(node, item):
-    configuration = item.get_closest_marker("configuration")
-    node.start_daemon(configuration.args[0] if configuration else "")
-
-
 @pytest.fixture(scope="session")
 def boot_once(tree):
     """Gives the guest for a setup, and keeps it until another is asked for."""
@@ -92,7 +65,8 @@ def boot_once(tree):
 @pytest.fixture
 def node(boot_once, setup_of_boot, request):
     node = Node(boot_once(setup_of_boot), setup_of_boot)
-    _start_daemon(node, request.node)
+    configuration = request.node.get_closest_marker("configuration")
+    node.start_daemon(configuration.args[0] if configuration else "")
     yield node
     node.stop_daemon()
     log = node.output("dmesg -c")

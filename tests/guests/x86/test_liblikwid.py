@@ -29,9 +29,7 @@ def collector_of(events):
 def beside_collector(node, events, command):
     """Gives the command's report, and what the collector says."""
     with node.background(collector_of(events), settle_s=0.5) as said:
-        # In the slow guest, a round of the collector can hold up the stop, which lowers the coverage too.
-        reports = (stat(node.bob, command) for _ in range(8))
-        report = next(report for report in reports if "late_stop" not in report["note_codes"])
+        report = stat(node.bob, command)
     return report, printed(said[0].replace("ready\n", ""))
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from guests.x86 import modes
 from guests.x86.checks import check_row, cpu_seconds
-from guests.x86.reports import coverages
 from support.counting import stat, total
 
 GROUPS = ("FLOPS_DP", "MEM", "ENERGY", "TMA")
@@ -28,12 +27,11 @@ def test_a_program_of_others_is_counted(node):
         script = script.replace("env xz", f"{node.alice.prefix}/bin/xz")
         report = stat(modes.user(node, group), "-g", group, "-o", "/dev/stderr", "sh", "-c", script)
         assert cpu_seconds(total(report)) == pytest.approx(
-            sum(map(float, report["stdout"].split())), abs=0.04
+            sum(map(float, report["stdout"].split())), abs=0.03
         )
         # xz never pauses, so QEMU holds up the CPU that rotates the shared counters while they are off.
-        rough = 0.2 if group == "MEM" and min(coverages(total(report))) < 0.9 else 0.06
         # A turn of another CPU, 8 ms, may also fall between the kernel's looks at its clock and at an MSR.
-        check_row(node, group, total(report), modes.whole(node), rough, ("msr/aperf/", "msr/mperf/"))
+        check_row(node, group, total(report), modes.whole(node), 0.06, ("msr/aperf/", "msr/mperf/"))
 
 
 @pytest.mark.parts("zen3")

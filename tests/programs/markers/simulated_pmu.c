@@ -91,8 +91,8 @@ ssize_t __wrap_recvmsg(int socket, struct msghdr *message, int flags) {
 }
 
 void *__wrap_mmap(void *address, size_t size, int protection, int flags, int descriptor, off_t offset) {
-    if (address != NULL || size == 0 || protection != PROT_READ || (flags & MAP_SHARED) == 0 || offset != 0 ||
-        mapped_pages == EVENTS)
+    if (address != NULL || size == 0 || protection != PROT_READ || flags != (MAP_SHARED | MAP_POPULATE) ||
+        offset != 0 || mapped_pages == EVENTS)
         abort();
     if (mapped_pages == 0) leader = descriptor;
     return &pages[mapped_pages++];
