@@ -10,12 +10,14 @@
 struct core_counter {
     struct counter counter;
     u64 enabled_rate;
+    u64 pass_ns;  // the last pass that read it
 };
 
 // Counter i has bit i of the global registers, if it is a general one, and bit 32 + i if it is fixed.
 static struct core {
     struct core_counter general[GENERAL_COUNTERS], fixed[FIXED_COUNTERS];
     u64 global_control, global_status, fixed_control;
+    u64 pass_ns;  // when a program began to read the counters, or 0
     bool is_interrupt_due;
 } cores[CPUS];
 
@@ -67,6 +69,21 @@ static void start_and_stop(struct core *core) {
         counter_set_rate(&core->general[i].counter, enabled >> i & 1 ? core->general[i].enabled_rate : 0);
     for (int i = 0; i < FIXED_COUNTERS; i++)
         counter_set_rate(&core->fixed[i].counter, enabled >> (32 + i) & 1 ? core->fixed[i].enabled_rate : 0);
+}
+
+// On hardware, counters of user mode stand still in an interrupt, and no other CPU's turn comes between two
+// rdpmc. So a program's pass over the counters sees them all as they were at its first read. It ends when one
+// is read again, or the kernel writes a register.
+static enum outcome access_core_count(struct access *access, struct core *core, struct core_counter *read) {
+    struct counter *counter = &read->counter;
+
+    access_count(access, counter);
+    if (!access->is_users || !counter->rate) return DONE;
+    if (!core->pass_ns || read->pass_ns == core->pass_ns) core->pass_ns = counter->since_ns;
+    read->pass_ns = core->pass_ns;
+    access->value =
+        (access->value - (counter->since_ns - core->pass_ns) * counter->rate / 1000) & COUNTER_MASK;
+    return DONE;
 }
 
 static enum outcome access_select(struct access *access, struct core_counter *general) {
@@ -124,11 +141,11 @@ static enum outcome intel_msr(struct access *access, struct core *core) {
             return access_select(access, &core->general[msr - MSR_ARCH_PERFMON_EVENTSEL0]);
         case MSR_IA32_PERFCTR0 ... MSR_IA32_PERFCTR0 + GENERAL_COUNTERS - 1:
             access->value = (s32)access->value;  // this alias takes 32 bits and their sign
-            return access_count(access, &core->general[msr - MSR_IA32_PERFCTR0].counter);
+            return access_core_count(access, core, &core->general[msr - MSR_IA32_PERFCTR0]);
         case MSR_IA32_PMC0 ... MSR_IA32_PMC0 + GENERAL_COUNTERS - 1:
-            return access_count(access, &core->general[msr - MSR_IA32_PMC0].counter);
+            return access_core_count(access, core, &core->general[msr - MSR_IA32_PMC0]);
         case MSR_CORE_PERF_FIXED_CTR0 ... MSR_CORE_PERF_FIXED_CTR0 + FIXED_COUNTERS - 1:
-            return access_count(access, &core->fixed[msr - MSR_CORE_PERF_FIXED_CTR0].counter);
+            return access_core_count(access, core, &core->fixed[msr - MSR_CORE_PERF_FIXED_CTR0]);
         case MSR_PERF_METRICS:
             if (!access->is_write) access->value = top_down_metrics(core);
             return DONE;
@@ -152,7 +169,7 @@ static enum outcome amd_msr(struct access *access, struct core *core) {
     if (offset < 2 * model_part->general_counters) {
         struct core_counter *general = &core->general[offset / 2];
 
-        return offset % 2 ? access_count(access, &general->counter) : access_select(access, general);
+        return offset % 2 ? access_core_count(access, core, general) : access_select(access, general);
     }
     switch (access->msr) {
         case MSR_AMD64_PERF_CNTR_GLOBAL_CTL:
@@ -170,7 +187,10 @@ enum outcome model_core_msr(struct access *access) {
     enum outcome outcome = (model_is_amd() ? amd_msr : intel_msr)(access, core);
 
     if (outcome == DONE) {
-        if (access->is_write) start_and_stop(core);
+        if (access->is_write) {
+            start_and_stop(core);
+            core->pass_ns = 0;
+        }
         note_overflows(core);
     }
     return outcome;

@@ -83,6 +83,7 @@ struct access {
     u32 msr;
     bool is_write;
     u64 value;
+    bool is_users;  // an rdpmc in user mode
 };
 
 // The values are those that hooks.patch expects.
@@ -92,6 +93,7 @@ enum outcome access_plain(struct access *access, u64 *stored);
 enum outcome access_constant(struct access *access, u64 value);
 enum outcome access_count(struct access *access, struct counter *counter);
 
+enum outcome model_access(struct access *access);
 enum outcome model_core_msr(struct access *access);
 enum outcome model_amd_uncore_msr(struct access *access);
 enum outcome model_energy_msr(struct access *access);

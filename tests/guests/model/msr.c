@@ -67,7 +67,7 @@ static bool is_qemus(u32 msr) {
 static unsigned long msr_accesses[CPUS];
 module_param_array(msr_accesses, ulong, NULL, 0444);
 
-static enum outcome perform(struct access *access) {
+enum outcome model_access(struct access *access) {
     unsigned long interrupts;
     enum outcome outcome;
 
@@ -91,7 +91,7 @@ static enum outcome perform(struct access *access) {
 
 int model_rdmsr(u32 msr, unsigned long long *value) {
     struct access access = {.msr = msr};
-    enum outcome outcome = perform(&access);
+    enum outcome outcome = model_access(&access);
 
     *value = access.value;
     return outcome;
@@ -100,5 +100,5 @@ int model_rdmsr(u32 msr, unsigned long long *value) {
 int model_wrmsr(u32 msr, unsigned long long value) {
     struct access access = {.msr = msr, .is_write = true, .value = value};
 
-    return perform(&access);
+    return model_access(&access);
 }

@@ -30,16 +30,18 @@ static u32 amd_msr_of(u32 index) {
     return index < 28 ? MSR_F15H_NB_PERF_CTR + 2 * (index - 12) : 0;
 }
 
-static bool read_counter(u32 index, u64 *count) {
-    u32 msr = (model_is_amd() ? amd_msr_of : intel_msr_of)(index);
+static bool read_counter(u32 index, bool is_users, u64 *count) {
+    struct access access = {.msr = (model_is_amd() ? amd_msr_of : intel_msr_of)(index), .is_users = is_users};
 
-    return msr && model_rdmsr(msr, count) == DONE;
+    if (!access.msr || model_access(&access) != DONE) return false;
+    *count = access.value;
+    return true;
 }
 
 unsigned long long model_rdpmc(u32 index) {
     u64 count = 0;
 
-    WARN_ONCE(!model_part || !read_counter(index, &count), "model: no counter for rdpmc %#x\n", index);
+    WARN_ONCE(!model_part || !read_counter(index, false, &count), "model: no counter for rdpmc %#x\n", index);
     return count;
 }
 
@@ -52,7 +54,7 @@ bool model_user_rdpmc(struct pt_regs *regs) {
     if (!model_part || !user_mode(regs)) return false;
     if (copy_from_user_nofault(&opcode, (void __user *)regs->ip, sizeof(opcode)) || opcode != RDPMC_OPCODE)
         return false;
-    if (read_counter(regs->cx, &count)) {
+    if (read_counter(regs->cx, true, &count)) {
         user_rdpmcs++;
         regs->ax = lower_32_bits(count);
         regs->dx = upper_32_bits(count);

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,10 +33,12 @@ ENABLE_CONTROLLERS = "echo +pids +cpuset >/sys/fs/cgroup/cgroup.subtree_control"
 _HOST_PROGRAMS = ("/usr/bin/env", "/usr/bin/perf", "/usr/bin/strace", "/usr/bin/xz")
 # Each instruction takes 2 ns and idle time is skipped, so the guest's clock knows nothing of the host's load.
 _MACHINE = "qemu-system-x86_64 -accel tcg -icount shift=1,sleep=off -M q35 -nodefaults -m 1G"
+_CPUS = 8
 _OPTIONS = (
     "console=ttyS0 quiet panic=-1 no_timer_check tsc=reliable tsc_early_khz=1000000 known_clocks"
     " random.trust_cpu=on"  # or the daemon waits while the kernel gathers entropy
     " norandmaps"  # or QEMU translates a program anew at each start
+    f" PATH={PREFIX}/bin:{PREFIX}/sbin:/bin"
 )
 
 
@@ -72,22 +74,28 @@ def packed(installed: Path, extend: Callable[[Path], None] = lambda root: None) 
         yield image
 
 
+def _apic_ids(setup: Setup) -> Sequence[int]:
+    return (0, 1, 2, 3, 4, 6) if setup.part == "adl" else range(_CPUS)
+
+
 def _cpus(setup: Setup) -> list[str]:
+    """Before QEMU 8.1, a CPU that uses up its turn also takes that of the next in QEMU's list, again and again.
+    So each is followed by a spare one, of two further sockets, which Linux leaves alone."""
     family, model, stepping = PARTS[setup.part]
     vendor = "vendor=GenuineIntel,level=0x1b" if family == 6 else "vendor=AuthenticAMD,xlevel=0x80000022"
     identity = f"family={family},model={model},stepping={stepping},model-id=Modelled {setup.part}"
+    cores = 4 if setup.part == "adl" else 2
     words = ["-cpu", f"Nehalem,rdrand=on,{vendor},{identity}"]
-    if setup.part == "adl":
-        words += ["-smp", "4,sockets=1,cores=4,threads=2,maxcpus=8"]
-        for core in (2, 3):
-            words += ["-device", f"Nehalem-x86_64-cpu,socket-id=0,core-id={core},thread-id=0"]
-        return words
-    words += ["-smp", "8,sockets=2,cores=2,threads=2"]
-    nodes = 2 * setup.nodes_per_socket
+    words += ["-smp", f"1,sockets={_CPUS // cores},cores={cores},threads=2,maxcpus={2 * _CPUS}"]
+    for cpu in [index for real in _apic_ids(setup) for index in (real, real + _CPUS)][1:]:
+        place = f"socket-id={cpu // 2 // cores},core-id={cpu // 2 % cores},thread-id={cpu % 2}"
+        words += ["-device", f"Nehalem-x86_64-cpu,{place}"]
+    nodes = 0 if setup.part == "adl" else 2 * setup.nodes_per_socket
     for node in range(nodes):
-        cpus = f"{8 // nodes * node}-{8 // nodes * (node + 1) - 1}"
+        first, last = _CPUS // nodes * node, _CPUS // nodes * (node + 1) - 1
+        cpus = f"cpus={first}-{last},cpus={first + _CPUS}-{last + _CPUS}"
         words += ["-object", f"memory-backend-ram,id=memory{node},size={1024 // nodes}M"]
-        words += ["-numa", f"node,nodeid={node},cpus={cpus},memdev=memory{node}"]
+        words += ["-numa", f"node,nodeid={node},{cpus},memdev=memory{node}"]
     return words
 
 
@@ -98,7 +106,7 @@ def boot(initramfs: Path, setup: Setup) -> Iterator[Guest]:
     image = kernel.image(setup.release)
     if not image.exists():
         raise GuestError(f"Linux {setup.release} is not built; run tests/guests/build x86 x86-long")
-    options = f"{_OPTIONS} PATH={PREFIX}/bin:{PREFIX}/sbin:/bin {setup.options}"
+    options = f"{_OPTIONS} nr_cpus={len(_apic_ids(setup))} {setup.options}"
     files: list[str | Path] = ["-kernel", image, "-initrd", initramfs, "-append", options]
     # An idle guest would race through its time, and keep a core of the host busy.
     with booted([*_MACHINE.split(), *_cpus(setup), *files], pauses=True) as guest:
