@@ -81,6 +81,14 @@ std::uint64_t raise_file_limit() {
     return files.rlim_cur;
 }
 
+void reserve_descriptors(std::uint64_t count) {
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    const Descriptor any(open("/", O_PATH | O_CLOEXEC));
+    const Descriptor last(
+        fcntl(any.get(), F_DUPFD_CLOEXEC, std::min<std::uint64_t>(count, files.rlim_cur) - 1));
+}
+
 std::string installed_path(std::string_view relative) {
     std::array<char, PATH_MAX> buffer;
     const ssize_t size = readlink("/proc/self/exe", buffer.data(), buffer.size());

@@ -35,6 +35,11 @@ std::string_view proc_field(std::string_view text, std::string_view key);
 // To the hard limit. Gives how many this process may then have open.
 std::uint64_t raise_file_limit();
 
+// Makes room for so many descriptors, or as many as the limit allows. Once a process has threads, each
+// doubling of its table holds up all of them that open something, for some 15 ms. The room outlasts exec, but
+// not fork.
+void reserve_descriptors(std::uint64_t count);
+
 // A path below the tree that this program was built or installed in, such as "share/hwtally/groups".
 std::string installed_path(std::string_view relative);
 

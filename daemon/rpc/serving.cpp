@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "common/os/files.hpp"
 #include "common/text/text.hpp"
 #include "daemon/rpc/side_service.hpp"
 
@@ -33,6 +34,8 @@ void hand_over_last_counts(EventLoop &loop, const Connections &connections) {
 
 Descriptor prepare_process(const std::vector<int> &caught_signals) {
     mallopt(M_ARENA_MAX, 4);  // glibc's default is eight arenas for each CPU
+    raise_file_limit();
+    reserve_descriptors(65'536);
     sigset_t caught;
     sigemptyset(&caught);
     for (const int number : caught_signals) sigaddset(&caught, number);

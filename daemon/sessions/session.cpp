@@ -284,10 +284,9 @@ Notes Session::notes() const {
     if (stop_delay_ > 0ns && std::ranges::any_of(plans(), runs_on)) {
         notes.push_back(
             {"late_stop",
-             formatted(
-                 "the counters were stopped {} ms after the command's end; shared counts are estimates, "
-                 "from which what others did in that time is taken off",
-                 stop_delay_ / 1ms)});
+             formatted("the counters ran {} ms longer than the command; shared counts are estimates, "
+                       "from which what others did in that time is taken off",
+                       stop_delay_ / 1ms)});
     }
     return notes;
 }

@@ -2,6 +2,7 @@
 
 import os
 import random
+import resource
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -10,10 +11,16 @@ import pytest
 from pytest import approx
 
 from support.counting import ALICE, BOB, CAROL, DAVE, faults, stat, stat_work, total, waiting_work
-from support.daemon import descriptors_of, resident_kib, running_daemon, wait_until
+from support.daemon import descriptors_of, resident_kib, running_daemon, status_field, wait_until
 from support.paths import SANITIZED
 
 COUNTERS_GROUP = 60100
+
+
+def test_the_daemon_has_room_for_its_descriptors_before_it_has_threads(shared_daemon):
+    """Later, Linux would stall them while the table grows, even between starting counters and their command."""
+    limit, _ = resource.prlimit(shared_daemon.pid, resource.RLIMIT_NOFILE)
+    assert int(status_field(shared_daemon.pid, "FDSize")) >= min(limit, 65536)
 
 
 def refused(tree, *arguments):

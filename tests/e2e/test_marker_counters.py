@@ -27,6 +27,15 @@ from support.tree import strict_json
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
 
+@pytest.mark.parametrize("limit", [600, 4096])
+def test_a_marked_program_has_room_for_counters_and_no_further_descriptor(tree, limit):
+    """A table that grows beside other threads stalls them."""
+    limited = tree.under("prlimit", f"--nofile={limit}")
+    room = stat(limited, "-m", "grep", "FDSize", "/proc/self/status")["stdout"]
+    assert int(room.split()[1]) >= limit
+    assert stat(limited, "-m", "ls", "/proc/self/fd")["stdout"].split() == ["0", "1", "2", "3"]
+
+
 @on_x86
 @pytest.mark.parametrize("pages_tell_time", [True, False])
 def test_the_x86_read_path_on_a_simulated_page_and_counter(served, pages_tell_time):

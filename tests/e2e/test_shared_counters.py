@@ -364,7 +364,7 @@ def test_a_late_stop_is_taken_off_every_turn_and_named(simulate):
     assert reading.elapsed_ns == 5 * 10**7
     # What is left over lies between the turns.
     assert sum(group.total.time_ns for group in reading.groups) <= 5 * 10**7
-    assert any("after the command's end" in note for note in reading.notes)
+    assert any("longer than the command" in note for note in reading.notes)
 
 
 def test_a_late_stop_takes_off_what_others_did_meanwhile(node):

@@ -111,7 +111,7 @@ int run_program(const RunPlan &plan, const Channel &agent, const Document &place
     Signals signals;
     Child child(program, signals, [&] {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (!markers.empty()) MarkerMemory::export_address(markers);
+        if (!markers.empty()) MarkerMemory::prepare_program(markers);
         if (placement) placement->apply();
         if (stand_in) stand_in->apply();
     });

@@ -89,7 +89,7 @@ class Stat {
             placement_.emplace(options_.pin_order, options_.placement, options_.program[0]);
         if (!options_.program.empty()) {
             child.emplace(options_.program, *signals_, [&] {
-                if (markers) MarkerMemory::export_address(markers->address());
+                if (markers) MarkerMemory::prepare_program(markers->address());
                 if (placement_) placement_->apply();
                 if (stand_in) stand_in->apply();
             });

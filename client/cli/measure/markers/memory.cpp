@@ -59,9 +59,10 @@ MarkerMemory::~MarkerMemory() {
     shmdt(header_);
 }
 
-void MarkerMemory::export_address(const std::string &address) {
+void MarkerMemory::prepare_program(const std::string &address) {
     setenv(MARKER_MEMORY_VARIABLE, address.c_str(), 1);
     setenv("HWTALLY_MARKER_LIBRARY", installed_path("lib/libhwtally-marker.so.1").c_str(), 1);
+    reserve_descriptors(4096);  // for its threads' counters
 }
 
 marker_offset MarkerMemory::append(const void *data, std::size_t size) {

@@ -16,8 +16,8 @@ class MarkerMemory {
     ~MarkerMemory();
 
     const std::string &address() const { return address_; }
-    // Tells a program that this process is about to exec where the memory is.
-    static void export_address(const std::string &address);
+    // For the program that this process is about to exec: tells it where the memory is.
+    static void prepare_program(const std::string &address);
     // Before the program runs. The socket is empty if perf_event is denied.
     void describe(const std::vector<CountedGroup> &groups, const std::string &socket, std::uint64_t token);
     void set_turn(std::size_t group);
