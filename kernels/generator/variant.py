@@ -9,8 +9,10 @@ from operations import FUSED_STATEMENTS, Operation
 LINE_BYTES = 64
 LONGEST_STORING_PASS_BYTES = 1024
 """With twice that, Zen 5 loses up to 40% beyond L1."""
-LONGEST_PLAIN_PASS_BYTES = 512
-"""Of loads alone, or paced. With twice that, Zen 5 loses a tenth in L2, or the gain of pacing."""
+LONGEST_PACED_PASS_BYTES = 512
+"""With twice that, Zen 5 loses the gain of pacing."""
+LONGEST_LOADING_PASS_BYTES = 256
+"""With twice that, Zen 5 loses 2% in memory."""
 STREAMS = "abcdefg"
 ACCUMULATORS = "pq"
 
@@ -87,8 +89,10 @@ class Variant:
         unroll = self.operation.unroll
         if self.stored:
             unroll = min(unroll, LONGEST_STORING_PASS_BYTES // self.vector_bytes)
-        if self.paced or self.operation.name == "load":
-            unroll = min(unroll, LONGEST_PLAIN_PASS_BYTES // self.vector_bytes)
+        if self.paced:
+            unroll = min(unroll, LONGEST_PACED_PASS_BYTES // self.vector_bytes)
+        if self.operation.name == "load":
+            unroll = min(unroll, LONGEST_LOADING_PASS_BYTES // self.vector_bytes)
         return -(-unroll // self.tail_vectors) * self.tail_vectors
 
     @property
