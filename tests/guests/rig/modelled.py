@@ -79,8 +79,8 @@ def _apic_ids(setup: Setup) -> Sequence[int]:
 
 
 def _cpus(setup: Setup) -> list[str]:
-    """Before QEMU 8.1, a CPU that uses up its turn also takes that of the next in QEMU's list, again and again.
-    So each is followed by a spare one, of two further sockets, which Linux leaves alone."""
+    """Before QEMU 8.1, a CPU that uses up its turn takes that of the next in QEMU's list too, and so can
+    starve it. Each is therefore followed by a spare CPU of a further socket, which Linux leaves alone."""
     family, model, stepping = PARTS[setup.part]
     vendor = "vendor=GenuineIntel,level=0x1b" if family == 6 else "vendor=AuthenticAMD,xlevel=0x80000022"
     identity = f"family={family},model={model},stepping={stepping},model-id=Modelled {setup.part}"

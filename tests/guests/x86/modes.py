@@ -76,12 +76,31 @@ def system(node, groups):
         yield check_row(node, group, total(report), whole(node))
 
 
+def _check_reads_in_user_space(node, group):
+    """In so many calls that the reads by which the markers find their own cost don't matter."""
+    calls, before = 1000, node.statistic("user_rdpmcs")
+    report = stat(user(node, group), "-m", "-g", group, "-C", 1, "spin", 60, 1, calls)
+    reads = (node.statistic("user_rdpmcs") - before) / (2 * calls)
+    events = regions(report)["spin"]["total"]["events"]
+    counted = [event for name, event in events.items() if event["value"] and _is_of_counter(name, event)]
+    if (node.part, group) == ("adl", "TMA_L2"):
+        # One turn takes registers that an E-core lacks, where rdpmc would kill a thread that has moved.
+        counted = [
+            event for event in counted if event["running_ns"] == events["INST_RETIRED.ANY"]["running_ns"]
+        ]
+        assert reads < len(counted)
+    assert reads >= 0.9 * sum(min(1, event["coverage"] + 0.01) for event in counted), group
+
+
+def _is_of_counter(name, event):
+    return not event["shared_by"] and not name.endswith(("-clock", "faults"))
+
+
 def markers(node, groups):
     threads = 2
     for group in groups:
         # Shared counters are read by the daemon, and only in long calls.
         calls = 1 if _is_shared(group) else 10
-        before = node.statistic("user_rdpmcs")
         options = ("-m", "-g", group, "-C", _two_cpus(node))
         report = stat(user(node, group), *options, "spin", _length_ms(group), threads, calls)
         assert report["warnings"] == []
@@ -89,17 +108,8 @@ def markers(node, groups):
         assert region["calls"] == threads * calls
         _check_time(region["total"], threads * _length_ms(group) / 1e3)
         yield check_row(node, group, region["total"], Scope(sockets_of(node), l3_caches=1))
-
-        if "task-clock" in region["total"]["events"]:
-            continue  # software events need a system call
-        read = [
-            min(1, event["coverage"] + 0.01)
-            for name, event in region["total"]["events"].items()
-            if event["value"] is not None
-            and not event["shared_by"]
-            and not name.endswith(("-clock", "faults"))
-        ]
-        assert node.statistic("user_rdpmcs") - before >= 0.9 * 2 * threads * calls * sum(read), group
+        if "task-clock" not in region["total"]["events"]:  # software events need a system call
+            _check_reads_in_user_space(node, group)
 
 
 def job(node, groups):
