@@ -18,7 +18,7 @@ COUNTERS_GROUP = 60100
 
 
 def test_the_daemon_has_room_for_its_descriptors_before_it_has_threads(shared_daemon):
-    """Later, Linux would stall them while the table grows, even between starting counters and their command."""
+    """Later, Linux would stall them all while the table grows, even as a command is to start."""
     limit, _ = resource.prlimit(shared_daemon.pid, resource.RLIMIT_NOFILE)
     assert int(status_field(shared_daemon.pid, "FDSize")) >= min(limit, 65536)
 

@@ -33,7 +33,8 @@ std::map<std::string, double> ceilings_of(FavouringProbes &probes) {
 TEST(Ceilings, OfEveryLevelReachThatOfUpdate) {
     FavouringProbes probes;
     probes.favoured = {{"update", 170}};
-    EXPECT_EQ(ceilings_of(probes), (std::map<std::string, double>{{"L1", 170}, {"L2", 170}, {"memory", 170}}));
+    EXPECT_EQ(ceilings_of(probes),
+              (std::map<std::string, double>{{"L1", 170}, {"L2", 170}, {"memory", 170}}));
 }
 
 TEST(Ceilings, OfMemoryIsTheBestOfPrefetchesAndPageSizes) {
