@@ -232,7 +232,8 @@ bool RunningJob::look_at_cpuset() {
     // A job that is being taken apart loses its cpuset first, which must not cost the others their CPUs.
     const bool has_lost_cpuset = is_arranged_ && is_confined_ && !confined;
     if (has_lost_cpuset && cpuset.size() > cpuset_.size() && !cgroup_.has_processes()) return false;
-    is_confined_ = confined.has_value();
+    // Cpusets lag behind a CPU that returns. An idle job must not stay without it for that.
+    is_confined_ = confined && (!is_arranged_ || is_confined_ || cgroup_.has_processes());
     if (cpuset == cpuset_) return false;
     if (is_arranged_) collect();
     cpuset_ = std::move(cpuset);

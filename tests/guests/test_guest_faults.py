@@ -99,6 +99,23 @@ def test_a_cpu_that_returns_is_counted_from_an_empty_jobs_first_fault(root, cgro
         assert job_event(show_job(admin, "7"), "page-faults")["raw"] >= PAGES
 
 
+def test_a_cpuset_that_comes_and_goes_in_an_empty_job_costs_it_no_count(root, cgroup):
+    """So it looks when cpusets lag behind a CPU that returns."""
+    controllers = "/sys/fs/cgroup/cgroup.subtree_control"
+    root.guest.output(f"echo +cpuset >{controllers}")
+    try:
+        with root_daemon(root.guest, "jobs.period_ms = 200") as socket:
+            admin = root.with_variables(HWTALLY_SOCKET=socket)
+            start_job(admin, "7", cgroup, "-g", "page-faults")
+            for listed, cpus in [("0", [0]), ("0-1", [0, 1])]:
+                root.guest.output(f"echo {listed} >{cgroup}/cpuset.cpus")
+                await_job(admin, "7", lambda job, cpus=cpus: job["cpus"] == cpus)
+            touch_in(root, cgroup, 1)
+            assert job_event(show_job(admin, "7"), "page-faults")["raw"] >= PAGES
+    finally:
+        root.guest.output(f"echo -cpuset >{controllers}")
+
+
 def test_the_roots_cpuset_confines_no_job(root, cgroup):
     assert (
         root.guest.output(f"cat {cgroup}/../cpuset.cpus.effective; ls {cgroup} | grep -c cpuset || true")
